@@ -1,0 +1,112 @@
+// A stdio MCP server without an SDK. It records every line that it gets in DIR/received.
+//
+// DIR/config.json:
+//   eras      the eras that it speaks (both by default)
+//   tools     its tools: `read` (read-only), `write` (not) and `bare` (no annotations) by default
+//   pageSize  tools on one page of `tools/list`
+//   banner    lines to print on stdout at the start
+//   scripts   a script for each method named
+//   stubborn  start a child and a grandchild; all three ignore SIGTERM and the end of stdin
+//
+// A message may bring its own script, as `params.script` or `params.arguments.script`:
+//   tools     replaces the tools
+//   stderr    a line to print there
+//   emit      lines to print on stdout; `{hex}` stands for raw bytes, `{fill, bytes}` for a long line
+//   exit      exits with this status, or by this signal
+//   hold      sends no response
+//   result    the response's result; or `error`
+
+import { spawn } from "node:child_process";
+import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+
+const [dir, generation = "0"] = process.argv.slice(2);
+const config = JSON.parse(readFileSync(join(dir, "config.json"), "utf8"));
+const { eras = ["legacy", "modern"], pageSize = 100 } = config;
+const serverInfo = { name: "scripted", version: "1.0.0" };
+const capabilities = { tools: { listChanged: true } };
+const uncached = { ttlMs: 0, cacheScope: "private" };
+let tools = config.tools ?? [
+  { name: "read", description: "Reads a note.", annotations: { readOnlyHint: true } },
+  { name: "write", description: "Writes a note.", annotations: { readOnlyHint: false } },
+  { name: "bare" },
+];
+
+function print(line) {
+  if (line.hex) process.stdout.write(Buffer.from(line.hex, "hex"));
+  else process.stdout.write(line.fill ? line.fill.replace("FILL", "x".repeat(line.bytes)) : line);
+  process.stdout.write("\n");
+}
+
+function listTools(cursor) {
+  const start = Number(cursor ?? 0);
+  const end = start + pageSize;
+  return {
+    tools: tools.slice(start, end).map((tool) => ({ inputSchema: { type: "object" }, ...tool })),
+    ...(end < tools.length && { nextCursor: String(end) }),
+  };
+}
+
+function resultOf(method, params, modern) {
+  switch (method) {
+    case "initialize":
+      return { protocolVersion: params.protocolVersion, capabilities, serverInfo };
+    case "server/discover":
+      return {
+        supportedVersions: ["2026-07-28"],
+        capabilities,
+        ...uncached,
+        _meta: { "io.modelcontextprotocol/serverInfo": serverInfo },
+      };
+    case "tools/list":
+      return { ...listTools(params.cursor), ...(modern && uncached) };
+    case "tools/call":
+      return { content: [{ type: "text", text: `ran ${params.name}` }] };
+    default:
+      return {};
+  }
+}
+
+function respond({ method, params = {} }, script) {
+  const modern = method === "server/discover" || !!params._meta?.["io.modelcontextprotocol/protocolVersion"];
+  if (!eras.includes(modern ? "modern" : "legacy")) return { error: { code: -32601, message: "Wrong era" } };
+  if (script.error) return { error: script.error };
+  const result = script.result ?? resultOf(method, params, modern);
+  return { result: { ...(modern && { resultType: "complete" }), ...result } };
+}
+
+function handle(line) {
+  appendFileSync(join(dir, "received"), `${line}\n`);
+  let message;
+  try {
+    message = JSON.parse(line);
+  } catch {
+    return;
+  }
+  const { id, method, params } = message;
+  const script = params?.script ?? params?.arguments?.script ?? config.scripts?.[method] ?? {};
+  tools = script.tools ?? tools;
+  if (script.stderr) console.error(script.stderr);
+  script.emit?.forEach(print);
+  if (typeof script.exit === "string") process.kill(process.pid, script.exit);
+  else if (script.exit !== undefined) process.stdout.write("", () => process.exit(script.exit));
+  else if (method && id !== undefined && !script.hold) {
+    print(JSON.stringify({ jsonrpc: "2.0", id, ...respond(message, script) }));
+  }
+}
+
+if (config.stubborn) {
+  process.on("SIGTERM", () => {});
+  setTimeout(() => process.exit(), 600_000);
+  if (generation !== "2") {
+    spawn(process.execPath, [import.meta.filename, dir, String(Number(generation) + 1)], { stdio: "ignore" });
+  }
+}
+appendFileSync(join(dir, "pids"), `${process.pid}\n`);
+if (generation === "0") {
+  writeFileSync(join(dir, "env.json"), JSON.stringify(process.env));
+  config.banner?.forEach(print);
+  // Like Python's text streams, readline also ends a line at a lone carriage return.
+  createInterface({ input: process.stdin }).on("line", handle);
+}

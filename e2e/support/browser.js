@@ -1,0 +1,58 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+import { run } from "./cli.js";
+import { PATIENCE_MS, until } from "./wait.js";
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+const OFFLINE = [
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-sync",
+  "--disable-quic",
+];
+const browsers = new WeakMap();
+
+function executable() {
+  const folders = process.env.PATH.split(delimiter);
+  const candidates = NAMES.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const found = process.env.CHROMIUM || candidates.find((path) => existsSync(path));
+  if (!found) throw new Error("Chromium is missing: run scripts/setup, or set CHROMIUM");
+  return found;
+}
+
+/** A blank, signed-out page with cookies of its own. `options` are those of Playwright's `newContext`. */
+export async function newPage(world, options) {
+  if (!browsers.has(world)) {
+    const launch = chromium.launch({ executablePath: executable(), args: ["--disable-gpu", ...OFFLINE] });
+    browsers.set(world, launch);
+    world.defer(async () => (await launch).close());
+  }
+  const context = await (await browsers.get(world)).newContext(options);
+  context.setDefaultTimeout(PATIENCE_MS);
+  return context.newPage();
+}
+
+/** An unused sign-in URL, from `mayi inbox open`. Some mayi process must be serving the page. */
+export async function signInUrl(world) {
+  const known = world.opened().length;
+  await until("`mayi inbox open` to succeed", async () => (await run(world, ["inbox", "open"])).code === 0);
+  return until("the browser to be opened", () => world.opened().slice(known).at(-1));
+}
+
+/** A page that is signed in to the inbox. */
+export async function open(world, options) {
+  const page = await newPage(world, options);
+  await page.goto(await signInUrl(world));
+  return page;
+}
+
+/** The card that holds `text`. */
+export function card(page, text) {
+  return page.locator("article", { hasText: text });
+}
+
+/** Presses a card's Approve, Decline or Cancel. */
+export function press(card, name) {
+  return card.getByRole("button", { name, exact: true }).click();
+}

@@ -1,0 +1,57 @@
+import assert from "node:assert/strict";
+import { until } from "./wait.js";
+
+/** Runs `mayi ARGS` to its end, without a terminal. Returns `{code, signal, stdout, stderr}`. */
+export function run(world, args, spawnOptions) {
+  const child = world.mayi(args, spawnOptions);
+  child.endInput();
+  return child.finished();
+}
+
+/** Like `run`, for a command that must succeed. Returns its stdout. */
+export async function output(world, args) {
+  const { code, stdout, stderr } = await run(world, args);
+  assert.equal(code, 0, `mayi ${args.join(" ")}: ${stderr}`);
+  return stdout;
+}
+
+/** The open questions. */
+export async function list(world) {
+  return JSON.parse(await output(world, ["inbox", "list", "--json"]));
+}
+
+/** Waits until exactly `count` questions are open, and returns them. */
+export function openQuestions(world, count) {
+  return until(`${count} open questions`, async () => {
+    const open = await list(world);
+    return open.length === count && open;
+  });
+}
+
+/** Waits for the one open question. */
+export async function openQuestion(world) {
+  return (await openQuestions(world, 1))[0];
+}
+
+export function approve(world, id) {
+  return output(world, ["inbox", "approve", id]);
+}
+
+export function decline(world, id, reason) {
+  return output(world, ["inbox", "decline", id, ...(reason ? ["--reason", reason] : [])]);
+}
+
+/** The audit's records, oldest first. */
+export async function audit(world) {
+  return JSON.parse(await output(world, ["audit", "--json"]));
+}
+
+/** The audit's events, oldest first. */
+export async function events(world) {
+  return (await audit(world)).map((record) => record.event);
+}
+
+/** Waits for the first record of this event. */
+export function audited(world, event) {
+  return until(`"${event}" in the audit`, async () => (await audit(world)).find((it) => it.event === event));
+}
