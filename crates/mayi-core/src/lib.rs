@@ -1,0 +1,17 @@
+//! The parts of mayi that need no I/O: questions and their outcomes, exact JSON, and sealed state.
+//!
+//! Nothing here reads a clock or starts a task. Time is passed in.
+
+mod digest;
+pub mod json;
+mod limits;
+mod outcome;
+mod question;
+pub mod seal;
+mod secret;
+pub mod text;
+
+pub use digest::{Digest, random_id};
+pub use limits::{Limits, UnknownLimit};
+pub use outcome::{Content, Outcome, Silence};
+pub use question::{Approval, Question};

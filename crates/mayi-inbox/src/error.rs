@@ -1,0 +1,60 @@
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// What can go wrong in the inbox.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The data folder, or a file in it, cannot be used.
+    #[error("cannot use {}: {cause}", path.display())]
+    File {
+        /// The file or folder.
+        path: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
+    /// The database failed.
+    #[error("the store failed: {0}")]
+    Database(String),
+    /// The store was written by a later mayi, and is left untouched.
+    #[error("{} was written by a newer version of mayi; upgrade mayi to open it", .0.display())]
+    Newer(PathBuf),
+    /// No question has this id.
+    #[error("there is no question {0:?}")]
+    Unknown(String),
+    /// An earlier decision stands, or the question expired or was withdrawn.
+    #[error("question {0} is no longer open")]
+    Settled(String),
+    /// The question may not be decided through this channel.
+    #[error("{0}")]
+    Forbidden(&'static str),
+    /// The caller has too many open questions.
+    #[error("{0} questions are already open (limit open-questions)")]
+    TooMany(usize),
+    /// The audit was changed.
+    #[error("the audit is broken at record {seq}: {fault}")]
+    Tampered {
+        /// The first record that does not fit.
+        seq: i64,
+        /// How it does not fit.
+        fault: &'static str,
+    },
+}
+
+impl Error {
+    pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
+        move |cause| Self::File { path: path.into(), cause }
+    }
+}
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        Self::Database(error.to_string())
+    }
+}
+
+impl From<serde_json::Error> for Error {
+    fn from(error: serde_json::Error) -> Self {
+        Self::Database(format!("a stored value is unreadable: {error}"))
+    }
+}

@@ -1,0 +1,221 @@
+//! The audit trail: append-only, each record hashed together with the one before.
+
+use std::fmt;
+
+use mayi_core::json::Exact;
+use mayi_core::{Digest, Question, random_id};
+use serde::{Deserialize, Serialize};
+
+use super::decide::load;
+use super::{Channel, Entry, NewQuestion, Store, Tx};
+use crate::Error;
+
+const PAGE: i64 = 500;
+
+/// One thing that happened to a question.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Record {
+    /// Its place in the chain, from 1.
+    pub seq: i64,
+    /// When, in RFC 3339 and UTC.
+    pub at: String,
+    /// The question's id.
+    pub question: String,
+    /// What happened.
+    pub event: Event,
+    /// `approval`, `form` or `link`.
+    pub kind: String,
+    /// Whose call it was.
+    pub caller: String,
+    /// What the host called itself.
+    pub host: String,
+    /// The server's name.
+    pub server: String,
+    /// The tool, for an approval.
+    pub tool: Option<String>,
+    /// Who decided.
+    pub by: Option<String>,
+    /// Where they decided.
+    pub channel: Option<Channel>,
+    /// The time from the question to its outcome.
+    pub took_ms: Option<i64>,
+    /// A person's reason, or mayi's.
+    pub detail: Option<String>,
+    /// The call's arguments with secrets masked, on a question's first record.
+    pub arguments: Option<Exact>,
+}
+
+/// What a [`Record`] records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The question was opened.
+    Asked,
+    /// The host replied, and that was not taken for a person's answer.
+    HostIgnored,
+    /// A person approved the call.
+    Approved,
+    /// A person filled in the form, or agreed to open the link.
+    Answered,
+    /// A person said no.
+    Declined,
+    /// A person dismissed the question.
+    Cancelled,
+    /// Nobody answered.
+    Unanswered,
+    /// The approval was used, and the call released to the server.
+    Forwarded,
+    /// The answer was handed to whoever asked.
+    Delivered,
+    /// A yes lapsed or was withdrawn before it was used.
+    NotForwarded,
+    /// A rule refused the call, and nobody was asked.
+    Blocked,
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// The end of the chain. Kept somewhere else, it shows if the whole chain is rewritten later.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Head {
+    /// The number of the last record.
+    pub seq: i64,
+    /// Its hash.
+    pub hash: String,
+}
+
+impl Record {
+    fn new(id: &str, event: Event, question: &Question, [caller, host, server]: [&str; 3]) -> Self {
+        Self {
+            seq: 0,
+            at: format!("{:.3}", jiff::Timestamp::now()),
+            question: id.into(),
+            event,
+            kind: question.kind().into(),
+            caller: caller.into(),
+            host: host.into(),
+            server: server.into(),
+            tool: if let Question::Approval(approval) = question {
+                Some(approval.tool.clone())
+            } else {
+                None
+            },
+            by: None,
+            channel: None,
+            took_ms: None,
+            detail: None,
+            arguments: None,
+        }
+    }
+
+    pub(super) fn about(entry: &Entry, event: Event) -> Self {
+        Self::new(&entry.id, event, &entry.question, [&entry.caller, &entry.host, &entry.server])
+    }
+
+    pub(super) fn with_arguments(mut self, question: &Question) -> Self {
+        if let Question::Approval(approval) = question {
+            self.arguments = Some(approval.arguments.masked());
+        }
+        self
+    }
+}
+
+impl Store {
+    /// Records why the host's reply to a question did not count.
+    pub async fn note_host_ignored(&self, id: &str, why: &str) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        let record = Record::about(&load(&mut tx, id).await?, Event::HostIgnored);
+        append(&mut tx, Record { detail: Some(why.into()), ..record }).await?;
+        self.commit(tx).await
+    }
+
+    /// Records a call that a rule refused, and returns the id that the audit gives it.
+    pub async fn note_blocked(&self, call: &NewQuestion, why: &str) -> Result<String, Error> {
+        let id = random_id::<6>();
+        let record =
+            Record::new(&id, Event::Blocked, &call.question, [&call.caller, &call.host, &call.server]);
+        let mut tx = self.begin().await?;
+        append(&mut tx, Record { detail: Some(why.into()), ..record.with_arguments(&call.question) }).await?;
+        self.commit(tx).await?;
+        Ok(id)
+    }
+
+    /// The next records after number `after`, oldest first. Read on until it returns none.
+    pub async fn audit(&self, after: i64) -> Result<Vec<Record>, Error> {
+        self.sweep().await?;
+        let rows = self.audit_rows(after).await?;
+        let unreadable = |seq| move |_| Error::Tampered { seq, fault: "it is unreadable" };
+        let read = |(seq, record, _): &(i64, String, String)| {
+            Ok(Record { seq: *seq, ..serde_json::from_str(record).map_err(unreadable(*seq))? })
+        };
+        rows.iter().map(read).collect()
+    }
+
+    /// Checks the whole chain. An edited, removed or added record gives [`Error::Tampered`].
+    pub async fn verify_audit(&self) -> Result<Head, Error> {
+        let mut seen = Head::default();
+        loop {
+            // Read first, so that records which others add meanwhile can only lie past it.
+            let head = self.head().await?;
+            let rows = self.audit_rows(seen.seq).await?;
+            if rows.is_empty() {
+                return match self.head().await? {
+                    _ if head == seen => Ok(head),
+                    later if later != head => continue,
+                    _ if head.seq > seen.seq => {
+                        Err(Error::Tampered { seq: seen.seq + 1, fault: "it was removed" })
+                    }
+                    _ => Err(Error::Tampered {
+                        seq: seen.seq,
+                        fault: "it is not the recorded end of the chain",
+                    }),
+                };
+            }
+            for (seq, record, hash) in rows {
+                if seq != seen.seq + 1 {
+                    return Err(Error::Tampered { seq: seen.seq + 1, fault: "it was removed" });
+                }
+                if hash != link(&seen.hash, &record) {
+                    return Err(Error::Tampered { seq, fault: "it was edited" });
+                }
+                seen = Head { seq, hash };
+            }
+        }
+    }
+
+    pub(super) async fn head(&self) -> Result<Head, Error> {
+        read_head(&mut *self.pool().await?.acquire().await?).await
+    }
+
+    async fn audit_rows(&self, after: i64) -> Result<Vec<(i64, String, String)>, Error> {
+        let page = sqlx::query_as("SELECT seq, record, hash FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
+        Ok(page.bind(after).bind(PAGE).fetch_all(self.pool().await?).await?)
+    }
+}
+
+pub(super) async fn append(tx: &mut Tx, record: Record) -> Result<(), Error> {
+    let head = read_head(tx).await?;
+    let seq = head.seq + 1;
+    let record = serde_json::to_string(&Record { seq, ..record })?;
+    let hash = link(&head.hash, &record);
+    let insert = sqlx::query("INSERT INTO audit (seq, record, hash) VALUES ($1, $2, $3)");
+    insert.bind(seq).bind(&record).bind(&hash).execute(&mut **tx).await?;
+    sqlx::query("UPDATE audit_head SET seq = $1, hash = $2").bind(seq).bind(&hash).execute(&mut **tx).await?;
+    Ok(())
+}
+
+async fn read_head(connection: &mut sqlx::SqliteConnection) -> Result<Head, Error> {
+    let (seq, hash) = sqlx::query_as("SELECT seq, hash FROM audit_head").fetch_one(connection).await?;
+    Ok(Head { seq, hash })
+}
+
+fn link(previous: &str, record: &str) -> String {
+    Digest::of(&[previous, record]).to_string()
+}

@@ -1,0 +1,182 @@
+//! A question's life after it is asked: it is settled once, and its outcome is collected once.
+
+use std::time::SystemTime;
+
+use mayi_core::{Digest, Outcome, Question, Silence};
+use sqlx::SqliteConnection;
+
+use super::audit::{self, Event, Record};
+use super::{Channel, Decider, Entry, Store, Tx, clock};
+use crate::Error;
+
+/// A yes at the last moment stays valid this long, so that the waiting call can still collect it.
+const LAST_MOMENT_MS: i64 = 1_000;
+/// The least time for which any other outcome waits for the identical call.
+const NOTICE_MS: i64 = 60_000;
+
+/// Proof that a person approved a call and that the approval is now used. Only the store makes one.
+#[derive(Debug)]
+pub struct Approved(Digest);
+
+impl Approved {
+    /// Whether this is the call that was approved.
+    pub fn covers(&self, fingerprint: &Digest) -> bool {
+        self.0 == *fingerprint
+    }
+}
+
+/// An outcome, taken out of the store by the one asker that gets it.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Collected {
+    /// The outcome, with the content of an accepted form.
+    pub outcome: Outcome,
+    /// For an approval that was accepted, the proof.
+    pub approved: Option<Approved>,
+}
+
+impl Store {
+    /// Records a person's decision. The first one wins; later ones get [`Error::Settled`].
+    pub async fn decide(&self, id: &str, outcome: Outcome, by: &Decider) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        let entry = load(&mut tx, id).await?;
+        if entry.settlement.is_some() || entry.is_due() {
+            return Err(Error::Settled(entry.id));
+        }
+        if entry.host_only && by.channel != Channel::Host {
+            return Err(Error::Forbidden("this question can only be answered in the host's dialog"));
+        }
+        if by.channel == Channel::Script && !entry.allow_scripts {
+            return Err(Error::Forbidden(
+                "this question needs a person: decide it at a terminal or in the browser",
+            ));
+        }
+        settle(&mut tx, &entry, &outcome, Some(by)).await?;
+        self.commit(tx).await
+    }
+
+    /// Ends an open question as unanswered. A decision that came first stands.
+    pub async fn give_up(&self, id: &str, why: Silence) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        let entry = load(&mut tx, id).await?;
+        if entry.settlement.is_none() {
+            settle(&mut tx, &entry, &Outcome::Unanswered(why), None).await?;
+        }
+        self.commit(tx).await
+    }
+
+    /// Takes a question back. An outcome that was not yet collected is void, so a late yes runs nothing.
+    pub async fn withdraw(&self, id: &str) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        let entry = load(&mut tx, id).await?;
+        if entry.settlement.is_none() {
+            settle(&mut tx, &entry, &Outcome::Unanswered(Silence::Withdrawn), None).await?;
+        }
+        if entry.is_live() {
+            discard(&mut tx, &entry, "withdrawn").await?;
+        }
+        self.commit(tx).await
+    }
+
+    /// Takes the outcome of a settled question that has this fingerprint. Only one caller ever gets it.
+    ///
+    /// An approval is used up here, before its call is forwarded. A crash in between loses the
+    /// approval; it cannot run the call twice.
+    pub async fn collect(&self, id: &str, fingerprint: &Digest) -> Result<Option<Collected>, Error> {
+        let mut tx = self.begin().await?;
+        let entry = load(&mut tx, id).await?;
+        let waiting = entry.is_live() && !entry.is_due() && entry.fingerprint == fingerprint.to_string();
+        let Some(settlement) = entry.settlement.as_ref().filter(|_| waiting) else { return Ok(None) };
+        let outcome = settlement.outcome.clone();
+        let is_approval = matches!(entry.question, Question::Approval(_));
+        if entry.is_accepted() {
+            let event = if is_approval { Event::Forwarded } else { Event::Delivered };
+            audit::append(&mut tx, Record::about(&entry, event)).await?;
+        }
+        close(&mut tx, &entry, true).await?;
+        self.commit(tx).await?;
+        let approved = (is_approval && entry.is_accepted()).then_some(Approved(*fingerprint));
+        Ok(Some(Collected { outcome, approved }))
+    }
+}
+
+pub(super) async fn load(connection: &mut SqliteConnection, id: &str) -> Result<Entry, Error> {
+    let row =
+        sqlx::query("SELECT * FROM questions WHERE id = $1").bind(id).fetch_optional(connection).await?;
+    Entry::from_row(&row.ok_or_else(|| Error::Unknown(id.into()))?)
+}
+
+/// Expires an overdue question, or drops an outcome that nobody came for.
+pub(super) async fn lapse(tx: &mut Tx, entry: &Entry) -> Result<(), Error> {
+    if entry.settlement.is_some() {
+        return discard(tx, entry, "expired").await;
+    }
+    let why = if entry.host_only { Silence::Timeout } else { Silence::Expired };
+    settle(tx, entry, &Outcome::Unanswered(why), None).await
+}
+
+async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decider>) -> Result<(), Error> {
+    let is_approval = matches!(entry.question, Question::Approval(_));
+    let (status, event, detail) = match outcome {
+        Outcome::Accepted(_) => {
+            ("accepted", if is_approval { Event::Approved } else { Event::Answered }, None)
+        }
+        Outcome::Declined(reason) => {
+            let reason = reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
+            ("declined", Event::Declined, reason.map(String::from))
+        }
+        Outcome::Cancelled => ("cancelled", Event::Cancelled, None),
+        Outcome::Unanswered(why) => {
+            ("unanswered", Event::Unanswered, serde_json::to_value(why)?.as_str().map(String::from))
+        }
+        _ => return Err(Error::Forbidden("the store cannot record this outcome")),
+    };
+    let (asked, expires) = (clock::millis(entry.asked_at), clock::millis(entry.expires_at));
+    let at = clock::millis(SystemTime::now().min(entry.expires_at));
+    let live_until = match outcome {
+        Outcome::Accepted(_) => expires.max(at + LAST_MOMENT_MS),
+        _ => at.saturating_add((expires - asked).max(NOTICE_MS)),
+    };
+    sqlx::query(
+        "UPDATE questions SET status = $2, detail = $3, decided_by = $4, channel = $5, decided_at = $6,
+                              live_until = $7 WHERE id = $1",
+    )
+    .bind(&entry.id)
+    .bind(status)
+    .bind(&detail)
+    .bind(by.map(|by| &by.name))
+    .bind(by.map(|by| by.channel.to_string()))
+    .bind(at)
+    .bind(live_until)
+    .execute(&mut **tx)
+    .await?;
+    let record = Record {
+        by: by.map(|by| by.name.clone()),
+        channel: by.map(|by| by.channel),
+        took_ms: Some(at - asked),
+        detail,
+        ..Record::about(entry, event)
+    };
+    audit::append(tx, record).await
+}
+
+async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {
+    if entry.is_accepted() {
+        audit::append(tx, Record { detail: Some(why.into()), ..Record::about(entry, Event::NotForwarded) })
+            .await?;
+    }
+    close(tx, entry, false).await
+}
+
+/// Frees the fingerprint, and erases the secrets that only a live question needs.
+async fn close(tx: &mut Tx, entry: &Entry, delivered: bool) -> Result<(), Error> {
+    sqlx::query(
+        "UPDATE questions SET live_until = NULL, content = NULL, delivered = $2, question = $3 WHERE id = $1",
+    )
+    .bind(&entry.id)
+    .bind(delivered)
+    .bind(serde_json::to_string(&entry.question.masked())?)
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

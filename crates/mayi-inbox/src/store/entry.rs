@@ -1,0 +1,198 @@
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use mayi_core::{Content, Digest, Limits, Outcome, Question};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use sqlx::Row as _;
+use sqlx::sqlite::SqliteRow;
+
+use super::clock;
+use crate::Error;
+
+/// A question to put in the store.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct NewQuestion {
+    /// What is asked.
+    pub question: Question,
+    /// Everything that the answer is bound to. Asking with the same one joins the same question.
+    pub fingerprint: Digest,
+    /// The server's name, as people see it.
+    pub server: String,
+    /// Whose call it is.
+    pub caller: String,
+    /// What the host calls itself.
+    pub host: String,
+    /// How long it stays open.
+    pub lifetime: Duration,
+    /// Whether only the host's dialog may decide it. The inbox then does not list it.
+    pub host_only: bool,
+    /// Whether a command without a terminal may decide it.
+    pub allow_scripts: bool,
+    /// How many open questions the caller may have.
+    pub most_open: usize,
+}
+
+impl NewQuestion {
+    /// A question of the local user's, open for an hour.
+    pub fn new(question: Question, server: impl Into<String>, fingerprint: Digest) -> Self {
+        Self {
+            question,
+            fingerprint,
+            server: server.into(),
+            caller: "local".into(),
+            host: String::new(),
+            lifetime: Duration::from_secs(3_600),
+            host_only: false,
+            allow_scripts: false,
+            most_open: Limits::default().open_questions,
+        }
+    }
+}
+
+/// A question in the store.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Entry {
+    /// Names the question. Knowing it gives no right to answer.
+    pub id: String,
+    /// Its place in the order of asking.
+    pub seq: i64,
+    /// What is asked. Secrets are masked once the outcome is delivered or has lapsed.
+    pub question: Question,
+    /// The server's name.
+    pub server: String,
+    /// Whose call it is.
+    pub caller: String,
+    /// What the host calls itself.
+    pub host: String,
+    /// Whether only the host's dialog may decide it.
+    pub host_only: bool,
+    /// Whether a command without a terminal may decide it.
+    pub allow_scripts: bool,
+    /// When it was asked.
+    pub asked_at: SystemTime,
+    /// When it expires.
+    pub expires_at: SystemTime,
+    /// How it ended; `None` while it is open.
+    pub settlement: Option<Settlement>,
+    pub(super) fingerprint: String,
+    pub(super) live_until: Option<i64>,
+}
+
+/// How a question ended.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settlement {
+    /// The outcome. The content of an accepted form is left out: only the asker collects that.
+    pub outcome: Outcome,
+    /// Who decided; `None` when nobody did.
+    pub by: Option<Decider>,
+    /// When.
+    pub at: SystemTime,
+    /// Whether the asker has collected it. For an approval: whether the call was forwarded.
+    pub delivered: bool,
+}
+
+/// Who decided, and where.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Decider {
+    /// The person; for a host's dialog, the host.
+    pub name: String,
+    /// Where they decided.
+    pub channel: Channel,
+}
+
+impl Decider {
+    /// `name`, deciding through `channel`.
+    pub fn new(name: impl Into<String>, channel: Channel) -> Self {
+        Self { name: name.into(), channel }
+    }
+
+    /// The user who runs this process.
+    pub fn local(channel: Channel) -> Self {
+        let name = ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(|name| std::env::var(name).ok());
+        Self::new(name.unwrap_or_else(|| "local user".into()), channel)
+    }
+}
+
+/// Where a decision was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Channel {
+    /// The host's dialog.
+    Host,
+    /// The inbox's web page.
+    Page,
+    /// The command line, at a terminal.
+    Terminal,
+    /// The command line, without a terminal.
+    Script,
+}
+
+impl fmt::Display for Channel {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl Entry {
+    pub(super) fn from_row(row: &SqliteRow) -> Result<Self, Error> {
+        Ok(Self {
+            id: row.try_get("id")?,
+            seq: row.try_get("seq")?,
+            question: serde_json::from_str(row.try_get("question")?)?,
+            server: row.try_get("server")?,
+            caller: row.try_get("caller")?,
+            host: row.try_get("host")?,
+            host_only: row.try_get("host_only")?,
+            allow_scripts: row.try_get("allow_scripts")?,
+            asked_at: clock::time(row.try_get("asked_at")?),
+            expires_at: clock::time(row.try_get("expires_at")?),
+            settlement: Settlement::from_row(row)?,
+            fingerprint: row.try_get("fingerprint")?,
+            live_until: row.try_get("live_until")?,
+        })
+    }
+
+    /// Whether it is open, or its outcome still waits for the asker.
+    pub fn is_live(&self) -> bool {
+        self.live_until.is_some()
+    }
+
+    pub(super) fn is_due(&self) -> bool {
+        self.live_until.is_some_and(|until| until <= clock::now())
+    }
+
+    pub(super) fn is_accepted(&self) -> bool {
+        matches!(self.settlement, Some(Settlement { outcome: Outcome::Accepted(_), .. }))
+    }
+}
+
+impl Settlement {
+    fn from_row(row: &SqliteRow) -> Result<Option<Self>, Error> {
+        let detail: Option<String> = row.try_get("detail")?;
+        let outcome = match row.try_get("status")? {
+            "open" => return Ok(None),
+            "accepted" => Outcome::Accepted(Content::new()),
+            "declined" => Outcome::Declined(detail),
+            "cancelled" => Outcome::Cancelled,
+            _ => Outcome::Unanswered(named(detail.unwrap_or_default())?),
+        };
+        let channel = row.try_get::<Option<String>, _>("channel")?.map(named).transpose()?;
+        let name: Option<String> = row.try_get("decided_by")?;
+        Ok(Some(Self {
+            outcome,
+            by: name.zip(channel).map(|(name, channel)| Decider { name, channel }),
+            at: clock::time(row.try_get("decided_at")?),
+            delivered: row.try_get("delivered")?,
+        }))
+    }
+}
+
+fn named<T: DeserializeOwned>(name: String) -> Result<T, Error> {
+    Ok(serde_json::from_value(name.into())?)
+}

@@ -1,0 +1,107 @@
+//! Asking questions and reading them.
+
+use mayi_core::random_id;
+
+use super::audit::{self, Event, Record};
+use super::decide::{lapse, load};
+use super::{Entry, NewQuestion, Store, clock};
+use crate::Error;
+
+impl Store {
+    /// Opens a question, or joins the live one with the same fingerprint, which may be settled already.
+    pub async fn ask(&self, new: &NewQuestion) -> Result<Entry, Error> {
+        self.sweep().await?;
+        let mut tx = self.begin().await?;
+        let fingerprint = new.fingerprint.to_string();
+        let live = sqlx::query("SELECT * FROM questions WHERE fingerprint = $1 AND live_until IS NOT NULL")
+            .bind(&fingerprint)
+            .fetch_optional(&mut *tx)
+            .await?;
+        if let Some(row) = live {
+            return Entry::from_row(&row);
+        }
+        let open: i64 =
+            sqlx::query_scalar("SELECT count(*) FROM questions WHERE caller = $1 AND status = 'open'")
+                .bind(&new.caller)
+                .fetch_one(&mut *tx)
+                .await?;
+        if usize::try_from(open).is_ok_and(|open| open >= new.most_open) {
+            return Err(Error::TooMany(new.most_open));
+        }
+        let now = clock::now();
+        let row = sqlx::query(
+            "INSERT INTO questions (id, fingerprint, caller, host, server, question, host_only, allow_scripts,
+                                    asked_at, expires_at, live_until, status)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open') RETURNING *",
+        )
+        .bind(random_id::<6>())
+        .bind(&fingerprint)
+        .bind(&new.caller)
+        .bind(&new.host)
+        .bind(&new.server)
+        .bind(serde_json::to_string(&new.question)?)
+        .bind(new.host_only)
+        .bind(new.allow_scripts)
+        .bind(now)
+        .bind(now.saturating_add(clock::span(new.lifetime)))
+        .fetch_one(&mut *tx)
+        .await?;
+        let entry = Entry::from_row(&row)?;
+        audit::append(&mut tx, Record::about(&entry, Event::Asked).with_arguments(&entry.question)).await?;
+        self.commit(tx).await?;
+        Ok(entry)
+    }
+
+    /// One question, open or not.
+    pub async fn get(&self, id: &str) -> Result<Entry, Error> {
+        self.sweep().await?;
+        load(&mut *self.pool().await?.acquire().await?, id).await
+    }
+
+    /// The open questions that the inbox can decide, oldest first.
+    pub async fn open(&self, most: usize) -> Result<Vec<Entry>, Error> {
+        self.sweep().await?;
+        let rows = sqlx::query(
+            "SELECT * FROM questions WHERE status = 'open' AND NOT host_only ORDER BY seq LIMIT $1",
+        )
+        .bind(i64::try_from(most).unwrap_or(i64::MAX))
+        .fetch_all(self.pool().await?)
+        .await?;
+        rows.iter().map(Entry::from_row).collect()
+    }
+
+    /// Settled questions, newest first, from before the [`Entry::seq`] given.
+    pub async fn history(&self, before: Option<i64>, most: usize) -> Result<Vec<Entry>, Error> {
+        self.sweep().await?;
+        let rows = sqlx::query(
+            "SELECT * FROM questions WHERE status <> 'open' AND seq < $1 ORDER BY seq DESC LIMIT $2",
+        )
+        .bind(before.unwrap_or(i64::MAX))
+        .bind(i64::try_from(most).unwrap_or(i64::MAX))
+        .fetch_all(self.pool().await?)
+        .await?;
+        rows.iter().map(Entry::from_row).collect()
+    }
+
+    /// Ends what is overdue. Whoever reads does this, so expiry needs no process to be running.
+    pub(super) async fn sweep(&self) -> Result<(), Error> {
+        loop {
+            let due: Vec<String> =
+                sqlx::query_scalar("SELECT id FROM questions WHERE live_until <= $1 LIMIT 100")
+                    .bind(clock::now())
+                    .fetch_all(self.pool().await?)
+                    .await?;
+            if due.is_empty() {
+                return Ok(());
+            }
+            let mut tx = self.begin().await?;
+            for id in due {
+                let entry = load(&mut tx, &id).await?;
+                if entry.is_due() {
+                    lapse(&mut tx, &entry).await?;
+                }
+            }
+            self.commit(tx).await?;
+        }
+    }
+}

@@ -1,0 +1,86 @@
+//! Waking those who wait, whichever process made the change.
+//!
+//! Every change writes an audit record, so the audit's tail is the change feed. One task follows it,
+//! and only while somebody watches.
+
+use std::collections::HashMap;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+
+use super::Store;
+use crate::Error;
+
+const POLL: Duration = Duration::from_millis(100);
+
+/// By question id; `None` for those who watch them all.
+type Senders = HashMap<Option<String>, watch::Sender<()>>;
+
+#[derive(Default)]
+pub(super) struct Watchers {
+    /// `None` while no task follows the feed.
+    senders: Mutex<Option<Senders>>,
+    local_change: Notify,
+}
+
+impl Watchers {
+    pub(super) fn poke(&self) {
+        self.local_change.notify_one();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Senders>> {
+        self.senders.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Tells when a question may have changed. Make it before reading, and no change is missed.
+#[derive(Debug)]
+pub struct Watch(watch::Receiver<()>);
+
+impl Watch {
+    /// Waits for a change since the last call, an expiry included.
+    pub async fn changed(&mut self) {
+        // The sender is dropped only after its last receiver.
+        let _ = self.0.changed().await;
+    }
+}
+
+impl Store {
+    /// Watches one question, or all of them.
+    pub async fn watch(&self, id: Option<&str>) -> Result<Watch, Error> {
+        let seen = self.head().await?.seq;
+        let mut senders = self.0.watchers.lock();
+        let senders = senders.get_or_insert_with(|| {
+            tokio::spawn(self.clone().follow(seen));
+            Senders::new()
+        });
+        Ok(Watch(senders.entry(id.map(String::from)).or_insert_with(|| watch::Sender::new(())).subscribe()))
+    }
+
+    async fn follow(self, mut seen: i64) {
+        let watchers = &self.0.watchers;
+        loop {
+            let _ = tokio::time::timeout(POLL, watchers.local_change.notified()).await;
+            let records = self.audit(seen).await;
+            let mut guard = watchers.lock();
+            let Some(senders) = guard.as_mut() else { return };
+            senders.retain(|_, sender| !sender.is_closed());
+            if senders.is_empty() {
+                *guard = None;
+                return;
+            }
+            let wake = |sender: &watch::Sender<()>| sender.send_replace(());
+            match records {
+                Ok(records) => {
+                    for record in records {
+                        seen = record.seq;
+                        [Some(record.question), None].iter().filter_map(|id| senders.get(id)).for_each(wake);
+                    }
+                }
+                // Each watcher then reads for itself, and meets the error if it lasts.
+                Err(_) => senders.values().for_each(wake),
+            }
+        }
+    }
+}
