@@ -50,6 +50,18 @@ export function git(world) {
   };
 }
 
+/** The same server, with `calls()`: the params of each `tools/call` that reached it. */
+export function tapped(world, server) {
+  const log = join(world.folder("tap"), "received");
+  const tap = `while IFS= read -r line; do printf '%s\\n' "$line" >>"$0"; printf '%s\\n' "$line"; done | "$@"`;
+  const received = () => linesOf(log).map((line) => JSON.parse(line));
+  return {
+    ...server,
+    command: ["sh", "-c", tap, log, ...server.command],
+    calls: () => received().flatMap(({ method, params }) => (method === "tools/call" ? [params] : [])),
+  };
+}
+
 /** The server in `servers/scripted.js`, which describes `config`. */
 export function scripted(world, config = {}) {
   const dir = world.folder("scripted");
