@@ -1,1 +1,58 @@
-fn main() {}
+//! The `mayi` binary: arguments, terminal prompts and wiring.
+
+mod audit;
+mod demo;
+mod inbox;
+mod log;
+mod options;
+mod settings;
+mod stdio;
+mod wrap;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Gets every MCP question to a person, and never reports an answer that nobody gave.
+#[derive(Parser)]
+#[command(name = "mayi", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Watch an agent ask to write a file, and decide whether it may
+    Demo(demo::Args),
+    /// Stand in front of an MCP server, and ask a person before it acts
+    Wrap(wrap::Args),
+    /// See and decide the questions that wait
+    Inbox(inbox::Args),
+    /// Print or verify the record of every question and decision
+    Audit(audit::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    log::to_stderr();
+    run(cli.command).unwrap_or_else(|error| {
+        tracing::error!("{error:#}");
+        ExitCode::FAILURE
+    })
+}
+
+fn run(command: Command) -> anyhow::Result<ExitCode> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
+        match command {
+            Command::Demo(args) => demo::run(args).await,
+            Command::Wrap(args) => wrap::run(args).await,
+            Command::Inbox(args) => inbox::run(args).await,
+            Command::Audit(args) => audit::run(args).await,
+        }
+    });
+    // A read of stdin cannot be interrupted, and must not keep the process alive.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,99 @@
+//! The flags that say how a person is asked.
+
+use std::time::Duration;
+
+use clap::ValueEnum;
+use mayi_gateway::{Options, Policy, Via};
+use mayi_inbox::Store;
+
+use crate::settings;
+
+const YEAR: f64 = 366.0 * 86_400.0;
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// Always ask before tools that match; beats --allow
+    #[arg(long, value_name = "GLOB")]
+    ask: Vec<String>,
+    /// Run tools that match without asking
+    #[arg(long, value_name = "GLOB")]
+    allow: Vec<String>,
+    /// Never run tools that match; beats --ask and --allow
+    #[arg(long, value_name = "GLOB")]
+    deny: Vec<String>,
+    /// Where questions go
+    #[arg(long, value_enum, default_value_t = Where::Auto)]
+    via: Where,
+    /// A host's reply faster than this is not taken for a person's [default: 500]
+    #[arg(long, value_name = "N")]
+    reflex_ms: Option<u64>,
+    /// How long a call waits on the inbox before it returns "pending" [default: 50]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    wait: Option<Duration>,
+    /// How long the host's dialog may stay up [default: 300]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// How long a question stays open [default: 3600]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    expire: Option<Duration>,
+    /// The server's name as people see it
+    #[arg(long)]
+    name: Option<String>,
+    /// Do not open a browser when a question waits in the inbox
+    #[arg(long)]
+    no_open: bool,
+    /// Let `mayi inbox` decide without a terminal. An agent with a shell can then approve itself
+    #[arg(long)]
+    allow_scripts: bool,
+    /// Set a limit: message-bytes, depth, fields, options, text-bytes, state-bytes, state-seconds, rounds
+    /// or open-questions
+    #[arg(long, value_name = "NAME=N", value_parser = limit)]
+    limit: Vec<(String, usize)>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Where {
+    /// The host's dialog, or the inbox if the host cannot ask or answers by itself
+    Auto,
+    /// The host's dialog only; its word counts, however fast
+    Host,
+    /// The inbox only; the host cannot answer
+    Inbox,
+}
+
+impl Flags {
+    pub(crate) fn into_options(self) -> anyhow::Result<Options> {
+        let home = settings::home()?;
+        let store = Store::new(home.clone());
+        let page = settings::page(&home, &store)?;
+        let mut options = Options::new(store, page);
+        options.keys = settings::keys()?;
+        options.policy = Policy::new(&self.deny, &self.ask, &self.allow);
+        options.name = self.name;
+        options.via = match self.via {
+            Where::Auto => Via::Auto,
+            Where::Host => Via::Host,
+            Where::Inbox => Via::Inbox,
+        };
+        options.reflex = self.reflex_ms.map_or(options.reflex, Duration::from_millis);
+        options.wait = self.wait.unwrap_or(options.wait);
+        options.timeout = self.timeout.unwrap_or(options.timeout);
+        options.expire = self.expire.unwrap_or(options.expire);
+        options.open_browser = !self.no_open;
+        options.allow_scripts = self.allow_scripts;
+        for (name, value) in self.limit {
+            options.limits.set(&name, value)?;
+        }
+        Ok(options)
+    }
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.0..=YEAR).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, from 0 to a year")
+}
+
+fn limit(text: &str) -> Result<(String, usize), &'static str> {
+    let parts = text.split_once('=').and_then(|(name, value)| Some((name.into(), value.parse().ok()?)));
+    parts.ok_or("expected NAME=N, such as rounds=64")
+}

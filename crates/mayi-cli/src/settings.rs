@@ -1,0 +1,35 @@
+//! Settings from the environment.
+
+use std::net::SocketAddr;
+
+use anyhow::Context as _;
+use mayi_core::seal::Keyring;
+use mayi_inbox::{Home, Page, Store};
+
+fn variable(name: &str) -> anyhow::Result<Option<String>> {
+    match std::env::var(name) {
+        Err(std::env::VarError::NotPresent) => Ok(None),
+        value => Ok(Some(value.with_context(|| name.to_owned())?).filter(|value| !value.is_empty())),
+    }
+}
+
+pub(crate) fn home() -> anyhow::Result<Home> {
+    if let Some(path) = std::env::var_os("MAYI_HOME").filter(|path| !path.is_empty()) {
+        return Ok(Home::new(path));
+    }
+    let folders = directories::BaseDirs::new().context("cannot find your home folder; set MAYI_HOME")?;
+    Ok(Home::new(folders.data_local_dir().join("mayi")))
+}
+
+pub(crate) fn page(home: &Home, store: &Store) -> anyhow::Result<Page> {
+    let parse = |text: String| {
+        let address = text.replacen("localhost:", "127.0.0.1:", 1).parse::<SocketAddr>();
+        address.with_context(|| format!("MAYI_INBOX_ADDR is {text:?}, and should look like 127.0.0.1:7391"))
+    };
+    let address = variable("MAYI_INBOX_ADDR")?.map(parse).transpose()?;
+    Page::new(home.clone(), store.clone(), address).context("MAYI_INBOX_ADDR")
+}
+
+pub(crate) fn keys() -> anyhow::Result<Option<Keyring>> {
+    variable("MAYI_KEY")?.map(|secrets| Keyring::parse(&secrets).context("MAYI_KEY")).transpose()
+}

@@ -1,0 +1,30 @@
+//! The connection to a host that started mayi: its pipes and its signals.
+
+use tokio::io::{Stdin, Stdout};
+
+pub(crate) fn pipes() -> (Stdin, Stdout) {
+    (tokio::io::stdin(), tokio::io::stdout())
+}
+
+/// Completes when the process is told to stop. The handlers are in place when this returns.
+#[cfg(unix)]
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+#[cfg(windows)]
+pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {
+    let mut interrupt = tokio::signal::windows::ctrl_c()?;
+    Ok(async move {
+        interrupt.recv().await;
+    })
+}

@@ -1,0 +1,91 @@
+//! What the model is told about a call that did not run. It never says how to approve from a shell.
+
+use std::fmt::Display;
+
+use mayi_core::Outcome;
+use mayi_inbox::Error;
+use serde_json::json;
+
+use crate::host::Call;
+use crate::wire::Message;
+
+/// For prompts and resources, which have no `isError`. It lies outside JSON-RPC's reserved range.
+const NOT_RUN: i64 = -31000;
+
+pub(crate) struct NotRun {
+    status: &'static str,
+    id: Option<String>,
+    text: String,
+}
+
+impl NotRun {
+    pub(crate) fn pending(id: &str, link: Option<&str>, has_started: bool) -> Self {
+        let state = if has_started {
+            "This call has not finished: the server asked the user a question, which is not answered yet."
+        } else {
+            "This call has not run: it waits for the user's approval."
+        };
+        let place = link.map_or_else(String::new, |link| format!(" at {link}"));
+        let text = format!(
+            "{state} Tell the user that it waits in their mayi inbox{place}. Then repeat the identical call, \
+             with the same arguments, to keep waiting or to get its result."
+        );
+        Self { status: "pending", id: Some(id.into()), text }
+    }
+
+    pub(crate) fn blocked(id: Option<String>, why: impl Display) -> Self {
+        let text = format!("This call did not run: {why}. Do not retry it or work around it; tell the user.");
+        Self { status: "blocked", id, text }
+    }
+
+    /// For any outcome that is not a yes.
+    pub(crate) fn after(id: String, outcome: &Outcome) -> Self {
+        let (status, text) = match outcome {
+            Outcome::Declined(reason) => {
+                let reason = reason.as_ref().map_or_else(String::new, |reason| format!(" Their reason: {reason}"));
+                ("declined", format!("The user declined this call, so it did not run. Do not retry it unasked.{reason}"))
+            }
+            Outcome::Cancelled => (
+                "cancelled",
+                "The user dismissed the question without deciding, so this call did not run. Ask them how to go on."
+                    .into(),
+            ),
+            Outcome::Unanswered(why) => ("unanswered", unanswered(why)),
+            _ => ("unanswered", unanswered("no approval was recorded")),
+        };
+        Self { status, id: Some(id), text }
+    }
+
+    /// For a question that could not be asked at all.
+    pub(crate) fn failed(error: &Error) -> Self {
+        tracing::error!("could not ask: {error}");
+        let text =
+            format!("This call did not run, because mayi could not ask the user: {error}. Tell the user.");
+        Self {
+            status: if matches!(error, Error::TooMany(_)) { "blocked" } else { "unanswered" },
+            id: None,
+            text,
+        }
+    }
+
+    pub(crate) fn respond(self, call: &Call) -> Message {
+        let outcome = json!({"mayi/outcome": {"status": self.status, "id": self.id}});
+        if call.method() == "tools/call" {
+            call.result(
+                json!({"content": [{"type": "text", "text": self.text}], "isError": true, "_meta": outcome}),
+            )
+        } else {
+            Message::raw_error(
+                Some(&call.id),
+                json!({"code": NOT_RUN, "message": self.text, "data": outcome}),
+            )
+        }
+    }
+}
+
+fn unanswered(why: impl Display) -> String {
+    format!(
+        "Nobody answered ({why}), so this call did not run to its end. That is not a refusal. Tell the user; \
+         repeating the call asks again."
+    )
+}

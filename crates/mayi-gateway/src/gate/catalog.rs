@@ -1,0 +1,115 @@
+//! The server's tools, as mayi read them itself.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use mayi_core::json::Object;
+use serde_json::Value;
+use tokio::time::Instant;
+
+use crate::host::Call;
+use crate::lock;
+use crate::wrap::Gateway;
+
+const PATIENCE: Duration = Duration::from_secs(20);
+const MOST_PAGES: usize = 1_000;
+/// A modern server's `ttlMs` is often 0. Listing before each call would double its work.
+const SHORTEST_TTL: Duration = Duration::from_secs(1);
+
+pub(super) struct Tool {
+    pub(super) read_only: bool,
+    pub(super) description: Option<String>,
+}
+
+#[derive(Default)]
+pub(crate) struct Catalog {
+    known: Mutex<Known>,
+    /// One reading at a time; those who wait use its result.
+    reading: tokio::sync::Mutex<()>,
+}
+
+#[derive(Default)]
+struct Known {
+    changes: u64,
+    list: Option<List>,
+}
+
+struct List {
+    tools: HashMap<String, Arc<Tool>>,
+    read_at: Instant,
+    ttl: Option<Duration>,
+}
+
+impl Catalog {
+    /// The list may have changed.
+    pub(crate) fn forget(&self) {
+        let mut known = lock(&self.known);
+        *known = Known { changes: known.changes + 1, list: None };
+    }
+
+    /// `None` for a tool that the server does not list, or if the list cannot be read.
+    pub(super) async fn find(&self, gateway: &Gateway, call: &Call, name: &str) -> Option<Arc<Tool>> {
+        let since = Instant::now();
+        if let Some(found) = self.cached(name, since) {
+            return found;
+        }
+        let reading = async {
+            let _alone = self.reading.lock().await;
+            loop {
+                if let Some(found) = self.cached(name, since) {
+                    return Ok(found);
+                }
+                let changes = lock(&self.known).changes;
+                let list = read(gateway, call).await?;
+                let mut known = lock(&self.known);
+                // A list that changed while it was read may be stale already.
+                known.list = Some(list).filter(|_| known.changes == changes);
+            }
+        };
+        let found = tokio::time::timeout(PATIENCE, reading)
+            .await
+            .unwrap_or_else(|_| Err("it took too long".to_owned()));
+        found
+            .inspect_err(|why| {
+                tracing::warn!("could not read the server's tools, so {name:?} needs approval: {why}")
+            })
+            .ok()?
+    }
+
+    /// A tool counts as missing only in a list that was read after the call came.
+    fn cached(&self, name: &str, since: Instant) -> Option<Option<Arc<Tool>>> {
+        let known = lock(&self.known);
+        let list = known.list.as_ref()?;
+        let tool = list.tools.get(name).cloned();
+        let fresh = list.ttl.is_none_or(|ttl| list.read_at.elapsed() < ttl);
+        (list.read_at >= since || (fresh && tool.is_some())).then_some(tool)
+    }
+}
+
+async fn read(gateway: &Gateway, call: &Call) -> Result<List, String> {
+    let (mut tools, mut cursors, mut params) =
+        (HashMap::<String, Arc<Tool>>::new(), HashSet::new(), Object::default());
+    loop {
+        let response = gateway.query(call, "tools/list", params.clone()).await;
+        let page = response.body();
+        if response.is_error() {
+            return Err(page.read("message").unwrap_or_default());
+        }
+        for tool in page.read::<Vec<Object<'_>>>("tools").ok_or("the result has no list of tools")? {
+            let Some(name) = tool.read::<String>("name") else { continue };
+            // A name that is listed twice is read-only only if both say so.
+            let read_only = tool.child("annotations").read("readOnlyHint") == Some(true)
+                && tools.get(&name).is_none_or(|twin| twin.read_only);
+            tools.insert(name, Arc::new(Tool { read_only, description: tool.read("description") }));
+        }
+        let Some(cursor) = page.read::<String>("nextCursor") else {
+            let ttl = page.read("ttlMs").map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
+            return Ok(List { tools, read_at: Instant::now(), ttl });
+        };
+        params.set("cursor", Value::from(cursor.as_str()));
+        if !cursors.insert(cursor) || cursors.len() > MOST_PAGES {
+            return Err("its pages never end".into());
+        }
+    }
+}

@@ -1,0 +1,235 @@
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::time::Duration;
+
+use mayi_core::Digest;
+use serde_json::{Value, json};
+use tokio::sync::{Notify, oneshot};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use super::target::Target;
+use super::{Host, Profile, Reply};
+use crate::lock;
+use crate::wire::protocol::VERSION;
+use crate::wire::{Id, Message};
+
+/// mayi's progress moves by this much, so that it stays below whatever the server reports later.
+const PROGRESS_STEP: f64 = 1.0 / 1_048_576.0;
+
+/// Something the host wants done, from its first request to its last response.
+pub(crate) struct Call {
+    pub(crate) host: Arc<Host>,
+    /// The id of the first request. Responses are readdressed to whichever leg takes them.
+    pub(crate) id: Id,
+    pub(crate) request: Message,
+    /// Whether the request carries its own protocol version.
+    pub(crate) is_modern: bool,
+    /// The token under which the server reports progress.
+    pub(crate) progress_token: Option<Id>,
+    /// Fires when the host cancels or abandons the call.
+    pub(crate) cancelled: CancellationToken,
+    /// Fires when the call's work has ended.
+    pub(crate) finished: CancellationToken,
+    pub(super) changed: Notify,
+    fingerprint: OnceLock<Digest>,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+pub(super) struct State {
+    /// Whether the work goes on between legs. If not, the next leg starts it again.
+    pub(super) held: bool,
+    pub(super) rounds: usize,
+    pub(super) waits: Vec<Wait>,
+    /// Seats that may yet add to the round.
+    pub(super) reserved: usize,
+    pub(super) inputs: Vec<Input>,
+    pub(super) carried: Option<Carried>,
+    pub(super) cancel_notice: Option<Message>,
+    /// The token of the current leg.
+    pub(super) progress_token: Option<Id>,
+    progress: f64,
+    progress_is_ours: bool,
+}
+
+/// A question that the call waits for.
+pub(super) struct Wait {
+    pub(super) question: String,
+    /// Since when only the inbox has it, and its link.
+    pub(super) in_inbox: Option<(Instant, Option<String>)>,
+}
+
+/// A request for the next `input_required`.
+pub(super) struct Input {
+    pub(super) key: String,
+    pub(super) request: String,
+    pub(super) question: Option<String>,
+    pub(super) shown: Option<Instant>,
+    pub(super) reply: oneshot::Sender<Reply>,
+}
+
+/// What a retry brings to a call that was not held.
+pub(crate) struct Carried {
+    pub(crate) question: String,
+    pub(crate) reply: Option<Reply>,
+}
+
+/// While this lives, the call reports progress and may return *pending*.
+pub(crate) struct Waiting<'a> {
+    call: &'a Call,
+    question: &'a str,
+}
+
+impl Call {
+    pub(super) fn new(host: &Arc<Host>, id: &Id, request: Message) -> Arc<Self> {
+        let params = request.body();
+        let meta = params.child("_meta");
+        let (is_modern, progress_token) =
+            (meta.get(VERSION).is_some(), meta.get("progressToken").and_then(Id::parse));
+        Arc::new(Self {
+            host: host.clone(),
+            id: id.clone(),
+            is_modern,
+            state: Mutex::new(State { progress_token: progress_token.clone(), ..State::default() }),
+            progress_token,
+            request,
+            cancelled: CancellationToken::new(),
+            finished: CancellationToken::new(),
+            changed: Notify::new(),
+            fingerprint: OnceLock::new(),
+        })
+    }
+
+    pub(super) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
+    }
+
+    pub(crate) fn method(&self) -> &str {
+        self.request.method().unwrap_or_default()
+    }
+
+    pub(crate) fn profile(&self) -> Arc<Profile> {
+        if self.is_modern {
+            Arc::new(Profile::from_meta(&self.request.body().child("_meta")))
+        } else {
+            self.host.session().unwrap_or_default()
+        }
+    }
+
+    pub(crate) fn target(&self) -> Result<Target<'_>, String> {
+        Target::of(&self.request)
+    }
+
+    /// The same for the identical call, and for no other.
+    pub(crate) fn fingerprint(&self) -> Digest {
+        *self.fingerprint.get_or_init(|| {
+            let (name, arguments) = match self.target() {
+                Ok(target) => (target.name.clone(), target.identity()),
+                Err(_) => (String::new(), self.request.raw_body().into()),
+            };
+            let via = self.host.options.via.name();
+            Digest::of(&[&self.host.scope, via, self.profile().name(), self.method(), &name, &arguments])
+        })
+    }
+
+    /// From here on the call has effects, so it must go on between legs and not start again.
+    pub(crate) fn hold(&self) {
+        self.state().held = true;
+    }
+
+    /// Completes when nobody wants the call's questions answered any more.
+    pub(crate) async fn unwanted(&self) {
+        self.cancelled.run_until_cancelled(self.host.gone.cancelled()).await;
+    }
+
+    pub(crate) fn take_carried(&self) -> Option<Carried> {
+        self.state().carried.take()
+    }
+
+    /// The host's own `notifications/cancelled`, if it sent one.
+    pub(crate) fn cancel_notice(&self) -> Option<Message> {
+        self.state().cancel_notice.clone()
+    }
+
+    pub(crate) fn wait_for<'a>(&'a self, question: &'a str) -> Waiting<'a> {
+        self.state().waits.push(Wait { question: question.into(), in_inbox: None });
+        self.changed.notify_one();
+        Waiting { call: self, question }
+    }
+
+    /// A result of mayi's own, in the host's era.
+    pub(crate) fn result(&self, mut result: Value) -> Message {
+        if let Some(result) = result.as_object_mut().filter(|_| self.is_modern) {
+            result.entry("resultType").or_insert("complete".into());
+        }
+        Message::result(&self.id, result)
+    }
+
+    pub(crate) fn error(&self, code: i64, message: impl std::fmt::Display) -> Message {
+        Message::error(Some(&self.id), code, message)
+    }
+
+    /// Passes on the server's progress, under the current leg's token and never below mayi's own.
+    pub(crate) fn relay_progress(&self, notice: Message) {
+        let mut state = self.state();
+        let Some(token) = state.progress_token.clone() else { return };
+        let reported: f64 = notice.body().read("progress").unwrap_or_default();
+        let behind = state.progress_is_ours && reported <= state.progress;
+        state.progress = if behind { state.progress + PROGRESS_STEP } else { reported };
+        state.progress_is_ours = behind;
+        if !behind && self.progress_token.as_ref() == Some(&token) {
+            return self.host.out.send(notice);
+        }
+        self.host.out.send(notice.edited(|params| {
+            params.set("progressToken", token);
+            params.set("progress", json!(state.progress));
+        }));
+    }
+
+    pub(super) fn report_waiting(&self) {
+        let mut state = self.state();
+        let (Some(token), Some(wait)) = (state.progress_token.clone(), state.waits.first()) else { return };
+        let text = match &wait.in_inbox {
+            Some((_, Some(link))) => format!("Waiting for a person to answer at {link}"),
+            _ => "Waiting for a person to answer".into(),
+        };
+        state.progress += PROGRESS_STEP;
+        state.progress_is_ours = true;
+        let (progress, text) = (json!(state.progress), json!(text));
+        let params = format_args!(r#"{{"progressToken":{token},"progress":{progress},"message":{text}}}"#);
+        self.host.out.send(Message::notification("notifications/progress", params));
+    }
+}
+
+impl State {
+    /// When a leg that arrived at `arrived` has waited on the inbox long enough, and for which question.
+    pub(super) fn pending_at(
+        &self,
+        arrived: Instant,
+        wait: Duration,
+    ) -> Option<(Instant, String, Option<String>)> {
+        let in_inbox = self.waits.iter().map(|waiting| {
+            let (since, link) = waiting.in_inbox.clone()?;
+            Some((since.max(arrived) + wait, waiting.question.clone(), link))
+        });
+        // Never while a dialog is up: a person may be looking at it.
+        in_inbox.collect::<Option<Vec<_>>>()?.into_iter().min()
+    }
+}
+
+impl Waiting<'_> {
+    /// Only the inbox has the question now.
+    pub(crate) fn in_inbox(&self, link: Option<String>) {
+        if let Some(wait) = self.call.state().waits.iter_mut().find(|wait| wait.question == self.question) {
+            wait.in_inbox = Some((Instant::now(), link));
+        }
+        self.call.changed.notify_one();
+    }
+}
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.call.state().waits.retain(|wait| wait.question != self.question);
+        self.call.changed.notify_one();
+    }
+}

@@ -1,0 +1,116 @@
+//! The host's side of a connection. Only this module knows how each era is asked something.
+//!
+//! A [`Call`] is what the host wants done. It may take several requests, its *legs*: a retry after
+//! `input_required`, or the identical call after *pending*.
+
+mod call;
+mod driver;
+mod leg;
+mod profile;
+mod seat;
+mod state;
+mod target;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use futures_util::FutureExt as _;
+use mayi_core::Digest;
+use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+pub(crate) use self::call::{Call, Carried};
+use self::leg::Leg;
+pub(crate) use self::profile::Profile;
+pub(crate) use self::seat::{Reply, Seat};
+use crate::wire::protocol::{INVALID_REQUEST, may_ask};
+use crate::wire::{Id, Message, Outbox, OwnIds};
+use crate::{Options, lock};
+
+pub(crate) struct Host {
+    pub(crate) out: Outbox,
+    /// Fires when the connection ends.
+    pub(crate) gone: CancellationToken,
+    /// The work that must finish before the process does.
+    pub(crate) tasks: TaskTracker,
+    options: Arc<Options>,
+    /// Which server this is; part of every call's fingerprint.
+    scope: String,
+    ids: OwnIds,
+    /// What a legacy host said in `initialize`.
+    session: Mutex<Option<Arc<Profile>>>,
+    /// The host's requests that have no response yet, and how to cancel each.
+    legs: Mutex<HashMap<Id, Option<oneshot::Sender<Message>>>>,
+    /// mayi's requests that have no response yet.
+    asked: Mutex<HashMap<Id, oneshot::Sender<Message>>>,
+    /// Held calls that wait for their next leg.
+    parked: Mutex<HashMap<Digest, Vec<oneshot::Sender<Leg>>>>,
+}
+
+impl Host {
+    pub(crate) fn new(out: Outbox, options: Arc<Options>, scope: String) -> Arc<Self> {
+        Arc::new(Self {
+            out,
+            gone: CancellationToken::new(),
+            tasks: TaskTracker::new(),
+            options,
+            scope,
+            ids: OwnIds::new(),
+            session: Mutex::default(),
+            legs: Mutex::default(),
+            asked: Mutex::default(),
+            parked: Mutex::default(),
+        })
+    }
+
+    /// What the host said in `initialize`; `None` for a modern host.
+    pub(crate) fn session(&self) -> Option<Arc<Profile>> {
+        lock(&self.session).clone()
+    }
+
+    /// Takes a request: it resumes the call that it belongs to, or starts one that `work` answers.
+    pub(crate) fn accept<F>(
+        self: &Arc<Self>,
+        id: &Id,
+        request: Message,
+        work: impl FnOnce(Arc<Call>) -> F + Send + 'static,
+    ) where
+        F: Future<Output = Message> + Send,
+    {
+        let Some(leg) = Leg::open(self, id, &request) else {
+            let text = format!("the id {id} belongs to a request that is still in flight");
+            return self.out.send(Message::error(Some(id), INVALID_REQUEST, text));
+        };
+        if request.method() == Some("initialize") {
+            *lock(&self.session) = Some(Arc::new(Profile::from_initialize(&request.body())));
+        }
+        let call = Call::new(self, id, request);
+        let mut task = Box::pin(async move {
+            let leg = if may_ask(call.method()) { state::route(&call, leg).await } else { Some(leg) };
+            if let Some(leg) = leg {
+                driver::drive(&call, leg, work(call.clone())).await;
+            }
+        });
+        // Run at once up to the first wait, so that a request reaches the server before what follows it.
+        if (&mut task).now_or_never().is_none() {
+            self.tasks.spawn(task);
+        }
+    }
+
+    /// Takes `notifications/cancelled`. Returns `false` if it names no request in flight.
+    pub(crate) fn cancel(&self, notice: &Message) -> bool {
+        let id = notice.body().get("requestId").and_then(Id::parse);
+        let leg = id.and_then(|id| lock(&self.legs).get_mut(&id)?.take());
+        leg.is_some_and(|leg| leg.send(notice.clone()).is_ok())
+    }
+
+    /// Takes a response to one of mayi's own requests, and gives any other back.
+    pub(crate) fn answered(&self, response: Message) -> Option<Message> {
+        let Some(id) = response.id().filter(|id| self.ids.made(id)) else { return Some(response) };
+        if let Some(waiting) = lock(&self.asked).remove(id) {
+            let _ = waiting.send(response);
+        }
+        None
+    }
+}

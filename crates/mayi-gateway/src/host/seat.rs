@@ -1,0 +1,106 @@
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::oneshot;
+use tokio::time::Instant;
+
+use super::call::Input;
+use super::{Call, Host, Profile};
+use crate::lock;
+use crate::wire::protocol::INTERNAL_ERROR;
+use crate::wire::{Id, Message};
+
+/// A way to put a request to the host, whichever era it speaks.
+pub(crate) struct Seat {
+    pub(crate) profile: Arc<Profile>,
+    route: Route,
+}
+
+enum Route {
+    /// A request on the live connection.
+    Live(Arc<Host>),
+    /// An entry in the call's next `input_required`. The round waits for every reserved seat.
+    Round { call: Arc<Call>, key: String, reserved: bool },
+}
+
+/// What the host sent back.
+pub(crate) struct Reply {
+    /// The JSON text of its result, or of its error.
+    pub(crate) body: Result<String, String>,
+    pub(crate) took: Duration,
+}
+
+impl Call {
+    /// A seat in this call. `key` names it in a modern host's `inputRequests`.
+    pub(crate) fn seat(self: &Arc<Self>, key: &str) -> Seat {
+        let route = if self.is_modern {
+            self.state().reserved += 1;
+            Route::Round { call: self.clone(), key: key.into(), reserved: true }
+        } else {
+            Route::Live(self.host.clone())
+        };
+        Seat { profile: self.profile(), route }
+    }
+}
+
+impl Seat {
+    /// Sends a request and waits for the reply. Dropping the future withdraws it, where the era can.
+    pub(crate) async fn put(&mut self, method: &str, params: impl Display, question: Option<&str>) -> Reply {
+        let reply = match &self.route {
+            Route::Live(host) => {
+                let (id, (sender, response), sent) = (host.ids.next(), oneshot::channel(), Instant::now());
+                lock(&host.asked).insert(id.clone(), sender);
+                let _withdraw = Withdraw { host, id: &id };
+                host.out.send(Message::request(&id, method, params));
+                response.await.map(|response| {
+                    let body = response.raw_body().into();
+                    Reply {
+                        body: if response.is_error() { Err(body) } else { Ok(body) },
+                        took: sent.elapsed(),
+                    }
+                })
+            }
+            Route::Round { call, key, .. } => {
+                let (reply, replied) = oneshot::channel();
+                let request = format!(r#"{{"method":{},"params":{params}}}"#, Value::from(method));
+                let question = question.map(String::from);
+                call.state().inputs.push(Input { key: key.clone(), request, question, shown: None, reply });
+                self.release();
+                replied.await
+            }
+        };
+        reply.unwrap_or_else(|_| {
+            let error = serde_json::json!({"code": INTERNAL_ERROR, "message": "the host did not reply"});
+            Reply { body: Err(error.to_string()), took: Duration::ZERO }
+        })
+    }
+
+    /// Lets the round go on without this seat.
+    pub(crate) fn release(&mut self) {
+        if let Route::Round { call, reserved, .. } = &mut self.route {
+            call.state().reserved -= usize::from(std::mem::take(reserved));
+            call.changed.notify_one();
+        }
+    }
+}
+
+impl Drop for Seat {
+    fn drop(&mut self) {
+        self.release();
+    }
+}
+
+struct Withdraw<'a> {
+    host: &'a Host,
+    id: &'a Id,
+}
+
+impl Drop for Withdraw<'_> {
+    fn drop(&mut self) {
+        if lock(&self.host.asked).remove(self.id).is_some() {
+            self.host.out.send(Message::cancellation(self.id, "the answer is no longer needed"));
+        }
+    }
+}

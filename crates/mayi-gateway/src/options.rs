@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use mayi_core::Limits;
+use mayi_core::seal::Keyring;
+use mayi_inbox::{Page, Store};
+
+use crate::Policy;
+
+/// Where questions go.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Via {
+    /// The host's dialog and the inbox; the inbox alone when the host cannot ask or answers by itself.
+    #[default]
+    Auto,
+    /// The host's dialog only. Its word counts, however fast.
+    Host,
+    /// The inbox only. The host cannot answer.
+    Inbox,
+}
+
+impl Via {
+    /// Part of stored fingerprints, so these never change.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Auto => "auto",
+            Self::Host => "host",
+            Self::Inbox => "inbox",
+        }
+    }
+}
+
+/// How the gateway behaves.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// Where questions and the audit are kept.
+    pub store: Store,
+    /// The page that shows them.
+    pub page: Page,
+    /// The keys that seal state. Without them, the store's own key does.
+    pub keys: Option<Keyring>,
+    /// Which tools are allowed, denied or asked about.
+    pub policy: Policy,
+    /// The server's name as people see it, in place of the one it gives itself.
+    pub name: Option<String>,
+    /// Where questions go.
+    pub via: Via,
+    /// A host's reply that is faster than this is not taken for a person's.
+    pub reflex: Duration,
+    /// How long a call waits on the inbox before it returns *pending*.
+    pub wait: Duration,
+    /// How long a host's dialog may stay up.
+    pub timeout: Duration,
+    /// How long a question stays open.
+    pub expire: Duration,
+    /// Whether to open a browser for a question that nobody is watching.
+    pub open_browser: bool,
+    /// Whether a command without a terminal may decide.
+    pub allow_scripts: bool,
+    /// Bounds on what a peer can make the gateway hold.
+    pub limits: Limits,
+}
+
+impl Options {
+    /// The defaults, on this inbox.
+    pub fn new(store: Store, page: Page) -> Self {
+        Self {
+            store,
+            page,
+            keys: None,
+            policy: Policy::default(),
+            name: None,
+            via: Via::default(),
+            reflex: Duration::from_millis(500),
+            wait: Duration::from_secs(50),
+            timeout: Duration::from_secs(300),
+            expire: Duration::from_secs(3_600),
+            open_browser: true,
+            allow_scripts: false,
+            limits: Limits::default(),
+        }
+    }
+}

@@ -1,0 +1,272 @@
+use std::fmt::Display;
+use std::ops::Range;
+use std::sync::Arc;
+
+use mayi_core::Limits;
+use mayi_core::json::Object;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::Id;
+use super::protocol::{INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR};
+use super::skim::{self, Skim};
+
+const ENVELOPE: &[&str] = &["jsonrpc", "id", "method", "params", "result", "error"];
+
+/// One JSON-RPC message, as one line of text. Clones share the text.
+#[derive(Clone, Debug)]
+pub(crate) struct Message {
+    text: Arc<String>,
+    id: Option<Id>,
+    method: Option<String>,
+    /// Where `params`, `result` or `error` is in the text.
+    body: Range<usize>,
+    is_error: bool,
+}
+
+/// What one line or one HTTP body holds.
+pub(crate) enum Frame {
+    One(Result<Message, Unreadable>),
+    Batch(Vec<Result<Message, Unreadable>>),
+}
+
+/// Input that is not a message, with what could be made out of it.
+#[derive(Debug)]
+pub(crate) struct Unreadable {
+    pub(crate) code: i64,
+    pub(crate) reason: String,
+    pub(crate) id: Option<Id>,
+    pub(crate) has_method: bool,
+    /// How it began, for a warning.
+    pub(crate) start: String,
+}
+
+impl Frame {
+    pub(crate) fn parse(bytes: Vec<u8>, limits: &Limits) -> Self {
+        if bytes.len() > limits.message_bytes {
+            return Self::One(Err(Skim::of(&bytes).oversized(limits)));
+        }
+        if skim::deeper_than(&bytes, limits.depth) {
+            let reason = format!("it is nested more than {} deep (limit depth)", limits.depth);
+            return Self::One(Err(Skim::of(&bytes).unreadable(INVALID_REQUEST, reason)));
+        }
+        let text = match String::from_utf8(bytes) {
+            Ok(text) if text.starts_with('\u{FEFF}') => text.trim_start_matches('\u{FEFF}').into(),
+            Ok(text) => text,
+            Err(error) => {
+                let reason = format!("it is not UTF-8 at byte {}", error.utf8_error().valid_up_to());
+                return Self::One(Err(Skim::of(error.as_bytes()).unreadable(PARSE_ERROR, reason)));
+            }
+        };
+        let batch = text.trim_start().starts_with('[').then(|| serde_json::from_str::<Vec<&RawValue>>(&text));
+        match batch {
+            Some(Ok(members)) if !members.is_empty() => {
+                Self::Batch(members.iter().map(|member| Message::parse(member.get().into())).collect())
+            }
+            _ => Self::One(Message::parse(text)),
+        }
+    }
+
+    /// Its messages, for a reader that takes a batch member by member.
+    pub(crate) fn into_members(self) -> Vec<Result<Message, Unreadable>> {
+        match self {
+            Self::One(message) => vec![message],
+            Self::Batch(members) => members,
+        }
+    }
+}
+
+impl Unreadable {
+    /// The error that stands in for a response that could not be read, or answers such a request.
+    pub(crate) fn to_error(&self, whose: &str) -> Message {
+        let text = format!("mayi could not read the {whose}'s message: {}", self.reason);
+        let is_response = self.id.is_some() && !self.has_method;
+        Message::error(self.id.as_ref(), if is_response { INTERNAL_ERROR } else { self.code }, text)
+    }
+}
+
+impl Message {
+    fn parse(mut text: String) -> Result<Self, Unreadable> {
+        let refuse = |code, reason: String| Skim::of(text.as_bytes()).unreadable(code, reason);
+        let envelope =
+            Object::parse(&text).map_err(|error| match serde_json::from_str::<&RawValue>(&text) {
+                Ok(_) => refuse(INVALID_REQUEST, "it is not a JSON object".into()),
+                Err(_) => refuse(PARSE_ERROR, format!("it is not JSON: {error}")),
+            })?;
+        let invalid = |reason: &str| refuse(INVALID_REQUEST, reason.into());
+        envelope.unambiguous(ENVELOPE).map_err(|error| invalid(&error.to_string()))?;
+        let id = envelope.get("id").filter(|id| *id != "null");
+        let id = id
+            .map(|id| Id::parse(id).ok_or_else(|| invalid("its id is not a string or a number")))
+            .transpose()?;
+        let method = envelope.get("method").map(serde_json::from_str::<String>).transpose();
+        let method = method.map_err(|_| invalid("its method is not a string"))?;
+        let error = envelope.get("error").filter(|error| method.is_none() && *error != "null");
+        let body = if method.is_some() { envelope.get("params") } else { error.or(envelope.get("result")) };
+        if method.is_none() && (body.is_none() || (id.is_none() && envelope.get("jsonrpc").is_none())) {
+            return Err(invalid("it is not a JSON-RPC request, notification or response"));
+        }
+        let start = body.map_or(0, |body| body.as_ptr().addr() - text.as_ptr().addr());
+        let (body, is_error) = (start..start + body.map_or(0, str::len), error.is_some());
+        // In valid JSON these can only be white space. Left in, a reader that splits lines at them
+        // would find a second message inside this one, which the gate never saw.
+        if memchr::memchr2(b'\r', b'\n', text.as_bytes()).is_some() {
+            text = text.replace(['\r', '\n'], " ");
+        }
+        Ok(Self { text: Arc::new(text), id, method, body, is_error })
+    }
+
+    /// Builds a message from parts that are known to be JSON on one line.
+    fn assemble(id: Option<&Id>, method: Option<&str>, key: &str, body: impl Display) -> Self {
+        use std::fmt::Write as _;
+        let mut text = String::from(r#"{"jsonrpc":"2.0","#);
+        let _ = match (id, method) {
+            (Some(id), Some(method)) => write!(text, r#""id":{id},"method":{},"#, Value::from(method)),
+            (None, Some(method)) => write!(text, r#""method":{},"#, Value::from(method)),
+            (Some(id), None) => write!(text, r#""id":{id},"#),
+            (None, None) => write!(text, r#""id":null,"#),
+        };
+        let start = text.len() + key.len() + 3;
+        let _ = write!(text, r#""{key}":{body}}}"#);
+        let body = start..text.len() - 1;
+        Self {
+            text: Arc::new(text),
+            id: id.cloned(),
+            method: method.map(String::from),
+            body,
+            is_error: key == "error",
+        }
+    }
+
+    pub(crate) fn request(id: &Id, method: &str, params: impl Display) -> Self {
+        Self::assemble(Some(id), Some(method), "params", params)
+    }
+
+    pub(crate) fn notification(method: &str, params: impl Display) -> Self {
+        Self::assemble(None, Some(method), "params", params)
+    }
+
+    pub(crate) fn result(id: &Id, result: impl Display) -> Self {
+        Self::assemble(Some(id), None, "result", result)
+    }
+
+    pub(crate) fn error(id: Option<&Id>, code: i64, message: impl Display) -> Self {
+        Self::raw_error(id, json!({"code": code, "message": message.to_string()}))
+    }
+
+    pub(crate) fn raw_error(id: Option<&Id>, error: impl Display) -> Self {
+        Self::assemble(id, None, "error", error)
+    }
+
+    pub(crate) fn cancellation(id: &Id, reason: &str) -> Self {
+        Self::notification(
+            "notifications/cancelled",
+            format_args!(r#"{{"requestId":{id},"reason":{}}}"#, json!(reason)),
+        )
+    }
+
+    /// Several responses on one line. `None` if there are none.
+    pub(crate) fn batch(responses: &[Self]) -> Option<Self> {
+        let members: Vec<_> = responses.iter().map(Self::text).collect();
+        let text = Arc::new(format!("[{}]", members.join(",")));
+        (!members.is_empty()).then_some(Self { text, id: None, method: None, body: 0..0, is_error: true })
+    }
+
+    pub(crate) fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub(crate) fn id(&self) -> Option<&Id> {
+        self.id.as_ref()
+    }
+
+    /// `None` for a response.
+    pub(crate) fn method(&self) -> Option<&str> {
+        self.method.as_deref()
+    }
+
+    pub(crate) fn is_error(&self) -> bool {
+        self.is_error
+    }
+
+    /// The JSON text of `params`, `result` or `error`. Empty if there is none.
+    pub(crate) fn raw_body(&self) -> &str {
+        &self.text[self.body.clone()]
+    }
+
+    /// `params`, `result` or `error`; empty if it is not an object.
+    pub(crate) fn body(&self) -> Object<'_> {
+        Object::parse(self.raw_body()).unwrap_or_default()
+    }
+
+    /// The same message with its body changed.
+    pub(crate) fn edited(&self, change: impl FnOnce(&mut Object<'_>)) -> Self {
+        let mut body = self.body();
+        change(&mut body);
+        let key = match (&self.method, self.is_error) {
+            (Some(_), _) => "params",
+            (None, true) => "error",
+            (None, false) => "result",
+        };
+        self.with_member(key, body)
+    }
+
+    /// The same message under `id`.
+    pub(crate) fn addressed(self, id: &Id) -> Self {
+        if self.id() == Some(id) { self } else { self.with_member("id", id) }
+    }
+
+    fn with_member(&self, key: &str, json: impl Display) -> Self {
+        let mut envelope = Object::parse(&self.text).unwrap_or_default();
+        envelope.set(key, json);
+        Self::parse(envelope.to_string()).expect("a valid message stays valid when a member is set to JSON")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(text: impl Into<Vec<u8>>) -> Result<Message, Unreadable> {
+        let limits = {
+            let mut limits = Limits::default();
+            (limits.message_bytes, limits.depth) = (200, 4);
+            limits
+        };
+        Frame::parse(text.into(), &limits).into_members().remove(0)
+    }
+
+    #[test]
+    fn an_edit_leaves_the_rest_as_it_was() {
+        let message = parse(r#"{"x":1e400,"params":{"b":1.0,"a":2},"method":"m","id":0}"#).unwrap();
+        let edited = message.edited(|params| params.remove("a")).addressed(&Id::parse("\"0\"").unwrap());
+        assert_eq!(edited.text(), r#"{"x":1e400,"params":{"b":1.0},"method":"m","id":"0"}"#);
+    }
+
+    #[test]
+    fn line_breaks_are_taken_out() {
+        let message = parse("{\"method\":\"ping\",\"params\":\r{\"method\":\"tools/call\"}\n}").unwrap();
+        assert_eq!(message.text(), r#"{"method":"ping","params": {"method":"tools/call"} }"#);
+    }
+
+    #[test]
+    fn what_is_refused_keeps_its_id_wherever_that_stands() {
+        let big = format!(r#"{{"method":"m","params":{{"id":1,"a":"{}\"}}"}},"id":7}}"#, "x".repeat(300));
+        for (text, reason) in [
+            (big.as_bytes(), "limit message-bytes"),
+            (br#"{"method":"m","params":[[[[1]]]],"id":7}"#, "limit depth"),
+            (b"{\"method\":\"m\",\"params\":[\"\xff\"],\"id\":7}", "not UTF-8"),
+            (br#"{"method":"m","Method":"tools/call","id":7}"#, "differ only in case"),
+            (br#"{"method":"m","params":{"a":},"id":7}"#, "not JSON"),
+        ] {
+            let refused = parse(text).unwrap_err();
+            assert!(refused.reason.contains(reason), "{refused:?}");
+            assert_eq!((refused.id, refused.has_method), (Id::parse("7"), true));
+        }
+    }
+
+    #[test]
+    fn brackets_in_strings_are_not_depth() {
+        assert!(parse(r#"{"method":"m","params":["\"[[[[[[\\"]}"#).is_ok());
+    }
+}

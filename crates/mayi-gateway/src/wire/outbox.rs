@@ -1,0 +1,74 @@
+//! A queue to one peer. Sending never waits, so order is kept; readers wait for room, so memory is bounded.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use tokio::sync::{Notify, mpsc};
+
+use super::Message;
+
+const ROOM_BYTES: usize = 4 << 20;
+
+#[derive(Default)]
+struct Backlog {
+    bytes: AtomicUsize,
+    shrunk: Notify,
+}
+
+pub(crate) struct Outbox {
+    /// `None` marks the end.
+    queue: mpsc::UnboundedSender<Option<Message>>,
+    backlog: Arc<Backlog>,
+}
+
+/// The end of an [`Outbox`] that a transport reads.
+pub(crate) struct Drain {
+    queue: mpsc::UnboundedReceiver<Option<Message>>,
+    backlog: Arc<Backlog>,
+}
+
+impl Outbox {
+    pub(crate) fn new() -> (Self, Drain) {
+        let ((sender, receiver), backlog) = (mpsc::unbounded_channel(), Arc::<Backlog>::default());
+        (Self { queue: sender, backlog: backlog.clone() }, Drain { queue: receiver, backlog })
+    }
+
+    pub(crate) fn send(&self, message: Message) {
+        self.backlog.bytes.fetch_add(message.text().len(), Ordering::Relaxed);
+        let _ = self.queue.send(Some(message));
+    }
+
+    /// Ends the queue after what is in it.
+    pub(crate) fn close(&self) {
+        let _ = self.queue.send(None);
+    }
+
+    /// Waits until the peer has caught up, or is gone.
+    pub(crate) async fn room(&self) {
+        loop {
+            let shrunk = self.backlog.shrunk.notified();
+            if self.backlog.bytes.load(Ordering::Relaxed) <= ROOM_BYTES || self.queue.is_closed() {
+                return;
+            }
+            tokio::select! {
+                () = shrunk => {}
+                () = self.queue.closed() => {}
+            }
+        }
+    }
+}
+
+impl Drain {
+    /// The next message, or `None` once the outbox is closed. Safe to cancel.
+    pub(crate) async fn next(&mut self) -> Option<Message> {
+        let message = self.queue.recv().await??;
+        if self.backlog.bytes.fetch_sub(message.text().len(), Ordering::Relaxed) > ROOM_BYTES {
+            self.backlog.shrunk.notify_waiters();
+        }
+        Some(message)
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.queue.is_empty()
+    }
+}
