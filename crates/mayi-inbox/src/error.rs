@@ -1,4 +1,5 @@
 use std::io;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 /// What can go wrong in the inbox.
@@ -31,6 +32,18 @@ pub enum Error {
     /// The caller has too many open questions.
     #[error("{0} questions are already open (limit open-questions)")]
     TooMany(usize),
+    /// The page was asked to listen where other machines could reach it.
+    #[error("the inbox listens on loopback only, and {0} is not a loopback address")]
+    NotLoopback(SocketAddr),
+    /// The page has no port to listen on.
+    #[error("the inbox page cannot listen: {0}")]
+    Listen(io::Error),
+    /// No process serves the page.
+    #[error("the inbox page is not running")]
+    NoPage,
+    /// The browser did not start.
+    #[error("cannot open a browser: {0}")]
+    Browser(io::Error),
     /// The audit was changed.
     #[error("the audit is broken at record {seq}: {fault}")]
     Tampered {

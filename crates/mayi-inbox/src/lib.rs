@@ -2,10 +2,12 @@
 
 mod error;
 mod home;
+mod page;
 mod store;
 
 pub use error::Error;
 pub use home::Home;
+pub use page::Page;
 pub use store::{
     Approved, Channel, Collected, Decider, Entry, Event, Head, NewQuestion, Record, Settlement, Store, Watch,
 };

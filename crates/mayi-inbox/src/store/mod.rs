@@ -3,6 +3,7 @@
 mod audit;
 mod clock;
 mod connect;
+mod credentials;
 mod decide;
 mod entry;
 mod questions;
@@ -19,6 +20,7 @@ use sqlx::{Sqlite, SqlitePool, Transaction};
 use tokio::sync::OnceCell;
 
 pub use self::audit::{Event, Head, Record};
+pub(crate) use self::credentials::Credential;
 pub use self::decide::{Approved, Collected};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
 pub use self::watch::Watch;

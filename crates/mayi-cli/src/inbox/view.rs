@@ -1,0 +1,88 @@
+//! Questions as text and as JSON.
+
+use std::time::SystemTime;
+
+use mayi_core::json::Object;
+use mayi_core::text::{visible, visible_line};
+use mayi_core::{Outcome, Question};
+use mayi_inbox::{Entry, Settlement};
+use serde_json::json;
+
+use super::terminal::{printable_json, table};
+
+pub(super) const NOTHING: &str = "Nothing is waiting.\n";
+
+pub(super) fn list(open: &[Entry]) -> String {
+    if open.is_empty() {
+        return NOTHING.into();
+    }
+    let row = |entry: &Entry| {
+        let Entry { id, question, host, server, .. } = entry;
+        [id.clone(), question.kind().into(), time_left(entry), host.clone(), question.summary(server)]
+    };
+    table(["ID", "KIND", "LEFT", "HOST", "QUESTION"], open.iter().map(row))
+}
+
+pub(super) fn json(open: &[Entry]) -> String {
+    let items: Vec<_> = open.iter().map(item).collect();
+    printable_json(&format!("[{}]\n", items.join(",\n")))
+}
+
+/// Built as text, since a `Value` would round large numbers in the arguments.
+fn item(entry: &Entry) -> String {
+    let mut item = Object::default();
+    item.set("id", json!(entry.id));
+    item.set("kind", json!(entry.question.kind()));
+    item.set("server", json!(entry.server));
+    item.set("host", json!(entry.host));
+    item.set("message", json!(entry.question.summary(&entry.server)));
+    if let Question::Approval(approval) = &entry.question {
+        item.set("tool", json!(approval.tool));
+        item.set("arguments", &approval.arguments);
+    }
+    item.set("asked_at", json!(timestamp(entry.asked_at)));
+    item.set("expires_at", json!(timestamp(entry.expires_at)));
+    item.to_string()
+}
+
+/// Everything about one question. The call comes last, so it is what stays on the screen.
+pub(super) fn whole(entry: &Entry) -> String {
+    let state = entry.settlement.as_ref().map_or_else(|| format!("open, {} left", time_left(entry)), ending);
+    let mut text = format!("Question {}: {}\n", entry.id, visible_line(&state));
+    if !entry.host.is_empty() {
+        text.extend(["Asked through ", &visible_line(&entry.host), "\n"]);
+    }
+    let Question::Approval(approval) = &entry.question else {
+        return format!("{text}\n{}\n", entry.question.summary(&entry.server));
+    };
+    if let Some(description) = &approval.description {
+        text.push_str("The server says of this tool:\n");
+        visible(description).lines().for_each(|line| text.extend(["  │ ", line, "\n"]));
+    }
+    format!("{text}\n{}\n", approval.describe(&entry.server))
+}
+
+fn ending(settlement: &Settlement) -> String {
+    let by = settlement.by.as_ref().map(|by| format!(" by {} ({})", by.name, by.channel)).unwrap_or_default();
+    match &settlement.outcome {
+        Outcome::Accepted(_) if settlement.delivered => format!("approved{by}, forwarded"),
+        Outcome::Accepted(_) => format!("approved{by}, not forwarded"),
+        Outcome::Declined(Some(reason)) => format!("declined{by}: {reason}"),
+        Outcome::Declined(None) => format!("declined{by}"),
+        Outcome::Cancelled => format!("cancelled{by}"),
+        Outcome::Unanswered(why) => format!("unanswered: {why}"),
+        _ => format!("closed{by}"),
+    }
+}
+
+fn time_left(entry: &Entry) -> String {
+    match entry.expires_at.duration_since(SystemTime::now()).unwrap_or_default().as_secs() {
+        seconds @ ..60 => format!("{seconds} s"),
+        seconds @ ..7_200 => format!("{} min", seconds / 60),
+        seconds => format!("{} h", seconds / 3_600),
+    }
+}
+
+fn timestamp(time: SystemTime) -> String {
+    format!("{:.3}", jiff::Timestamp::try_from(time).unwrap_or(jiff::Timestamp::MAX))
+}

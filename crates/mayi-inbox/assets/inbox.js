@@ -1,0 +1,195 @@
+// Keeps the page current. The server renders every card; this only adds and removes them.
+
+/** How long Approve ignores a press after its card has appeared or moved. */
+const HOLD_MS = 700;
+const RECONNECT_MS = 1000;
+const TOAST_MS = 6000;
+/** @type {Record<string, string>} */
+const RECORDED = { approve: "Approved.", decline: "Declined.", cancel: "Cancelled." };
+
+const list = document.getElementById("cards");
+const connection = /** @type {HTMLElement} */ (document.getElementById("connection"));
+const count = /** @type {HTMLElement} */ (document.getElementById("count"));
+const toast = /** @type {HTMLElement} */ (document.getElementById("toast"));
+const title = document.title;
+
+/** @type {WeakMap<Element, number>} */
+const timers = new WeakMap();
+/** The place of the newest card that this tab has had. */
+let newest = Number(openCards().at(-1)?.dataset.seq ?? 0);
+/** Updates run one after another. */
+let updates = Promise.resolve();
+
+/** @param {ParentNode} within */
+function openCards(within = document) {
+  return /** @type {HTMLElement[]} */ ([...within.querySelectorAll("article.open")]);
+}
+
+/** @param {Element} element @param {number} ms @param {() => void} action replaces any earlier one */
+function later(element, ms, action) {
+  clearTimeout(timers.get(element));
+  timers.set(element, setTimeout(action, ms));
+}
+
+/** @param {string} message */
+function announce(message) {
+  toast.textContent = message;
+  later(toast, TOAST_MS, () => toast.replaceChildren());
+}
+
+/** @param {HTMLElement} card */
+function hold(card) {
+  const approve = card.querySelector("[value=approve]");
+  if (!approve) return;
+  // Unlike `disabled`, this keeps the keyboard's focus.
+  approve.setAttribute("aria-disabled", "true");
+  later(approve, HOLD_MS, () => approve.removeAttribute("aria-disabled"));
+}
+
+/** @param {HTMLElement} card */
+function retire(card) {
+  if (!list) return location.reload();
+  if (!card.isConnected) return;
+  // Focus goes to the heading: on another card's button, a repeated key would decide that too.
+  if (card.contains(document.activeElement)) document.querySelector("h1")?.focus({ preventScroll: true });
+  card.remove();
+  openCards().forEach(hold);
+}
+
+/** Cards that stay are not touched, so a typed reason and the focus survive. @param {string[]} ids */
+async function reconcile(ids) {
+  count.textContent = ids.length ? String(ids.length) : "";
+  document.title = ids.length ? `(${ids.length}) ${title}` : title;
+  const cards = openCards();
+  const [open, shown] = [new Set(ids), new Set(cards.map((card) => card.dataset.id))];
+  if (ids.every((id) => shown.has(id)) && cards.length === ids.length) return;
+  if (!list) {
+    // A single question's page. The list may be older than the page, so the server has the last word.
+    if (cards.some((card) => !open.has(card.dataset.id ?? ""))) await recheck();
+    return;
+  }
+  const { cards: fresh, ids: current } = await fetchCards();
+  for (const card of openCards()) if (!current.has(card.dataset.id ?? "")) retire(card);
+  for (const card of fresh) {
+    newest = Number(card.dataset.seq);
+    list.append(card);
+    hold(card);
+  }
+  showTimes();
+}
+
+/** @param {string} html */
+function parse(html) {
+  return new DOMParser().parseFromString(html, "text/html");
+}
+
+async function recheck() {
+  const page = parse(await (await fetch(location.href)).text());
+  if (openCards(page).length === 0) location.reload();
+}
+
+/** The cards that this tab lacks, and the ids of all that are open. */
+async function fetchCards() {
+  const response = await fetch(`${list?.dataset.source}?after=${newest}`);
+  if (!response.ok) throw new Error(response.statusText);
+  const page = parse(await response.text());
+  const ids = page.querySelector("[data-open]")?.getAttribute("data-open") ?? "";
+  return { cards: openCards(page), ids: new Set(ids.split(" ")) };
+}
+
+/** @param {string[] | null} ids the open questions, or null without a connection */
+function update(ids) {
+  const state = ids ? "Live" : "Offline";
+  if (connection.textContent !== state) {
+    connection.textContent = state;
+    connection.className = state.toLowerCase();
+    connection.title = ids ? "" : "mayi is not running, or this browser is signed out.";
+  }
+  if (!ids) return;
+  updates = updates.then(() => reconcile(ids)).catch(() => announce("Could not refresh. Reload the page."));
+}
+
+/** Browsers allow six connections to a host, so one tab holds the stream and tells the others. */
+function watch() {
+  const source = connection.dataset.source ?? "";
+  const tabs = new BroadcastChannel(source);
+  /** @type {string[] | null | undefined} */
+  let latest;
+  /** @param {string[] | null} ids */
+  const share = (ids) => {
+    latest = ids;
+    tabs.postMessage(ids);
+    update(ids);
+  };
+  const connect = () => {
+    const stream = new EventSource(source);
+    stream.addEventListener("waiting", (event) => share(JSON.parse(event.data)));
+    stream.addEventListener("error", () => {
+      stream.close();
+      share(null);
+      setTimeout(connect, RECONNECT_MS);
+    });
+    return new Promise(() => {});
+  };
+  tabs.addEventListener("message", ({ data }) => {
+    if (data !== "hello") update(data);
+    else if (latest !== undefined) tabs.postMessage(latest);
+  });
+  tabs.postMessage("hello");
+  if (navigator.locks) navigator.locks.request(source, connect);
+  else connect();
+}
+
+/** @param {SubmitEvent} event */
+async function decide(event) {
+  event.preventDefault();
+  const form = /** @type {HTMLFormElement} */ (event.target);
+  const button = /** @type {HTMLButtonElement | null} */ (event.submitter);
+  const card = form.closest("article");
+  if (!card || !button || button.hasAttribute("aria-disabled") || form.ariaBusy) return;
+  const body = new URLSearchParams();
+  for (const [name, value] of new FormData(form, button)) body.append(name, String(value));
+  form.ariaBusy = "true";
+  try {
+    const response = await fetch(form.action, { method: "POST", body, headers: { "X-Requested-With": "fetch" } });
+    if (response.status === 204) {
+      announce(RECORDED[button.value]);
+      retire(card);
+    } else {
+      const problem = parse(await response.text()).getElementById("problem");
+      announce(problem?.textContent ?? `Not recorded (HTTP ${response.status}).`);
+    }
+  } catch {
+    announce("mayi did not answer. Run “mayi inbox open” to get back in.");
+  } finally {
+    form.ariaBusy = null;
+  }
+}
+
+/** @param {number} seconds */
+function span(seconds) {
+  if (seconds < 60) return `${seconds} s`;
+  return seconds < 7200 ? `${Math.floor(seconds / 60)} min` : `${Math.floor(seconds / 3600)} h`;
+}
+
+function showTimes() {
+  for (const time of document.querySelectorAll("time")) {
+    const at = new Date(time.dateTime);
+    if (time.classList.contains("left")) {
+      const seconds = Math.max(0, Math.floor((at.getTime() - Date.now()) / 1000));
+      time.textContent = `${span(seconds)} left`;
+      time.classList.toggle("soon", seconds < 60);
+    } else if (time.classList.contains("moment")) {
+      time.textContent = at.toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
+      time.classList.remove("moment");
+    }
+  }
+}
+
+document.addEventListener("submit", decide);
+// A tab that comes to the front can land under a click that was meant for something else.
+document.addEventListener("visibilitychange", () => openCards().forEach(hold));
+openCards().forEach(hold);
+showTimes();
+setInterval(showTimes, 1000);
+watch();

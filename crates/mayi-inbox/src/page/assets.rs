@@ -1,0 +1,17 @@
+//! The embedded files. They hold no secrets, and the signed-out page needs them too.
+
+use axum::Router;
+use axum::http::header::CONTENT_TYPE;
+use axum::routing::get;
+
+const FILES: [(&str, &str, &str); 3] = [
+    ("/assets/inbox.css", "text/css; charset=utf-8", include_str!("../../assets/inbox.css")),
+    ("/assets/inbox.js", "text/javascript; charset=utf-8", include_str!("../../assets/inbox.js")),
+    ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
+];
+
+pub(super) fn router() -> Router {
+    FILES.into_iter().fold(Router::new(), |router, (path, kind, body)| {
+        router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], body) }))
+    })
+}

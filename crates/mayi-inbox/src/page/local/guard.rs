@@ -1,0 +1,31 @@
+//! Keeps other sites out: a foreign Host is DNS rebinding, and a foreign Origin a forged request.
+
+use std::net::SocketAddr;
+
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use axum::http::header::{HOST, ORIGIN};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+
+pub(super) async fn check(State(addr): State<SocketAddr>, request: Request, next: Next) -> Response {
+    let host = request.headers().get(HOST).and_then(|host| host.to_str().ok());
+    let Some(host) = host.filter(|host| is_ours(host, addr)) else {
+        return (StatusCode::FORBIDDEN, "The Host header does not name this inbox.\n").into_response();
+    };
+    let same_origin = match request.headers().get(ORIGIN) {
+        Some(origin) => *origin == format!("http://{host}"),
+        None => request.method().is_safe(),
+    };
+    if !same_origin {
+        return (StatusCode::FORBIDDEN, "The Origin header does not name this inbox.\n").into_response();
+    }
+    next.run(request).await
+}
+
+fn is_ours(host: &str, addr: SocketAddr) -> bool {
+    [addr.to_string(), format!("localhost:{}", addr.port())]
+        .iter()
+        // Browsers leave the default port out.
+        .any(|ours| host == ours || Some(host) == ours.strip_suffix(":80"))
+}

@@ -1,0 +1,52 @@
+//! The parts of a card that belong to a tool call.
+
+use maud::{Markup, html};
+use mayi_core::Approval;
+
+use super::text;
+
+pub(super) fn title(call: &Approval, server: &str) -> Markup {
+    html! { "Run " code { (text::line(&call.tool)) } " on " (text::line(server)) "?" }
+}
+
+pub(super) fn body(call: &Approval) -> Markup {
+    let mut leaves = call.arguments.leaves();
+    // Short values come first, so that a long text cannot push its target out of sight.
+    leaves.sort_by_key(|leaf| leaf.is_block());
+    html! {
+        @if let Some(description) = call.description.as_deref().filter(|text| !text.trim().is_empty()) {
+            p.description { b { "The server says: " } (text::block(description.trim())) }
+        }
+        @if leaves.is_empty() {
+            p.description { "This call has no arguments." }
+        } @else {
+            dl.arguments {
+                @for leaf in &leaves {
+                    .argument.block[leaf.is_block()] {
+                        dt { (text::line(&leaf.path)) }
+                        @if leaf.is_block() {
+                            dd { (text::block(&leaf.text)) }
+                        } @else {
+                            dd { (text::line(&leaf.inline())) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn controls(id: &str) -> Markup {
+    html! {
+        .reason {
+            label for={ "reason-" (id) } { "Reason" }
+            input id={ "reason-" (id) } type="text" name="reason" autocomplete="off"
+                placeholder="Optional, sent if you decline";
+        }
+        .choices {
+            button.quiet name="decision" value="cancel" title="Dismiss without deciding. Nothing runs." { "Cancel" }
+            button name="decision" value="decline" { "Decline" }
+            button.primary name="decision" value="approve" { "Approve" }
+        }
+    }
+}

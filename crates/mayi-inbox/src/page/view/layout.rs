@@ -1,0 +1,55 @@
+//! What surrounds the cards.
+
+use maud::{DOCTYPE, Markup, html};
+
+use super::View;
+use crate::page::urls::Urls;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Tab {
+    Waiting,
+    History,
+}
+
+impl View<'_> {
+    pub(super) fn frame(&self, title: &str, tab: Option<Tab>, content: Markup) -> Markup {
+        let urls = self.urls;
+        let current = |this| (tab == Some(this)).then_some("page");
+        let bar = html! {
+            nav aria-label="Inbox" {
+                a href=(urls.waiting()) aria-current=[current(Tab::Waiting)] { "Waiting" span #count {} }
+                a href=(urls.to("history")) aria-current=[current(Tab::History)] { "History" }
+            }
+            span #connection role="status" data-source=(urls.to("events")) {}
+        };
+        let body = html! {
+            main {
+                h1 tabindex="-1" { (title) }
+                (content)
+                p #toast role="status" {}
+            }
+            script type="module" src=(urls.to("assets/inbox.js")) {}
+        };
+        document(urls, title, bar, body)
+    }
+}
+
+pub(super) fn document(urls: &Urls, title: &str, bar: Markup, body: Markup) -> Markup {
+    let icon = urls.to("assets/icon.svg");
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                title { (title) " · mayi" }
+                link rel="icon" href=(icon);
+                link rel="stylesheet" href=(urls.to("assets/inbox.css"));
+            }
+            body {
+                header.top { .bar { span.brand { img src=(icon) alt="" width="26" height="26"; "mayi" } (bar) } }
+                (body)
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! The HTML of each page.
+
+mod approval;
+mod card;
+mod layout;
+mod text;
+
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use maud::{Markup, html};
+
+use self::layout::Tab;
+use super::Visitor;
+use super::urls::Urls;
+use crate::{Entry, Error};
+
+/// Renders for one visitor.
+pub(super) struct View<'a> {
+    pub(super) urls: &'a Urls,
+    pub(super) visitor: &'a Visitor,
+}
+
+impl View<'_> {
+    pub(super) fn waiting(&self, open: &[Entry]) -> Markup {
+        let content = html! {
+            #cards data-source=(self.urls.to("cards")) { @for entry in open { (self.card(entry)) } }
+            .empty {
+                h2 { "Nothing is waiting" }
+                p { "When an agent needs your decision, it appears here." }
+            }
+        };
+        self.frame("Waiting for you", Some(Tab::Waiting), content)
+    }
+
+    /// The cards past `after`, with the ids of all that were open at the same moment.
+    pub(super) fn update(&self, open: &[Entry], after: i64) -> Markup {
+        let ids: Vec<_> = open.iter().map(|entry| entry.id.as_str()).collect();
+        html! {
+            div data-open=(ids.join(" ")) {
+                @for entry in open.iter().filter(|entry| entry.seq > after) { (self.card(entry)) }
+            }
+        }
+    }
+
+    pub(super) fn question(&self, entry: &Entry) -> Markup {
+        self.frame("Question", None, self.card(entry))
+    }
+
+    pub(super) fn history(&self, past: &[Entry], older: Option<i64>) -> Markup {
+        let content = html! {
+            @for entry in past { (card::folded(entry)) }
+            @if past.is_empty() {
+                .empty {
+                    h2 { "No history yet" }
+                    p { "Questions are kept here once they are decided or have lapsed." }
+                }
+            }
+            @if let Some(seq) = older {
+                a.button href=(self.urls.to(&format!("history?before={seq}"))) { "Older" }
+            }
+        };
+        self.frame("History", Some(Tab::History), content)
+    }
+}
+
+/// A page that only says something.
+pub(super) fn notice(urls: &Urls, status: StatusCode, title: &str, content: Markup) -> Response {
+    let body = html! { main.notice { h1 { (title) } (content) } };
+    (status, Html(layout::document(urls, title, html! {}, body).into_string())).into_response()
+}
+
+pub(super) fn failure(urls: &Urls, error: &Error) -> Response {
+    let (status, title, detail) = match error {
+        Error::Unknown(_) => (StatusCode::NOT_FOUND, "Not found", "There is no such question.".into()),
+        Error::Settled(_) => {
+            (StatusCode::CONFLICT, "Too late", "Not recorded: this question is no longer open.".into())
+        }
+        Error::Forbidden(why) => (StatusCode::FORBIDDEN, "Not allowed", format!("Not recorded: {why}.")),
+        _ => {
+            // The cause may name files, and the visitor may not be signed in.
+            tracing::warn!("the inbox page failed: {error}");
+            let detail = "The inbox cannot use its store. mayi's log says why.";
+            (StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong", detail.into())
+        }
+    };
+    let content = html! { p #problem { (detail) } a.button href=(urls.waiting()) { "Back to the inbox" } };
+    notice(urls, status, title, content)
+}
