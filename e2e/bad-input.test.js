@@ -161,9 +161,10 @@ describe("past a limit, the refusal names it", () => {
     assert.match(reply.error?.message ?? textOf(reply.result), new RegExp(name));
   }
 
-  test("text-bytes", async (t) => {
-    const rigged = await rawRig(t, { options: limit("text-bytes=1000") });
-    assertNames("text-bytes", await rigged.host.call("write", { text: "x".repeat(2_000) }));
+  test("text-bytes: a call too long for a dialog is not cut, and goes to the inbox", async (t) => {
+    const rigged = await rawRig(t, { options: [...NO_WAIT, ...limit("text-bytes=1000")] });
+    assertOutcome((await rigged.host.call("write", { text: "x".repeat(2_000) })).result, "pending");
+    assert.deepEqual(rigged.host.all("elicitation/create"), []);
     await assertUnharmed(rigged);
   });
 

@@ -125,11 +125,13 @@ test("a modern server's request for roots, and the retry with its state, pass", 
     inputRequests: { r: { method: "roots/list" } },
     requestState: "a/+=",
   };
-  assert.deepEqual((await host.call("read", { script: { result: asks } })).result, asks);
-  const retry = { inputResponses: { r: { roots: [] } }, requestState: asks.requestState };
-  assertRan((await host.call("read", {}, retry)).result);
-  const { inputResponses, requestState } = server.calls()[1];
-  assert.deepEqual({ inputResponses, requestState }, retry);
+  const args = { script: { result: asks } };
+  const round = (await host.call("read", args)).result;
+  assert.deepEqual(round.inputRequests, asks.inputRequests);
+  const inputResponses = { r: { roots: [] } };
+  assertRan((await host.call("read", args, { inputResponses, requestState: round.requestState })).result);
+  const retry = server.calls()[1];
+  assert.deepEqual([retry.inputResponses, retry.requestState], [inputResponses, asks.requestState]);
 });
 
 for (const version of ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"]) {

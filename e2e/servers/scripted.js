@@ -15,6 +15,7 @@
 //   exit      exits with this status, or by this signal
 //   hold      sends no response
 //   result    the response's result; or `error`
+//   retry     the script for a modern retry, which brings state or answers
 
 import { spawn } from "node:child_process";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
@@ -85,7 +86,8 @@ function handle(line) {
     return;
   }
   const { id, method, params } = message;
-  const script = params?.script ?? params?.arguments?.script ?? config.scripts?.[method] ?? {};
+  const first = params?.script ?? params?.arguments?.script ?? config.scripts?.[method] ?? {};
+  const script = params?.inputResponses || params?.requestState ? (first.retry ?? {}) : first;
   tools = script.tools ?? tools;
   if (script.stderr) console.error(script.stderr);
   script.emit?.forEach(print);

@@ -74,8 +74,7 @@ class Host {
 
   /** `kill -9`. */
   crash() {
-    this.process.kill("SIGKILL");
-    return until("mayi to die", () => this.process.status);
+    return this.process.crash();
   }
 
   #show(params, signal, person) {

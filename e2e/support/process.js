@@ -45,6 +45,11 @@ export class Process {
     this.#child.stdin.end();
   }
 
+  crash() {
+    this.kill("SIGKILL");
+    return until("the process to die", () => this.status);
+  }
+
   kill(signal = "SIGKILL") {
     this.#child.kill(signal);
   }

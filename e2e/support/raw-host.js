@@ -97,6 +97,11 @@ export class RawHost {
     return until(`${method} ${index}`, () => this.all(method)[index]);
   }
 
+  /** `kill -9`. */
+  crash() {
+    return this.process.crash();
+  }
+
   /** A round trip to the scripted server: what was relayed before it has arrived. */
   async sync() {
     const reply = await this.request("script/run");

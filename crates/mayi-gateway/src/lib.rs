@@ -3,6 +3,7 @@
 //! The `mayi` binary is the way to use it. Only what that binary needs is public.
 
 mod ask;
+mod bridge;
 mod gate;
 mod host;
 mod options;

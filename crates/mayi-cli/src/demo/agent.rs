@@ -32,7 +32,8 @@ impl Agent {
             .stdout(Stdio::piped())
             .spawn()
             .context("cannot start `mayi wrap`")?;
-        let (input, output) = wrap.stdin.take().zip(wrap.stdout.take()).context("`mayi wrap` has no pipes")?;
+        let (input, output) =
+            wrap.stdin.take().zip(wrap.stdout.take()).context("`mayi wrap` has no pipes")?;
         Ok(Self { wrap, input, output: BufReader::new(output).lines(), requests: 0 })
     }
 
@@ -61,7 +62,8 @@ impl Agent {
 
     async fn request(&mut self, method: &str, params: Value) -> anyhow::Result<Value> {
         self.requests += 1;
-        self.send(json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params })).await?;
+        self.send(json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params }))
+            .await?;
         while let Some(line) = self.output.next_line().await? {
             let mut message: Value = serde_json::from_str(&line)?;
             if message["id"] == self.requests && message["method"].is_null() {

@@ -17,7 +17,9 @@ pub(super) fn run(folder: &Path) -> io::Result<()> {
         let (Some(id), Some(method)) = (message.get("id"), message["method"].as_str()) else { continue };
         let reply = match answer(folder, method, &message["params"]) {
             Some(result) => json!({ "jsonrpc": "2.0", "id": id, "result": result }),
-            None => json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": "No such method" } }),
+            None => {
+                json!({ "jsonrpc": "2.0", "id": id, "error": { "code": -32601, "message": "No such method" } })
+            }
         };
         print(&format!("{reply}\n"))?;
     }
@@ -67,7 +69,8 @@ fn call(folder: &Path, params: &Value) -> io::Result<String> {
     let (arguments, file) = (&params["arguments"], folder.join(FILE));
     match (params["name"].as_str(), arguments["content"].as_str()) {
         (Some("list_files"), _) => {
-            let names = fs::read_dir(folder)?.map(|file| Ok(file?.file_name().to_string_lossy().into_owned()));
+            let names =
+                fs::read_dir(folder)?.map(|file| Ok(file?.file_name().to_string_lossy().into_owned()));
             let names = names.collect::<io::Result<Vec<_>>>()?;
             Ok(if names.is_empty() { "The folder is empty.".into() } else { names.join("\n") })
         }
@@ -75,6 +78,8 @@ fn call(folder: &Path, params: &Value) -> io::Result<String> {
             fs::write(&file, content)?;
             Ok(format!("Wrote {} bytes to {FILE}.", content.len()))
         }
-        _ => Err(io::Error::other(format!("The demo can only list its folder and write {}.", file.display()))),
+        _ => {
+            Err(io::Error::other(format!("The demo can only list its folder and write {}.", file.display())))
+        }
     }
 }

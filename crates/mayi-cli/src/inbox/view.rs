@@ -37,6 +37,7 @@ fn item(entry: &Entry) -> String {
     item.set("host", json!(entry.host));
     item.set("message", json!(entry.question.summary(&entry.server)));
     if let Question::Approval(approval) = &entry.question {
+        item.set("message", json!(approval.describe(&entry.server)));
         item.set("tool", json!(approval.tool));
         item.set("arguments", &approval.arguments);
     }

@@ -162,7 +162,8 @@ impl Asker {
         let reply = match carried {
             Some(reply) => Some(reply).filter(|reply| reply.took <= options.timeout),
             None => {
-                let reply = seat.put("elicitation/create", dialog.params(), Some(&entry.id));
+                let params = dialog.params().to_string();
+                let reply = seat.put("elicitation/create", &params, Some(&entry.id));
                 tokio::time::timeout(options.timeout, reply).await.ok()
             }
         };

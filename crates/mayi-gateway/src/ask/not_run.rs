@@ -25,9 +25,9 @@ impl NotRun {
         } else {
             "This call has not run: it waits for the user's approval."
         };
-        let place = link.map_or_else(String::new, |link| format!(" at {link}"));
+        let place = link.map_or_else(String::new, |link| format!(" ({link})"));
         let text = format!(
-            "{state} Tell the user that it waits in their mayi inbox{place}. Then repeat the identical call, \
+            "{state} Tell the user that it waits in their inbox{place}. Then repeat the identical call, \
              with the same arguments, to keep waiting or to get its result."
         );
         Self { status: "pending", id: Some(id.into()), text }

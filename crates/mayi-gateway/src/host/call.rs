@@ -39,6 +39,8 @@ pub(crate) struct Call {
 pub(super) struct State {
     /// Whether the work goes on between legs. If not, the next leg starts it again.
     pub(super) held: bool,
+    /// Whether no more legs will come.
+    pub(super) over: bool,
     pub(super) rounds: usize,
     pub(super) waits: Vec<Wait>,
     /// Seats that may yet add to the round.
@@ -135,6 +137,13 @@ impl Call {
     /// From here on the call has effects, so it must go on between legs and not start again.
     pub(crate) fn hold(&self) {
         self.state().held = true;
+    }
+
+    /// Fails whatever still waits for the host's next leg.
+    pub(super) fn close(&self) {
+        let mut state = self.state();
+        state.over = true;
+        state.inputs.clear();
     }
 
     /// Completes when nobody wants the call's questions answered any more.

@@ -39,7 +39,10 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = 
     }));
     loop {
         match attend(call, &mut leg, work.as_mut()).await {
-            Turn::Finished(response) => return leg.respond(response),
+            Turn::Finished(response) => {
+                call.close();
+                return leg.respond(response);
+            }
             // The question is in the store, and the next leg starts afresh from there.
             Turn::Paused { response, .. } if !call.state().held => return leg.respond(response),
             Turn::Paused { response, berth, patience } => {
@@ -61,6 +64,7 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = 
     }
     // The work withdraws its questions and tells the server.
     call.cancelled.cancel();
+    call.close();
     work.await;
 }
 

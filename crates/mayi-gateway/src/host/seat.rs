@@ -1,7 +1,7 @@
-use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
+use mayi_core::json::Object;
 use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
@@ -43,17 +43,26 @@ impl Call {
         };
         Seat { profile: self.profile(), route }
     }
+
+    /// An input that comes after the call's last leg is dropped, which tells its sender.
+    fn add_input(&self, input: Input) {
+        let mut state = self.state();
+        if !state.over {
+            state.inputs.push(input);
+        }
+    }
 }
 
 impl Seat {
     /// Sends a request and waits for the reply. Dropping the future withdraws it, where the era can.
-    pub(crate) async fn put(&mut self, method: &str, params: impl Display, question: Option<&str>) -> Reply {
+    /// `params` may be empty.
+    pub(crate) async fn put(&mut self, method: &str, params: &str, question: Option<&str>) -> Reply {
         let reply = match &self.route {
             Route::Live(host) => {
                 let (id, (sender, response), sent) = (host.ids.next(), oneshot::channel(), Instant::now());
                 lock(&host.asked).insert(id.clone(), sender);
                 let _withdraw = Withdraw { host, id: &id };
-                host.out.send(Message::request(&id, method, params));
+                host.out.send(Message::request(&id, method, if params.is_empty() { "{}" } else { params }));
                 response.await.map(|response| {
                     let body = response.raw_body().into();
                     Reply {
@@ -64,9 +73,13 @@ impl Seat {
             }
             Route::Round { call, key, .. } => {
                 let (reply, replied) = oneshot::channel();
-                let request = format!(r#"{{"method":{},"params":{params}}}"#, Value::from(method));
-                let question = question.map(String::from);
-                call.state().inputs.push(Input { key: key.clone(), request, question, shown: None, reply });
+                let mut request = Object::default();
+                request.set("method", Value::from(method));
+                if !params.is_empty() {
+                    request.set("params", params);
+                }
+                let (request, question) = (request.to_string(), question.map(String::from));
+                call.add_input(Input { key: key.clone(), request, question, shown: None, reply });
                 self.release();
                 replied.await
             }

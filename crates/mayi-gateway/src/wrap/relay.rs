@@ -9,11 +9,9 @@ use crate::ask::Asker;
 use crate::gate::{self, Catalog, Cleared};
 use crate::host::{Call, Host};
 use crate::upstream::{Incoming, Upstream};
-use crate::wire::protocol::{
-    CLIENT_CAPABILITIES, CLIENT_INFO, INTERNAL_ERROR, INVALID_REQUEST, SERVER_INFO, VERSION, may_ask,
-};
+use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, INVALID_REQUEST, SERVER_INFO, VERSION};
 use crate::wire::{Frame, Message, Outbox};
-use crate::{Options, Server, lock};
+use crate::{Options, Server, bridge, lock};
 
 pub(crate) struct Gateway {
     pub(crate) options: Arc<Options>,
@@ -95,14 +93,7 @@ impl Gateway {
     async fn forward(&self, cleared: Cleared<'_>) -> Message {
         let call = cleared.call();
         call.hold();
-        let mut request = call.request.clone();
-        if call.is_modern && may_ask(call.method()) {
-            request = request.edited(|params| {
-                ["requestState", "inputResponses"].into_iter().for_each(|key| params.remove(key))
-            });
-        }
-        let response = call.cancelled.run_until_cancelled(self.upstream.exchange(request, Some(call))).await;
-        let response = response.unwrap_or_else(|| call.error(INTERNAL_ERROR, "the call was cancelled"));
+        let response = bridge::run(self, call).await;
         match call.method() {
             "initialize" | "server/discover" => self.learn_name(&response),
             "tools/list" => self.catalog.forget(),

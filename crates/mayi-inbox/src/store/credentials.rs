@@ -59,24 +59,26 @@ impl Store {
     /// Uses a code up, and returns whose it was.
     pub(crate) async fn redeem(&self, code: &str) -> Result<Option<String>, Error> {
         let mut tx = self.begin().await?;
-        let person =
-            sqlx::query_scalar("DELETE FROM credentials WHERE digest = $1 AND expires_at > $2 RETURNING person")
-                .bind(Credential::Code.digest(code))
-                .bind(clock::now())
-                .fetch_optional(&mut *tx)
-                .await?;
+        let person = sqlx::query_scalar(
+            "DELETE FROM credentials WHERE digest = $1 AND expires_at > $2 RETURNING person",
+        )
+        .bind(Credential::Code.digest(code))
+        .bind(clock::now())
+        .fetch_optional(&mut *tx)
+        .await?;
         tx.commit().await?;
         Ok(person)
     }
 
     /// Whose session this is, and when it ends.
     pub(crate) async fn session(&self, secret: &str) -> Result<Option<(String, SystemTime)>, Error> {
-        let found: Option<(String, i64)> =
-            sqlx::query_as("SELECT person, expires_at FROM credentials WHERE digest = $1 AND expires_at > $2")
-                .bind(Credential::Session.digest(secret))
-                .bind(clock::now())
-                .fetch_optional(self.pool().await?)
-                .await?;
+        let found: Option<(String, i64)> = sqlx::query_as(
+            "SELECT person, expires_at FROM credentials WHERE digest = $1 AND expires_at > $2",
+        )
+        .bind(Credential::Session.digest(secret))
+        .bind(clock::now())
+        .fetch_optional(self.pool().await?)
+        .await?;
         Ok(found.map(|(person, ends)| (person, clock::time(ends))))
     }
 }
