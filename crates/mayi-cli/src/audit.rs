@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use mayi_core::text::visible_line;
 use mayi_inbox::{Record, Store};
 
-use crate::inbox::terminal::{print, printable_json, table};
+use crate::inbox::terminal::{CUT, glimpse, print, printable_json, table};
 use crate::settings;
 
 #[derive(clap::Args)]
@@ -104,7 +104,9 @@ fn inert(text: &str) -> String {
 async fn print_table(store: &Store) -> anyhow::Result<()> {
     let mut rows = Vec::new();
     each(store, |record| {
+        let detail = [record.detail, record.arguments.as_ref().map(glimpse)].into_iter().flatten();
         rows.push([
+            record.seq.to_string(),
             record.at,
             record.question,
             record.event.to_string(),
@@ -113,7 +115,7 @@ async fn print_table(store: &Store) -> anyhow::Result<()> {
             cell(record.by),
             cell(record.channel),
             cell(record.took_ms.map(|ms| format!("{:.1} s", ms as f64 / 1e3))),
-            cell(record.detail),
+            detail.filter(|part| !part.is_empty()).collect::<Vec<_>>().join("; "),
         ]);
         Ok(())
     })
@@ -121,8 +123,10 @@ async fn print_table(store: &Store) -> anyhow::Result<()> {
     if rows.is_empty() {
         return Ok(print("The audit has no records.\n")?);
     }
-    let header = ["TIME", "QUESTION", "EVENT", "SERVER", "TOOL", "BY", "CHANNEL", "TOOK", "DETAIL"];
-    Ok(print(&table(header, rows.into_iter()))?)
+    let header = ["#", "TIME", "QUESTION", "EVENT", "SERVER", "TOOL", "BY", "CHANNEL", "TOOK", "DETAIL"];
+    let is_cut = rows.iter().any(|[.., detail]| detail.ends_with(CUT));
+    let hint = if is_cut { "\n`mayi audit --json` has the arguments in full.\n" } else { "" };
+    Ok(print(&(table(header, rows.into_iter()) + hint))?)
 }
 
 fn cell(value: Option<impl ToString>) -> String {

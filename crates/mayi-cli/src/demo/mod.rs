@@ -7,6 +7,7 @@ mod server;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Context as _;
 use mayi_core::text::visible_line;
@@ -14,8 +15,11 @@ use serde_json::{Value, json};
 
 use self::agent::Agent;
 use crate::inbox::terminal::print;
+use crate::stdio::stop_signal;
 
 const NOTE: &str = "Hello from the mayi demo.\nThis file exists because a person said yes.";
+/// The page ends with the demo, and must first tell the browser that its decision was recorded.
+const PAGE_GRACE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -35,11 +39,12 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         server::run(folder)?;
         return Ok(ExitCode::SUCCESS);
     }
+    let stop = stop_signal()?;
     let folder = tempfile::Builder::new().prefix("mayi-demo-").tempdir().context("cannot make a folder")?;
     let mut agent = Agent::start(&args, folder.path())?;
     let ended = tokio::select! {
         biased;
-        Ok(()) = tokio::signal::ctrl_c() => Ok(ExitCode::from(130)),
+        () = stop => Ok(ExitCode::from(130)),
         played = play(&mut agent, &args, folder.path()) => played.map(|()| ExitCode::SUCCESS),
     };
     agent.leave().await;
@@ -74,9 +79,9 @@ async fn play(agent: &mut Agent, args: &Args, folder: &Path) -> anyhow::Result<(
         }
         Err(error) => return Err(error).context("cannot look at the demo's folder"),
     }
-    Ok(print(
-        "\n`mayi audit` shows the record. To guard a real server, start it as:\n  mayi wrap -- COMMAND\n",
-    )?)
+    print("\n`mayi audit` shows the record. To guard a real server, start it as:\n  mayi wrap -- COMMAND\n")?;
+    tokio::time::sleep(PAGE_GRACE).await;
+    Ok(())
 }
 
 fn report(result: &Value) -> std::io::Result<()> {

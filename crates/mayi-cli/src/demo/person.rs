@@ -22,6 +22,11 @@ pub(super) async fn ask(arguments: &serde_json::Value, allow_scripts: bool) -> a
             note(&format!("   Decide in the browser: {link}"));
         }
         note("   Or here: type y to approve or n to decline, then Enter.");
+    } else {
+        print("   There is no terminal here. Decide in the browser: `mayi inbox open` signs you in.\n")?;
+        if allow_scripts {
+            print(&format!("   Or send y or n to stdin, or run `mayi inbox approve {id}`.\n"))?;
+        }
     }
     if (is_attended() || allow_scripts)
         && let Ok(outcome) = typed().await

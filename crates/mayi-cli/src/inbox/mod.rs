@@ -8,7 +8,7 @@ mod walk;
 use std::process::ExitCode;
 
 use mayi_core::{Content, Outcome};
-use mayi_inbox::{Channel, Store};
+use mayi_inbox::{Channel, Error, Store};
 
 use self::terminal::{note, print};
 use crate::settings;
@@ -59,17 +59,26 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::Open) => open::run(&settings::page(&home, &store)?).await?,
         Some(Command::Show { id }) => print(&view::whole(&store.get(&id).await?))?,
         Some(Command::Approve { id }) => {
-            let decider = terminal::decider();
-            if decider.channel == Channel::Terminal {
+            if terminal::decider().channel == Channel::Terminal {
                 note(&view::whole(&store.get(&id).await?));
             }
-            store.decide(&id, Outcome::Accepted(Content::new()), &decider).await?;
+            decide(&store, &id, Outcome::Accepted(Content::new())).await??;
             print(&format!("Approved {id}.\n"))?;
         }
         Some(Command::Decline { id, reason }) => {
-            store.decide(&id, Outcome::Declined(reason), &terminal::decider()).await?;
+            decide(&store, &id, Outcome::Declined(reason)).await??;
             print(&format!("Declined {id}.\n"))?;
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Records a decision. The inner error is for one that came too late, and says what stands instead.
+async fn decide(store: &Store, id: &str, outcome: Outcome) -> Result<anyhow::Result<()>, Error> {
+    match store.decide(id, outcome, &terminal::decider()).await {
+        Err(late @ Error::Settled(_)) => {
+            Ok(Err(anyhow::anyhow!("{late}: {}", view::state(&store.get(id).await?))))
+        }
+        decided => decided.map(Ok),
+    }
 }

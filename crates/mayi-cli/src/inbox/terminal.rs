@@ -3,11 +3,16 @@
 use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
+use mayi_core::json::Exact;
 use mayi_core::text::{is_hidden, visible_line};
 use mayi_inbox::{Channel, Decider};
 
 /// One long cell is printed whole, but does not widen its column for every row.
 const WIDEST_COLUMN: usize = 32;
+/// How many characters of a call's arguments a table shows.
+const GLIMPSE: usize = 60;
+/// Ends a cell that was cut.
+pub(crate) const CUT: char = '…';
 
 /// Whether a person can both see and answer a prompt.
 pub(crate) fn is_attended() -> bool {
@@ -45,6 +50,22 @@ pub(crate) fn printable_json(json: &str) -> String {
         }
     }
     escaped
+}
+
+/// The start of a call's arguments, for a table: short values first, secrets masked.
+pub(crate) fn glimpse(arguments: &Exact) -> String {
+    let arguments = arguments.masked();
+    let mut leaves = arguments.leaves();
+    leaves.sort_by_key(|leaf| leaf.is_block());
+    let mut text = String::new();
+    for leaf in leaves {
+        text.extend([if text.is_empty() { "" } else { ", " }, &leaf.path, ": ", &leaf.inline()]);
+        let mut starts = text.char_indices().enumerate();
+        if let Some((_, (end, _))) = starts.find(|&(count, (_, c))| count == GLIMPSE || c == '\n') {
+            return format!("{}{CUT}", &text[..end]);
+        }
+    }
+    text
 }
 
 /// Aligned columns, safe to print.

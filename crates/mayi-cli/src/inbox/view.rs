@@ -8,7 +8,7 @@ use mayi_core::{Outcome, Question};
 use mayi_inbox::{Entry, Settlement};
 use serde_json::json;
 
-use super::terminal::{printable_json, table};
+use super::terminal::{glimpse, printable_json, table};
 
 pub(super) const NOTHING: &str = "Nothing is waiting.\n";
 
@@ -18,9 +18,21 @@ pub(super) fn list(open: &[Entry]) -> String {
     }
     let row = |entry: &Entry| {
         let Entry { id, question, host, server, .. } = entry;
-        [id.clone(), question.kind().into(), time_left(entry), host.clone(), question.summary(server)]
+        let arguments = match question {
+            Question::Approval(approval) => glimpse(&approval.arguments),
+            _ => String::new(),
+        };
+        [
+            id.clone(),
+            question.kind().into(),
+            time_left(entry),
+            host.clone(),
+            question.summary(server),
+            arguments,
+        ]
     };
-    table(["ID", "KIND", "LEFT", "HOST", "QUESTION"], open.iter().map(row))
+    table(["ID", "KIND", "LEFT", "HOST", "QUESTION", "ARGUMENTS"], open.iter().map(row))
+        + "\n`mayi inbox show ID` shows a question in full.\n"
 }
 
 pub(super) fn json(open: &[Entry]) -> String {
@@ -48,8 +60,7 @@ fn item(entry: &Entry) -> String {
 
 /// Everything about one question. The call comes last, so it is what stays on the screen.
 pub(super) fn whole(entry: &Entry) -> String {
-    let state = entry.settlement.as_ref().map_or_else(|| format!("open, {} left", time_left(entry)), ending);
-    let mut text = format!("Question {}: {}\n", entry.id, visible_line(&state));
+    let mut text = format!("Question {}: {}\n", entry.id, state(entry));
     if !entry.host.is_empty() {
         text.extend(["Asked through ", &visible_line(&entry.host), "\n"]);
     }
@@ -61,6 +72,12 @@ pub(super) fn whole(entry: &Entry) -> String {
         visible(description).lines().for_each(|line| text.extend(["  │ ", line, "\n"]));
     }
     format!("{text}\n{}\n", approval.describe(&entry.server))
+}
+
+/// Whether a question is open, or how it ended.
+pub(super) fn state(entry: &Entry) -> String {
+    let state = entry.settlement.as_ref().map_or_else(|| format!("open, {} left", time_left(entry)), ending);
+    visible_line(&state).into()
 }
 
 fn ending(settlement: &Settlement) -> String {

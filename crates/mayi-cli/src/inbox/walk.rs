@@ -2,10 +2,10 @@
 
 use inquire::{InquireError, Select, Text};
 use mayi_core::{Content, Outcome};
-use mayi_inbox::{Error, Store};
+use mayi_inbox::Store;
 
-use super::terminal::{decider, note};
-use super::view;
+use super::terminal::note;
+use super::{decide, view};
 
 const SKIP: &str = "Skip for now";
 const APPROVE: &str = "Approve";
@@ -32,9 +32,8 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
             Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
-        match store.decide(&entry.id, outcome, &decider()).await {
-            Err(late @ Error::Settled(_)) => note(&format!("Not recorded: {late}.")),
-            decided => decided?,
+        if let Err(late) = decide(store, &entry.id, outcome).await? {
+            note(&format!("Not recorded: {late}."));
         }
     }
 }
