@@ -62,12 +62,13 @@ async function reconcile(ids) {
   document.title = ids.length ? `(${ids.length}) ${title}` : title;
   const cards = openCards();
   const [open, shown] = [new Set(ids), new Set(cards.map((card) => card.dataset.id))];
-  if (ids.every((id) => shown.has(id)) && cards.length === ids.length) return;
   if (!list) {
     // A single question's page. The list may be older than the page, so the server has the last word.
-    if (cards.some((card) => !open.has(card.dataset.id ?? ""))) await recheck();
+    const closed = cards.some((card) => !open.has(card.dataset.id ?? ""));
+    if (closed || document.querySelector(".uncollected")) await recheck();
     return;
   }
+  if (ids.every((id) => shown.has(id)) && cards.length === ids.length) return;
   const { cards: fresh, ids: current } = await fetchCards();
   for (const card of openCards()) if (!current.has(card.dataset.id ?? "")) retire(card);
   for (const card of fresh) {
@@ -85,7 +86,8 @@ function parse(html) {
 
 async function recheck() {
   const page = parse(await (await fetch(location.href)).text());
-  if (openCards(page).length === 0) location.reload();
+  const [now, before] = [page, document].map((it) => it.querySelector("article")?.className);
+  if (now !== before) location.reload();
 }
 
 /** The cards that this tab lacks, and the ids of all that are open. */
@@ -151,7 +153,11 @@ async function decide(event) {
   for (const [name, value] of new FormData(form, button)) body.append(name, String(value));
   form.ariaBusy = "true";
   try {
-    const response = await fetch(form.action, { method: "POST", body, headers: { "X-Requested-With": "fetch" } });
+    const response = await fetch(form.action, {
+      method: "POST",
+      body,
+      headers: { "X-Requested-With": "fetch" },
+    });
     if (response.status === 204) {
       announce(RECORDED[button.value]);
       retire(card);

@@ -30,6 +30,7 @@ pub(super) fn router(store: Store, urls: Urls) -> Router {
         .route("/events", get(stream))
         .route("/history", get(history))
         .route("/q/{id}", get(question).post(decide))
+        .fallback(async |State(site): State<Site>| view::no_such_page(&site.urls))
         .with_state(Site { store, urls })
 }
 

@@ -13,7 +13,8 @@ impl View<'_> {
     pub(super) fn card(&self, entry: &Entry) -> Markup {
         let decidable = entry.settlement.is_none() && !entry.host_only;
         html! {
-            article.card.open[decidable] data-id=(entry.id) data-seq=(entry.seq) aria-labelledby={ "title-" (entry.id) } {
+            article.card.open[decidable].uncollected[is_uncollected(entry)]
+                data-id=(entry.id) data-seq=(entry.seq) aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
                 (body(entry))
                 @if let Some(settlement) = &entry.settlement {
@@ -47,17 +48,15 @@ pub(super) fn folded(entry: &Entry) -> Markup {
 fn heading(entry: &Entry) -> Markup {
     html! {
         .heading {
-            div {
-                h2 id={ "title-" (entry.id) } {
-                    @match &entry.question {
-                        Question::Approval(call) => (approval::title(call, &entry.server)),
-                        other => (other.summary(&entry.server)),
-                    }
+            h2 id={ "title-" (entry.id) } {
+                @match &entry.question {
+                    Question::Approval(call) => (approval::title(call, &entry.server)),
+                    other => (other.summary(&entry.server)),
                 }
-                p.origin {
-                    @if !entry.host.is_empty() { "Asked by " b { (text::line(&entry.host)) } " · " }
-                    (moment(entry.asked_at)) " · " span.id { (entry.id) }
-                }
+            }
+            p.origin {
+                @if !entry.host.is_empty() { "Asked by " b { (text::line(&entry.host)) } " · " }
+                (moment(entry.asked_at)) " · " span.id { (entry.id) }
             }
             @match &entry.settlement {
                 Some(settlement) => (badge(&settlement.outcome)),
@@ -99,7 +98,7 @@ fn ending(entry: &Entry, settlement: &Settlement) -> Markup {
             }
             @match &settlement.outcome {
                 Outcome::Accepted(_) if settlement.delivered => "The call was forwarded.",
-                Outcome::Accepted(_) if entry.is_live() => "The agent has yet to collect the approval.",
+                _ if is_uncollected(entry) => "The call runs when the agent repeats it.",
                 Outcome::Accepted(_) => "The approval was never used, and nothing ran.",
                 Outcome::Declined(Some(reason)) => { "Nothing ran. Reason: " q { (text::line(reason)) } }
                 Outcome::Unanswered(why) => { "Nobody answered: " (why) ". Nothing ran." }
@@ -107,6 +106,12 @@ fn ending(entry: &Entry, settlement: &Settlement) -> Markup {
             }
         }
     }
+}
+
+/// Approved, and still waiting for its call.
+fn is_uncollected(entry: &Entry) -> bool {
+    let unused = |it: &Settlement| matches!(it.outcome, Outcome::Accepted(_)) && !it.delivered;
+    entry.settlement.as_ref().is_some_and(unused) && entry.is_live()
 }
 
 /// The script rewrites it in the visitor's time zone.

@@ -83,6 +83,14 @@ pub(super) fn failure(urls: &Urls, error: &Error) -> Response {
             (StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong", detail.into())
         }
     };
+    problem(urls, status, title, &detail)
+}
+
+pub(super) fn no_such_page(urls: &Urls) -> Response {
+    problem(urls, StatusCode::NOT_FOUND, "Not found", "There is no such page.")
+}
+
+fn problem(urls: &Urls, status: StatusCode, title: &str, detail: &str) -> Response {
     let content = html! { p #problem { (detail) } a.button href=(urls.waiting()) { "Back to the inbox" } };
     notice(urls, status, title, content)
 }
