@@ -1,5 +1,7 @@
+import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { run } from "./cli.js";
 import { PATIENCE_MS, until } from "./wait.js";
@@ -55,4 +57,27 @@ export function card(page, text) {
 /** Presses a card's Approve, Decline or Cancel. */
 export function press(card, name) {
   return card.getByRole("button", { name, exact: true }).click();
+}
+
+/** Waits until the tab hears of changes, or with "Offline" until it no longer does. */
+export function connected(page, state = "Live") {
+  return page.locator("#connection", { hasText: state }).waitFor();
+}
+
+/** Asserts that the page passes axe-core in light and dark, and does not scroll sideways, down to a phone. */
+export async function assertAccessible(page) {
+  await page.evaluate(axe.source);
+  for (const width of [320, 1280]) {
+    await page.setViewportSize({ width, height: 720 });
+    for (const colorScheme of ["light", "dark"]) {
+      await page.emulateMedia({ colorScheme });
+      const found = await page.evaluate(async () => {
+        const { violations } = await window.axe.run();
+        const { scrollWidth, clientWidth } = document.documentElement;
+        const faults = violations.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html}`));
+        return scrollWidth > clientWidth ? [...faults, `${scrollWidth} px wide`] : faults;
+      });
+      assert.deepEqual(found, [], `${page.url()} in ${colorScheme} at ${width} px`);
+    }
+  }
 }
