@@ -14,7 +14,7 @@ import { World } from "./support/world.js";
 
 const options = [...NO_WAIT, ...SCRIPTS, "--name", "notes", "--no-open"];
 /** Leaves a question open, and returns its id. */
-const ask = async (host, args = {}, tool = "write") => (await host.call(tool, args))._meta["mayi/outcome"].id;
+const ask = async (host, args = {}, tool = "write") => assertOutcome(await host.call(tool, args), "pending");
 
 /** Five records: asked, approved, forwarded, asked, declined. */
 async function history(t, reason = "Not now") {

@@ -15,7 +15,7 @@ import { World } from "./support/world.js";
 
 const options = [...NO_WAIT, "--name", "notes", "--no-open"];
 /** Leaves a question open, and returns its id. */
-const ask = async (host, args = {}, tool = "write") => (await host.call(tool, args))._meta["mayi/outcome"].id;
+const ask = async (host, args = {}, tool = "write") => assertOutcome(await host.call(tool, args), "pending");
 const show = (world, id) => cli.output(world, ["inbox", "show", id]);
 
 describe("reading", () => {
@@ -59,7 +59,7 @@ describe("reading", () => {
       kind: "approval",
       server: "notes",
       host: "test-host",
-      message: "notes: run write?",
+      message: "notes: run write?\n\npath: a.txt\ndeep[0].n: 1.5\ndeep[1]: null",
       tool: "write",
       arguments: args,
     });
