@@ -50,7 +50,7 @@ async fn read(stdout: ChildStdout, incoming: mpsc::Sender<Incoming>, limits: Lim
     let mut lines = Lines::new(stdout, limits);
     while let Some(frame) = lines.next().await {
         for message in frame.into_members() {
-            if incoming.send(Incoming { message }).await.is_err() {
+            if incoming.send(Incoming { message, origin: None }).await.is_err() {
                 return;
             }
         }

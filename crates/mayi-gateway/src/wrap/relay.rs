@@ -126,7 +126,7 @@ impl Gateway {
         }
     }
 
-    pub(super) fn on_server_message(self: &Arc<Self>, Incoming { message }: Incoming) {
+    pub(super) fn on_server_message(self: &Arc<Self>, Incoming { message, origin: _origin }: Incoming) {
         let message = match message {
             Ok(message) => message,
             Err(unreadable) => {

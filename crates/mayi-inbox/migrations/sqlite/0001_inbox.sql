@@ -24,15 +24,12 @@ CREATE TABLE questions (
     decided_at    INTEGER,
     -- When the question expires or, once settled, its outcome lapses. NULL when both are over.
     live_until    INTEGER,
-    delivered     INTEGER NOT NULL DEFAULT 0,
-    -- The outside step of an accepted link: unfinished, retry or cancel.
-    step          TEXT
+    delivered     INTEGER NOT NULL DEFAULT 0
 );
 CREATE UNIQUE INDEX questions_live ON questions (fingerprint) WHERE live_until IS NOT NULL;
 CREATE INDEX questions_due ON questions (live_until) WHERE live_until IS NOT NULL;
 CREATE INDEX questions_open ON questions (seq) WHERE status = 'open';
 CREATE INDEX questions_open_by_caller ON questions (caller) WHERE status = 'open';
-CREATE INDEX questions_steps ON questions (seq) WHERE step IS NOT NULL;
 
 CREATE TABLE audit (
     seq    INTEGER PRIMARY KEY,

@@ -13,7 +13,7 @@ mod view;
 
 use std::time::SystemTime;
 
-pub use self::local::Page;
+pub use self::local::{Page, open_browser};
 
 /// A signed-in person. The sign-in layer puts one in each request's extensions.
 #[derive(Clone)]

@@ -9,7 +9,8 @@ use tokio::sync::oneshot;
 /// A launcher that finds no browser fails at once. One that still runs after this is the browser.
 const EARLY_EXIT: Duration = Duration::from_millis(500);
 
-pub(super) async fn open(url: &str) -> io::Result<()> {
+/// Opens `url` with `$BROWSER` or the system's browser. Whoever calls this has checked the scheme.
+pub async fn open_browser(url: &str) -> io::Result<()> {
     let commands = match std::env::var_os("BROWSER").filter(|program| !program.is_empty()) {
         Some(program) => {
             let mut command = Command::new(program);

@@ -13,6 +13,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::middleware::{from_fn_with_state, map_response};
 
+pub use self::browser::open_browser;
 use self::presence::Summons;
 use self::seat::Seat;
 use super::urls::Urls;
@@ -84,7 +85,7 @@ impl Page {
     async fn launch(&self, summons: Summons) -> Result<(), Error> {
         let link = self.sign_in_link().await?;
         summons.record();
-        browser::open(&link).await.map_err(Error::Browser)
+        open_browser(&link).await.map_err(Error::Browser)
     }
 
     async fn urls(&self) -> Result<Urls, Error> {
