@@ -4,8 +4,10 @@ use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
+const STYLES: &str = concat!(include_str!("../../assets/inbox.css"), include_str!("../../assets/card.css"));
+
 const FILES: [(&str, &str, &str); 3] = [
-    ("/assets/inbox.css", "text/css; charset=utf-8", include_str!("../../assets/inbox.css")),
+    ("/assets/inbox.css", "text/css; charset=utf-8", STYLES),
     ("/assets/inbox.js", "text/javascript; charset=utf-8", include_str!("../../assets/inbox.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
 ];
