@@ -1,0 +1,67 @@
+//! Which server it is, and how it is reached.
+
+use std::ffi::OsString;
+
+use mayi_core::{Digest, Limits};
+use tokio::sync::mpsc;
+use tokio::task::JoinHandle;
+use tokio_util::sync::CancellationToken;
+
+use super::process;
+use crate::Error;
+use crate::wire::{Drain, Id, Message, Unreadable};
+
+/// The server to stand in front of.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Server {
+    /// A program that speaks MCP on stdio.
+    Command {
+        /// Its name or path.
+        program: OsString,
+        /// Its arguments.
+        args: Vec<OsString>,
+    },
+}
+
+/// What a transport read.
+pub(crate) struct Incoming {
+    pub(crate) message: Result<Message, Unreadable>,
+    /// The request on whose own stream it came, where the transport can tell.
+    pub(crate) origin: Option<Id>,
+}
+
+/// A running transport. It ends by itself after its outbox is closed, and at once on `hurry`.
+pub(crate) struct Transport {
+    pub(crate) incoming: mpsc::Receiver<Incoming>,
+    /// Yields how the server ended, in words.
+    pub(crate) ending: JoinHandle<String>,
+}
+
+impl Server {
+    pub(crate) fn connect(
+        &self,
+        drain: Drain,
+        hurry: CancellationToken,
+        limits: Limits,
+    ) -> Result<Transport, Error> {
+        match self {
+            Self::Command { program, args } => process::start(program, args, drain, hurry, limits),
+        }
+    }
+
+    /// Tells this server from others, across restarts. A relative path means something else in another folder.
+    pub(crate) fn identity(&self, name: Option<&str>) -> String {
+        let Self::Command { program, args } = self;
+        let folder = std::env::current_dir().unwrap_or_default().into_os_string();
+        let words: Vec<_> =
+            [&folder, program].into_iter().chain(args).map(|word| word.to_string_lossy()).collect();
+        Digest::of(&words.iter().map(|word| &**word).chain(name).collect::<Vec<_>>()).to_string()
+    }
+
+    /// What to call it until it names itself.
+    pub(crate) fn label(&self) -> String {
+        let Self::Command { program, .. } = self;
+        std::path::Path::new(program).file_name().unwrap_or(program).to_string_lossy().into()
+    }
+}
