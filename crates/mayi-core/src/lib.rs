@@ -1,10 +1,12 @@
-//! The parts of mayi that need no I/O: questions and their outcomes, exact JSON, and sealed state.
+//! The parts of mayi that need no I/O: questions, forms, outcomes, exact JSON, and sealed state.
 //!
 //! Nothing here reads a clock or starts a task. Time is passed in.
 
 mod digest;
+pub mod form;
 pub mod json;
 mod limits;
+mod link;
 mod outcome;
 mod question;
 pub mod seal;
@@ -13,5 +15,6 @@ pub mod text;
 
 pub use digest::{Digest, random_id};
 pub use limits::{Limits, UnknownLimit};
+pub use link::{Link, Stage, Warning};
 pub use outcome::{Content, Outcome, Silence};
-pub use question::{Approval, Question};
+pub use question::{Approval, FormQuestion, Question};

@@ -1,9 +1,12 @@
 use std::fmt::Write as _;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
+use crate::form::{Error, Form};
 use crate::json::Exact;
 use crate::text::{visible, visible_line};
+use crate::{Limits, Link};
 
 /// What a person is asked. Its serialised form is what the inbox stores.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -12,20 +15,52 @@ use crate::text::{visible, visible_line};
 pub enum Question {
     /// May this tool call run?
     Approval(Approval),
+    /// A server asks for values.
+    Form(FormQuestion),
+    /// A server asks to open a web page.
+    Link(Link),
 }
 
 impl Question {
+    /// Reads the params of `elicitation/create`.
+    pub fn read(params: &Value, limits: &Limits) -> Result<Self, Error> {
+        let text = |key: &str| match params[key].as_str() {
+            None => Err(Error::new(format!("the question's `{key}` is missing, or is not text"))),
+            Some(text) if text.len() > limits.text_bytes => {
+                Err(Error::over_limit(&format!("the question's `{key}`"), "text-bytes", limits.text_bytes))
+            }
+            Some(text) => Ok(text),
+        };
+        match if params["mode"].is_null() { "form" } else { text("mode")? } {
+            "form" => {
+                let message = text("message")?;
+                let schema = params.get("requestedSchema");
+                let schema =
+                    schema.ok_or_else(|| Error::new("the question's `requestedSchema` is missing"))?;
+                Ok(Self::Form(FormQuestion::new(message, Form::read(schema, limits)?)))
+            }
+            "url" => Link::new(text("message")?, text("url")?).map(Self::Link),
+            mode => Err(Error::new(format!("the mode `{mode}` is unknown; the modes are `form` and `url`"))),
+        }
+    }
+
     /// `approval`, `form` or `link`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Approval(_) => "approval",
+            Self::Form(_) => "form",
+            Self::Link(_) => "link",
         }
     }
 
-    /// The question in one line or paragraph, safe to print.
+    /// The question in one line or paragraph, safe to print. It never holds a link's URL.
     pub fn summary(&self, server: &str) -> String {
         match self {
             Self::Approval(approval) => approval.headline(server),
+            Self::Form(asked) => format!("{}: {}", visible_line(server), visible(&asked.message)),
+            Self::Link(link) => {
+                format!("{}: {}", visible_line(server), visible(&link.message_without_urls()))
+            }
         }
     }
 
@@ -35,7 +70,26 @@ impl Question {
             Self::Approval(approval) => {
                 Self::Approval(Approval { arguments: approval.arguments.masked(), ..approval.clone() })
             }
+            Self::Form(asked) => Self::Form(FormQuestion::new(&asked.message, asked.form.masked())),
+            Self::Link(link) => Self::Link(link.masked()),
         }
+    }
+}
+
+/// A form, and why it is asked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct FormQuestion {
+    /// Why, in the server's words.
+    pub message: String,
+    /// What to fill in.
+    pub form: Form,
+}
+
+impl FormQuestion {
+    /// A question that asks for `form`.
+    pub fn new(message: impl Into<String>, form: Form) -> Self {
+        Self { message: message.into(), form }
     }
 }
 

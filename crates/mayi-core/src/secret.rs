@@ -65,6 +65,57 @@ pub(crate) fn looks_secret(key: &str) -> bool {
         || words.iter().any(|word| ["password", "token", "secret"].iter().any(|end| word.ends_with(end)))
 }
 
+/// Words that, after the name of a secret, make it the name of something else.
+const ABOUT: &[&str] = &[
+    "age",
+    "count",
+    "days",
+    "description",
+    "env",
+    "expiration",
+    "expires",
+    "expiry",
+    "file",
+    "hint",
+    "id",
+    "label",
+    "length",
+    "lifetime",
+    "name",
+    "path",
+    "policy",
+    "prefix",
+    "scope",
+    "scopes",
+    "ttl",
+    "type",
+    "uri",
+    "url",
+];
+
+/// Services whose "token" is a credential.
+const ISSUERS: &[&str] = &["bot", "discord", "github", "gitlab", "hub", "lab", "npm", "slack", "vault"];
+
+/// Whether a field with this name or title asks for a secret.
+///
+/// Stricter than [`looks_secret`], because a form that does is kept from the host's dialog.
+pub(crate) fn names_secret(name: &str) -> bool {
+    let words = words(name);
+    let last = words.last().map_or("", String::as_str);
+    let is_issued = |pair: &[String]| ISSUERS.contains(&pair[0].as_str()) && pair[1] == "token";
+    let is_secret = mentions(&words, SECRETS)
+        || words.windows(2).any(is_issued)
+        || last == "secret"
+        || last.ends_with("password");
+    // "Password for this URL" still asks for a password.
+    let is_about = |pair: &[String]| {
+        ABOUT.contains(&pair[1].as_str())
+            && ["password", "passphrase", "key", "apikey", "token", "secret", "card"]
+                .contains(&pair[0].as_str())
+    };
+    is_secret && !words.last_chunk::<2>().is_some_and(|pair| is_about(pair))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
