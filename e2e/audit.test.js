@@ -168,6 +168,7 @@ describe("verify", () => {
       "edited",
     ],
     ["a record cut short", "UPDATE audit SET record = substr(record, 1, 40) WHERE seq = 4", 4, "edited"],
+    ["a record that is not text", "UPDATE audit SET record = x'ff00' WHERE seq = 3", 3, "edited"],
     ["a removed record", "DELETE FROM audit WHERE seq = 3", 3, "removed"],
     ["a removed first record", "DELETE FROM audit WHERE seq = 1", 1, "removed"],
     ["a truncated audit", "DELETE FROM audit WHERE seq > 3", 4, "removed"],

@@ -2,6 +2,8 @@ use std::io;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
+use mayi_core::form::Problems;
+
 /// What can go wrong in the inbox.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -29,6 +31,9 @@ pub enum Error {
     /// The question may not be decided through this channel.
     #[error("{0}")]
     Forbidden(&'static str),
+    /// The answer does not fit the form. The question stays open.
+    #[error("the answer does not fit the form: {0}")]
+    Invalid(Problems),
     /// The caller has too many open questions.
     #[error("{0} questions are already open (limit open-questions)")]
     TooMany(usize),

@@ -195,8 +195,15 @@ impl Store {
     }
 
     async fn audit_rows(&self, after: i64) -> Result<Vec<(i64, String, String)>, Error> {
-        let page = sqlx::query_as("SELECT seq, record, hash FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
-        Ok(page.bind(after).bind(PAGE).fetch_all(self.pool().await?).await?)
+        let page = sqlx::query_as(
+            "SELECT seq, CAST(record AS BLOB), CAST(hash AS BLOB) FROM audit
+             WHERE seq > $1 ORDER BY seq LIMIT $2",
+        );
+        let rows: Vec<(i64, Vec<u8>, Vec<u8>)> =
+            page.bind(after).bind(PAGE).fetch_all(self.pool().await?).await?;
+        // What is not text reads as empty, which fits no chain and is no record.
+        let text = |bytes| String::from_utf8(bytes).unwrap_or_default();
+        Ok(rows.into_iter().map(|(seq, record, hash)| (seq, text(record), text(hash))).collect())
     }
 }
 

@@ -6,7 +6,7 @@ use mayi_core::{Digest, Outcome, Question, Silence};
 use sqlx::SqliteConnection;
 
 use super::audit::{self, Event, Record};
-use super::{Channel, Decider, Entry, Store, Tx, clock};
+use super::{Channel, Decider, Entry, Store, Tx, clock, content};
 use crate::Error;
 
 /// A yes at the last moment stays valid this long, so that the waiting call can still collect it.
@@ -37,6 +37,8 @@ pub struct Collected {
 
 impl Store {
     /// Records a person's decision. The first one wins; later ones get [`Error::Settled`].
+    ///
+    /// An answer that does not fit its form gets [`Error::Invalid`], and the question stays open.
     pub async fn decide(&self, id: &str, outcome: Outcome, by: &Decider) -> Result<(), Error> {
         let mut tx = self.begin().await?;
         let entry = load(&mut tx, id).await?;
@@ -51,7 +53,11 @@ impl Store {
                 "this question needs a person: decide it at a terminal or in the browser",
             ));
         }
+        let outcome = content::checked(&entry.question, outcome)?;
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
+        if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &outcome) {
+            content::keep(&mut tx, self.key().await?, &entry, answer).await?;
+        }
         self.commit(tx).await
     }
 
@@ -75,7 +81,7 @@ impl Store {
         if entry.is_live() {
             discard(&mut tx, &entry, "withdrawn").await?;
         }
-        self.commit(tx).await
+        self.commit_erasing(tx, content::holds_secret(&entry)).await
     }
 
     /// Takes the outcome of a settled question that has this fingerprint. Only one caller ever gets it.
@@ -85,16 +91,28 @@ impl Store {
     pub async fn collect(&self, id: &str, fingerprint: &Digest) -> Result<Option<Collected>, Error> {
         let mut tx = self.begin().await?;
         let entry = load(&mut tx, id).await?;
+        let now = SystemTime::now();
         let waiting = entry.is_live() && !entry.is_due() && entry.fingerprint == fingerprint.to_string();
         let Some(settlement) = entry.settlement.as_ref().filter(|_| waiting) else { return Ok(None) };
-        let outcome = settlement.outcome.clone();
+        let mut outcome = settlement.outcome.clone();
+        if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &mut outcome) {
+            let Some(stored) = content::read(&mut tx, self.key().await?, &entry, now).await? else {
+                // Dropped, so that the next call asks again and does not fail in the same way.
+                discard(&mut tx, &entry, "unreadable").await?;
+                self.commit_erasing(tx, content::holds_secret(&entry)).await?;
+                return Err(Error::Database(format!(
+                    "the answer to question {id} cannot be unsealed: it or the key was changed"
+                )));
+            };
+            *answer = stored;
+        }
         let is_approval = matches!(entry.question, Question::Approval(_));
         if entry.is_accepted() {
             let event = if is_approval { Event::Forwarded } else { Event::Delivered };
             audit::append(&mut tx, Record::about(&entry, event)).await?;
         }
         close(&mut tx, &entry, true).await?;
-        self.commit(tx).await?;
+        self.commit_erasing(tx, content::holds_secret(&entry)).await?;
         let approved = (is_approval && entry.is_accepted()).then_some(Approved(*fingerprint));
         Ok(Some(Collected { outcome, approved }))
     }

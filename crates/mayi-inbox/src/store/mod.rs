@@ -3,6 +3,9 @@
 mod audit;
 mod clock;
 mod connect;
+mod content;
+#[cfg(test)]
+mod content_tests;
 mod credentials;
 mod decide;
 mod entry;

@@ -4,7 +4,7 @@ use mayi_core::random_id;
 
 use super::audit::{self, Event, Record};
 use super::decide::{lapse, load};
-use super::{Entry, NewQuestion, Store, clock};
+use super::{Entry, NewQuestion, Store, clock, content};
 use crate::Error;
 
 impl Store {
@@ -95,13 +95,15 @@ impl Store {
                 return Ok(());
             }
             let mut tx = self.begin().await?;
+            let mut erased_secret = false;
             for id in due {
                 let entry = load(&mut tx, &id).await?;
                 if entry.is_due() {
                     lapse(&mut tx, &entry).await?;
+                    erased_secret |= content::holds_secret(&entry);
                 }
             }
-            self.commit(tx).await?;
+            self.commit_erasing(tx, erased_secret).await?;
         }
     }
 }

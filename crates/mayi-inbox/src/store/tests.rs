@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::*;
 
-fn open(folder: &TempDir) -> Store {
+pub(super) fn open(folder: &TempDir) -> Store {
     Store::new(Home::new(folder.path().join("home")))
 }
 
@@ -20,11 +20,11 @@ async fn approve(store: &Store, id: &str) -> Result<(), Error> {
     store.decide(id, Outcome::Accepted(Content::new()), &Decider::new("tester", Channel::Page)).await
 }
 
-async fn events(store: &Store) -> Vec<Event> {
+pub(super) async fn events(store: &Store) -> Vec<Event> {
     store.audit(0).await.unwrap().iter().map(|record| record.event).collect()
 }
 
-async fn run(store: &Store, sql: &'static str) -> Result<(), sqlx::Error> {
+pub(super) async fn run(store: &Store, sql: &'static str) -> Result<(), sqlx::Error> {
     sqlx::raw_sql(sql).execute(store.pool().await.unwrap()).await.map(drop)
 }
 
@@ -95,6 +95,9 @@ async fn a_secret_is_on_the_card_and_nowhere_afterwards() {
 async fn verify_finds_an_edited_or_removed_record() {
     for (change, found) in [
         ("UPDATE audit SET record = replace(record, 'tester', 'other')", "record 2: it was edited"),
+        ("UPDATE audit SET record = x'ff00' WHERE seq = 2", "record 2: it was edited"),
+        ("UPDATE audit SET record = CAST(x'ff00' AS TEXT) WHERE seq = 2", "record 2: it was edited"),
+        ("UPDATE audit SET hash = x'ff00' WHERE seq = 1", "record 1: it was edited"),
         ("DELETE FROM audit WHERE seq = 1", "record 1: it was removed"),
         ("DELETE FROM audit WHERE seq = 2", "record 2: it was removed"),
     ] {

@@ -1,0 +1,70 @@
+//! The answer to a form: checked on its way in, sealed while it waits, and erased when it is over.
+
+use std::time::SystemTime;
+
+use mayi_core::seal::Keyring;
+use mayi_core::{Content, Digest, Outcome, Question};
+
+use super::{Entry, Store, Tx, clock};
+use crate::Error;
+
+/// The outcome as it may be recorded. Only a form's accept has content, and that content fits the form.
+pub(super) fn checked(question: &Question, outcome: Outcome) -> Result<Outcome, Error> {
+    Ok(match (question, outcome) {
+        (Question::Form(asked), Outcome::Accepted(content)) => {
+            Outcome::Accepted(asked.form.check(&content).map_err(Error::Invalid)?)
+        }
+        (_, Outcome::Accepted(_)) => Outcome::Accepted(Content::new()),
+        (_, other) => other,
+    })
+}
+
+/// Stores the answer to a question that has just been settled, for as long as its outcome waits.
+pub(super) async fn keep(tx: &mut Tx, key: &Keyring, entry: &Entry, content: &Content) -> Result<(), Error> {
+    let until = sqlx::query_scalar("SELECT live_until FROM questions WHERE id = $1").bind(&entry.id);
+    let until = clock::time(until.fetch_one(&mut **tx).await?);
+    let sealed = key.seal(&serde_json::to_vec(content)?, &binding(entry), until);
+    let update = sqlx::query("UPDATE questions SET content = $2 WHERE id = $1");
+    update.bind(&entry.id).bind(sealed).execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// The stored answer, or `None` if this key cannot open it.
+pub(super) async fn read(
+    tx: &mut Tx,
+    key: &Keyring,
+    entry: &Entry,
+    now: SystemTime,
+) -> Result<Option<Content>, Error> {
+    let select = sqlx::query_scalar("SELECT content FROM questions WHERE id = $1").bind(&entry.id);
+    let sealed: Option<String> = select.fetch_one(&mut **tx).await?;
+    let plain = sealed.and_then(|sealed| key.open(&sealed, &binding(entry), now).ok());
+    Ok(plain.and_then(|plain| serde_json::from_slice(&plain).ok()))
+}
+
+/// An answer copied to another question's row does not open there.
+fn binding(entry: &Entry) -> Digest {
+    Digest::of(&["answer", &entry.id, &entry.fingerprint])
+}
+
+/// Whether a person gave a secret for it that the store still holds.
+pub(super) fn holds_secret(entry: &Entry) -> bool {
+    let asks = matches!(&entry.question, Question::Form(asked) if asked.form.secret_field().is_some());
+    asks && entry.is_accepted() && entry.is_live()
+}
+
+impl Store {
+    /// Commits a change that may have erased a secret. Its sealed copy would linger in the write-ahead
+    /// log, with the key in the same folder, so the log is emptied too.
+    pub(super) async fn commit_erasing(&self, tx: Tx, erased_secret: bool) -> Result<(), Error> {
+        self.commit(tx).await?;
+        if erased_secret {
+            let emptied = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(self.pool().await?).await;
+            // The change stands, so its caller must still get the answer.
+            if let Err(error) = emptied {
+                tracing::warn!("cannot empty the store's write-ahead log: {error}");
+            }
+        }
+        Ok(())
+    }
+}
