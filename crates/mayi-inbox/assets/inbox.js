@@ -1,9 +1,14 @@
 // Keeps the page current. The server renders every card; this only adds and removes them.
 
-/** How long Approve ignores a press after its card has appeared or moved. */
+import { enhance, posted, showProblems } from "./fields.js";
+
+/** How long a yes ignores a press after its card has appeared or moved. */
 const HOLD_MS = 700;
 const RECONNECT_MS = 1000;
 const TOAST_MS = 6000;
+const LINK_TOAST_MS = 30_000;
+/** Carries a link that was just opened over to the next page. */
+const OPENED = "opened";
 /** @type {Record<string, string>} */
 const RECORDED = { approve: "Approved.", decline: "Declined.", cancel: "Cancelled." };
 
@@ -19,6 +24,7 @@ const timers = new WeakMap();
 let newest = Number(openCards().at(-1)?.dataset.seq ?? 0);
 /** Updates run one after another. */
 let updates = Promise.resolve();
+let leaving = false;
 
 /** @param {ParentNode} within */
 function openCards(within = document) {
@@ -35,6 +41,31 @@ function later(element, ms, action) {
 function announce(message) {
   toast.textContent = message;
   later(toast, TOAST_MS, () => toast.replaceChildren());
+}
+
+/** Without an opener there is no telling whether the browser blocked a tab. @param {string} url */
+function offerAgain(url) {
+  const again = {
+    href: url,
+    target: "_blank",
+    rel: "noopener noreferrer",
+    textContent: "No new tab? Open it",
+  };
+  toast.append(" ", Object.assign(document.createElement("a"), again));
+  later(toast, LINK_TOAST_MS, () => toast.replaceChildren());
+}
+
+/** Only ever after a recorded consent. @param {HTMLElement} card @param {string} url */
+function openLink(card, url) {
+  window.open(url, "_blank", "noopener,noreferrer");
+  if (list) {
+    offerAgain(url);
+    return retire(card);
+  }
+  // The link's next step appears in the list, so a question's own page goes there.
+  leaving = true;
+  sessionStorage.setItem(OPENED, url);
+  location.assign(document.querySelector("nav a")?.getAttribute("href") ?? "");
 }
 
 /** @param {HTMLElement} card */
@@ -56,7 +87,7 @@ function retire(card) {
   openCards().forEach(hold);
 }
 
-/** Cards that stay are not touched, so a typed reason and the focus survive. @param {string[]} ids */
+/** Cards that stay are not touched, so a draft and the focus survive. @param {string[]} ids */
 async function reconcile(ids) {
   count.textContent = ids.length ? String(ids.length) : "";
   document.title = ids.length ? `(${ids.length}) ${title}` : title;
@@ -74,6 +105,7 @@ async function reconcile(ids) {
   for (const card of fresh) {
     newest = Number(card.dataset.seq);
     list.append(card);
+    enhance(card);
     hold(card);
   }
   showTimes();
@@ -87,7 +119,8 @@ function parse(html) {
 async function recheck() {
   const page = parse(await (await fetch(location.href)).text());
   const [now, before] = [page, document].map((it) => it.querySelector("article")?.className);
-  if (now !== before) location.reload();
+  // A decision under way here still has its link to open.
+  if (now !== before && !leaving && !document.querySelector("form[aria-busy]")) location.reload();
 }
 
 /** The cards that this tab lacks, and the ids of all that are open. */
@@ -149,8 +182,7 @@ async function decide(event) {
   const button = /** @type {HTMLButtonElement | null} */ (event.submitter);
   const card = form.closest("article");
   if (!card || !button || button.hasAttribute("aria-disabled") || form.ariaBusy) return;
-  const body = new URLSearchParams();
-  for (const [name, value] of new FormData(form, button)) body.append(name, String(value));
+  const body = posted(form, button);
   form.ariaBusy = "true";
   try {
     const response = await fetch(form.action, {
@@ -159,11 +191,15 @@ async function decide(event) {
       headers: { "X-Requested-With": "fetch" },
     });
     if (response.status === 204) {
-      announce(RECORDED[button.value]);
-      retire(card);
+      announce(button.dataset.done ?? RECORDED[button.value]);
+      if (button.dataset.opens) openLink(card, button.dataset.opens);
+      else retire(card);
     } else {
-      const problem = parse(await response.text()).getElementById("problem");
-      announce(problem?.textContent ?? `Not recorded (HTTP ${response.status}).`);
+      const page = parse(await response.text());
+      if (response.status === 422 && showProblems(form, page))
+        announce("Not sent. Correct the marked fields.");
+      else announce(page.getElementById("problem")?.textContent ?? `Not recorded (HTTP ${response.status}).`);
+      if (response.status === 409 && !list) later(card, TOAST_MS, () => location.reload());
     }
   } catch {
     announce("mayi did not answer. Run “mayi inbox open” to get back in.");
@@ -195,7 +231,11 @@ function showTimes() {
 document.addEventListener("submit", decide);
 // A tab that comes to the front can land under a click that was meant for something else.
 document.addEventListener("visibilitychange", () => openCards().forEach(hold));
+openCards().forEach(enhance);
 openCards().forEach(hold);
+const opened = sessionStorage.getItem(OPENED);
+sessionStorage.removeItem(OPENED);
+if (opened) offerAgain(opened);
 showTimes();
 setInterval(showTimes, 1000);
 watch();

@@ -4,11 +4,12 @@ use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
-const STYLES: &str = concat!(include_str!("../../assets/inbox.css"), include_str!("../../assets/card.css"));
+const STYLES: &str = concat!(include_str!("../../assets/inbox.css"), include_str!("../../assets/card.css"), include_str!("../../assets/question.css"));
 
-const FILES: [(&str, &str, &str); 3] = [
+const FILES: [(&str, &str, &str); 4] = [
     ("/assets/inbox.css", "text/css; charset=utf-8", STYLES),
     ("/assets/inbox.js", "text/javascript; charset=utf-8", include_str!("../../assets/inbox.js")),
+    ("/assets/fields.js", "text/javascript; charset=utf-8", include_str!("../../assets/fields.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
 ];
 

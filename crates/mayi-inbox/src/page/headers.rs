@@ -3,7 +3,7 @@
 use axum::http::HeaderValue;
 use axum::response::Response;
 
-const HEADERS: [(&str, &str); 7] = [
+const HEADERS: [(&str, &str); 8] = [
     (
         "content-security-policy",
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
@@ -11,6 +11,7 @@ const HEADERS: [(&str, &str); 7] = [
     ),
     ("x-frame-options", "DENY"),
     ("x-content-type-options", "nosniff"),
+    ("x-dns-prefetch-control", "off"),
     ("cache-control", "no-store"),
     // Under `no-referrer` a form's POST would carry `Origin: null`.
     ("referrer-policy", "same-origin"),

@@ -4,6 +4,7 @@
 //! layer around them; `local` is that layer for one user on one machine.
 
 mod assets;
+mod draft;
 mod events;
 mod headers;
 mod local;

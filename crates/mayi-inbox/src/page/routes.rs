@@ -5,9 +5,10 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
 use axum::{Extension, Router};
-use mayi_core::{Content, Digest, Outcome};
+use mayi_core::{Content, Digest, Outcome, Question, Stage};
 use serde::Deserialize;
 
+use super::draft::Draft;
 use super::urls::Urls;
 use super::view::{self, View};
 use super::{Visitor, events};
@@ -87,23 +88,7 @@ async fn question(
     Path(id): Path<String>,
 ) -> Reply {
     let entry = site.store.get(&id).await.map_err(site.fail())?;
-    Ok(Html(site.view(&visitor).question(&entry).into()))
-}
-
-#[derive(Deserialize)]
-struct Decision {
-    #[serde(default)]
-    csrf: String,
-    decision: Choice,
-    reason: Option<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "snake_case")]
-enum Choice {
-    Approve,
-    Decline,
-    Cancel,
+    Ok(Html(site.view(&visitor).question(&entry, None).into()))
 }
 
 async fn decide(
@@ -111,22 +96,40 @@ async fn decide(
     Extension(visitor): Extension<Visitor>,
     Path(id): Path<String>,
     headers: HeaderMap,
-    Form(form): Form<Decision>,
+    Form(posted): Form<Vec<(String, String)>>,
 ) -> Reply<Response> {
+    let only = |wanted: &str| {
+        let mut found = posted.iter().filter(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
+        found.next().filter(|_| found.next().is_none())
+    };
     // Digests are compared, so the time taken says nothing about the token.
-    if Digest::of(&[&form.csrf]) != Digest::of(&[&visitor.csrf]) {
+    if Digest::of(&[only("csrf").unwrap_or_default()]) != Digest::of(&[&visitor.csrf]) {
         return Err(site.fail()(Error::Forbidden("this form is out of date; reload the page")));
     }
-    let outcome = match form.decision {
-        Choice::Approve => Outcome::Accepted(Content::new()),
-        Choice::Decline => Outcome::Declined(form.reason),
-        Choice::Cancel => Outcome::Cancelled,
+    let entry = site.store.get(&id).await.map_err(site.fail())?;
+    let outcome = match (only("decision"), &entry.question) {
+        (Some("approve"), Question::Form(asked)) if entry.settlement.is_none() => {
+            Outcome::Accepted(Draft::check(&asked.form, &posted).map_err(|draft| {
+                let page = site.view(&visitor).question(&entry, Some(&draft));
+                (StatusCode::UNPROCESSABLE_ENTITY, Html(page.into_string())).into_response()
+            })?)
+        }
+        (Some("approve"), _) => Outcome::Accepted(Content::new()),
+        (Some("decline"), _) => Outcome::Declined(only("reason").map(String::from)),
+        (Some("cancel"), _) => Outcome::Cancelled,
+        _ => {
+            let why = "Give one decision: approve, decline or cancel.\n";
+            return Err((StatusCode::UNPROCESSABLE_ENTITY, why).into_response());
+        }
     };
-    site.store.decide(&id, outcome, &Decider::new(visitor.name, Channel::Page)).await.map_err(site.fail())?;
-    // The script stays where it is; a plain form needs a page to land on.
-    Ok(if headers.contains_key("x-requested-with") {
-        StatusCode::NO_CONTENT.into_response()
-    } else {
-        Redirect::to(&site.urls.question(&id)).into_response()
+    let accepted = matches!(outcome, Outcome::Accepted(_));
+    site.store.decide(&id, outcome, &Decider::new(&visitor.name, Channel::Page)).await.map_err(site.fail())?;
+    Ok(match &entry.question {
+        // The script stays where it is; a plain form needs a page to land on.
+        _ if headers.contains_key("x-requested-with") => StatusCode::NO_CONTENT.into_response(),
+        Question::Link(link) if accepted && matches!(link.stage, Stage::Consent) => {
+            site.view(&visitor).agreed(link)
+        }
+        _ => Redirect::to(&site.urls.question(&id)).into_response(),
     })
 }

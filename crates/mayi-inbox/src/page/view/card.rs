@@ -4,27 +4,29 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use mayi_core::{Outcome, Question};
+use mayi_core::Question;
 
-use super::{View, approval, text};
-use crate::{Channel, Entry, Settlement};
+use super::ending::{self, is_uncollected};
+use super::{View, approval, form, link, text};
+use crate::Entry;
+use crate::page::draft::Draft;
 
 impl View<'_> {
-    pub(super) fn card(&self, entry: &Entry) -> Markup {
+    pub(super) fn card(&self, entry: &Entry, refused: Option<&Draft>) -> Markup {
         let decidable = entry.settlement.is_none() && !entry.host_only;
         html! {
             article.card.open[decidable].uncollected[is_uncollected(entry)]
                 data-id=(entry.id) data-seq=(entry.seq) aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
-                (body(entry))
+                (body(entry, decidable))
                 @if let Some(settlement) = &entry.settlement {
-                    (ending(entry, settlement))
+                    (ending::sentence(entry, settlement))
                 } @else if decidable {
                     form method="post" action=(self.urls.question(&entry.id)) {
                         input type="hidden" name="csrf" value=(self.visitor.csrf);
                         // Enter in a field presses the form's first button, and this one does nothing.
                         button type="submit" disabled hidden {}
-                        (approval::controls(&entry.id))
+                        (controls(entry, refused))
                     }
                 } @else {
                     p.ending { "This question can only be answered in the host's dialog." }
@@ -39,8 +41,8 @@ pub(super) fn folded(entry: &Entry) -> Markup {
     html! {
         article.card.past data-id=(entry.id) aria-labelledby={ "title-" (entry.id) } {
             (heading(entry))
-            details { summary { "Details" } (body(entry)) }
-            @if let Some(settlement) = &entry.settlement { (ending(entry, settlement)) }
+            details { summary { "Details" } (body(entry, false)) }
+            @if let Some(settlement) = &entry.settlement { (ending::sentence(entry, settlement)) }
         }
     }
 }
@@ -51,6 +53,8 @@ fn heading(entry: &Entry) -> Markup {
             h2 id={ "title-" (entry.id) } {
                 @match &entry.question {
                     Question::Approval(call) => (approval::title(call, &entry.server)),
+                    Question::Form(_) => (form::title(&entry.server)),
+                    Question::Link(asked) => (link::title(asked, &entry.server)),
                     other => (other.summary(&entry.server)),
                 }
             }
@@ -59,7 +63,7 @@ fn heading(entry: &Entry) -> Markup {
                 (moment(entry.asked_at)) " · " span.id { (entry.id) }
             }
             @match &entry.settlement {
-                Some(settlement) => (badge(&settlement.outcome)),
+                Some(settlement) => (ending::badge(entry, &settlement.outcome)),
                 None => {
                     @let expires = timestamp(entry.expires_at);
                     time.badge.left datetime=(format!("{expires:.3}")) { "until " (expires.strftime("%H:%M UTC")) }
@@ -69,49 +73,22 @@ fn heading(entry: &Entry) -> Markup {
     }
 }
 
-fn body(entry: &Entry) -> Markup {
-    html! { @if let Question::Approval(call) = &entry.question { (approval::body(call)) } }
-}
-
-fn badge(outcome: &Outcome) -> Markup {
-    match outcome {
-        Outcome::Accepted(_) => html! { span.badge.yes { "Approved" } },
-        Outcome::Declined(_) => html! { span.badge.no { "Declined" } },
-        Outcome::Cancelled => html! { span.badge { "Cancelled" } },
-        _ => html! { span.badge { "Unanswered" } },
+fn body(entry: &Entry, decidable: bool) -> Markup {
+    match &entry.question {
+        Question::Approval(call) => approval::body(call),
+        Question::Form(asked) => form::body(asked, decidable),
+        Question::Link(asked) => link::body(asked, entry.is_live()),
+        _ => html! {},
     }
 }
 
-fn ending(entry: &Entry, settlement: &Settlement) -> Markup {
-    let took = settlement.at.duration_since(entry.asked_at).unwrap_or_default().as_secs();
-    html! {
-        p.ending {
-            @if let Some(by) = &settlement.by {
-                "Decided by " b { (text::line(&by.name)) }
-                @match by.channel {
-                    Channel::Host => " in the host's dialog",
-                    Channel::Page => " in the browser",
-                    Channel::Terminal => " at a terminal",
-                    Channel::Script => " from a script",
-                }
-                ", after " @if took < 120 { (took) " s. " } @else { (took / 60) " min. " }
-            }
-            @match &settlement.outcome {
-                Outcome::Accepted(_) if settlement.delivered => "The call was forwarded.",
-                _ if is_uncollected(entry) => "The call runs when the agent repeats it.",
-                Outcome::Accepted(_) => "The approval was never used, and nothing ran.",
-                Outcome::Declined(Some(reason)) => { "Nothing ran. Reason: " q { (text::line(reason)) } }
-                Outcome::Unanswered(why) => { "Nobody answered: " (why) ". Nothing ran." }
-                _ => "Nothing ran.",
-            }
-        }
+fn controls(entry: &Entry, refused: Option<&Draft>) -> Markup {
+    match &entry.question {
+        Question::Approval(_) => approval::controls(&entry.id),
+        Question::Form(asked) => form::controls(&entry.id, &entry.server, asked, refused),
+        Question::Link(asked) => link::controls(asked),
+        _ => html! {},
     }
-}
-
-/// Approved, and still waiting for its call.
-fn is_uncollected(entry: &Entry) -> bool {
-    let unused = |it: &Settlement| matches!(it.outcome, Outcome::Accepted(_)) && !it.delivered;
-    entry.settlement.as_ref().is_some_and(unused) && entry.is_live()
 }
 
 /// The script rewrites it in the visitor's time zone.

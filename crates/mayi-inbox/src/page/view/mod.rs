@@ -2,15 +2,21 @@
 
 mod approval;
 mod card;
+mod ending;
+mod field;
+mod form;
 mod layout;
+mod link;
 mod text;
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use maud::{Markup, html};
+use mayi_core::Link;
 
 use self::layout::Tab;
 use super::Visitor;
+use super::draft::Draft;
 use super::urls::Urls;
 use crate::{Entry, Error};
 
@@ -23,7 +29,7 @@ pub(super) struct View<'a> {
 impl View<'_> {
     pub(super) fn waiting(&self, open: &[Entry]) -> Markup {
         let content = html! {
-            #cards data-source=(self.urls.to("cards")) { @for entry in open { (self.card(entry)) } }
+            #cards data-source=(self.urls.to("cards")) { @for entry in open { (self.card(entry, None)) } }
             .empty {
                 h2 { "Nothing is waiting" }
                 p { "When an agent needs your decision, it appears here." }
@@ -37,13 +43,24 @@ impl View<'_> {
         let ids: Vec<_> = open.iter().map(|entry| entry.id.as_str()).collect();
         html! {
             div data-open=(ids.join(" ")) {
-                @for entry in open.iter().filter(|entry| entry.seq > after) { (self.card(entry)) }
+                @for entry in open.iter().filter(|entry| entry.seq > after) { (self.card(entry, None)) }
             }
         }
     }
 
-    pub(super) fn question(&self, entry: &Entry) -> Markup {
-        self.frame("Question", None, self.card(entry))
+    /// One question, with the draft of its form if that has just been refused.
+    pub(super) fn question(&self, entry: &Entry, refused: Option<&Draft>) -> Markup {
+        self.frame("Question", None, self.card(entry, refused))
+    }
+
+    /// Where a browser without the script lands after its consent: no redirect may leave the inbox.
+    pub(super) fn agreed(&self, agreed: &Link) -> Response {
+        let content = html! {
+            p { "Your consent is recorded. The link opens in a new tab." }
+            (link::anchor(agreed, "Go to the link")) " "
+            a.button href=(self.urls.waiting()) { "Back to the inbox" }
+        };
+        notice(self.urls, StatusCode::OK, "Agreed", content)
     }
 
     pub(super) fn history(&self, past: &[Entry], older: Option<i64>) -> Markup {
@@ -76,6 +93,7 @@ pub(super) fn failure(urls: &Urls, error: &Error) -> Response {
             (StatusCode::CONFLICT, "Too late", "Not recorded: this question is no longer open.".into())
         }
         Error::Forbidden(why) => (StatusCode::FORBIDDEN, "Not allowed", format!("Not recorded: {why}.")),
+        Error::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "Not sent", format!("Not recorded: {error}.")),
         _ => {
             // The cause may name files, and the visitor may not be signed in.
             tracing::warn!("the inbox page failed: {error}");

@@ -11,6 +11,11 @@ pub(super) fn line(text: &str) -> Markup {
     marked(text, |c| c.is_control() || is_hidden(c))
 }
 
+/// A server's message. The bar beside it shows where its words end and ours begin.
+pub(super) fn message(text: &str) -> Markup {
+    html! { @if !text.trim().is_empty() { p.message { (block(text.trim())) } } }
+}
+
 /// The mark tells a real hidden character from text that merely reads `⟨U+202E⟩`.
 fn marked(text: &str, hidden: fn(char) -> bool) -> Markup {
     html! {

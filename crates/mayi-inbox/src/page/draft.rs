@@ -1,0 +1,56 @@
+//! What a person has entered in a form, between the browser's names for the fields and the form's own.
+
+use mayi_core::form::{Field, Form, Problems};
+use mayi_core::Content;
+use serde_json::Value;
+
+/// A form's text by field name, with what is wrong with it once it has been refused.
+pub(super) struct Draft {
+    values: Vec<(String, String)>,
+    problems: Option<Problems>,
+}
+
+/// The name of a field's control. A server's own names could clash with the page's, such as `csrf`.
+pub(super) fn control_name(index: usize) -> String {
+    format!("field-{index}")
+}
+
+impl Draft {
+    /// The form as it is first shown.
+    pub(super) fn of_defaults(form: &Form) -> Self {
+        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
+        let mut values = Vec::new();
+        for field in form.fields() {
+            let items = match &field.default {
+                None | Some(Value::Null) => &[],
+                Some(Value::Array(items)) => &items[..],
+                Some(one) => std::slice::from_ref(one),
+            };
+            values.extend(items.iter().map(|item| (field.name.clone(), text(item))));
+        }
+        Self { values, problems: None }
+    }
+
+    /// The content of a posted form, or the draft to show again.
+    pub(super) fn check(form: &Form, posted: &[(String, String)]) -> Result<Content, Self> {
+        let named = |(control, text): &(String, String)| {
+            let field = form.fields().get(control.strip_prefix("field-")?.parse::<usize>().ok()?)?;
+            // A browser without the script posts every line break as CRLF.
+            Some((field.name.clone(), text.replace("\r\n", "\n")))
+        };
+        let values: Vec<_> = posted.iter().filter_map(named).collect();
+        form.check_draft(&values).map_err(|problems| Self { values, problems: Some(problems) })
+    }
+
+    pub(super) fn values(&self, field: &Field) -> Vec<&str> {
+        self.values.iter().filter(|(name, _)| *name == field.name).map(|(_, text)| text.as_str()).collect()
+    }
+
+    pub(super) fn problem(&self, field: &Field) -> Option<&str> {
+        self.problems.as_ref()?.of(&field.name)
+    }
+
+    pub(super) fn is_refused(&self) -> bool {
+        self.problems.is_some()
+    }
+}

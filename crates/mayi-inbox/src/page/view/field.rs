@@ -1,0 +1,162 @@
+//! A form's fields, each with the control that suits its kind.
+
+use std::collections::HashSet;
+
+use maud::{Markup, html};
+use mayi_core::form::{Choice, Field, Form, Format, Kind};
+use mayi_core::text::is_hidden;
+
+use super::text;
+use crate::page::draft::{Draft, control_name};
+
+/// More options than this scroll, and get a filter.
+const FEW_OPTIONS: usize = 8;
+/// A longer text gets a box that wraps, so that all of it is seen.
+const SHORT_TEXT: usize = 60;
+
+/// Every field of `form`. `scope` keeps its ids apart from those of other forms on the page.
+pub(super) fn all(scope: &str, form: &Form, draft: &Draft) -> Markup {
+    html! {
+        .fields {
+            @for (index, field) in form.fields().iter().enumerate() {
+                (Control {
+                    field,
+                    id: format!("field-{scope}-{index}"),
+                    name: control_name(index),
+                    values: draft.values(field),
+                    problem: draft.problem(field),
+                }.render())
+            }
+        }
+    }
+}
+
+struct Control<'a> {
+    field: &'a Field,
+    id: String,
+    name: String,
+    values: Vec<&'a str>,
+    problem: Option<&'a str>,
+}
+
+/// What a radio button or checkbox sends, and its label.
+type Offer = (String, Markup);
+
+fn offers(choices: &[Choice]) -> Vec<Offer> {
+    choices.iter().map(|choice| (choice.text().to_string(), text::line(&choice.label()))).collect()
+}
+
+impl Control<'_> {
+    fn render(&self) -> Markup {
+        match &self.field.kind {
+            // Not a checkbox: an untouched one would send a "no" that nobody chose.
+            Kind::Boolean => {
+                self.group("radio", vec![("true".into(), html! { "Yes" }), ("false".into(), html! { "No" })])
+            }
+            Kind::One(choices) => self.group("radio", offers(choices)),
+            Kind::Many(choices) => self.group("checkbox", offers(choices)),
+            _ => html! {
+                .field {
+                    label.caption for=(self.id) { (self.caption()) }
+                    (self.about())
+                    .entry { (self.entry()) }
+                    (self.problem())
+                }
+            },
+        }
+    }
+
+    fn caption(&self) -> Markup {
+        html! {
+            (text::line(&self.field.label())) " "
+            @if self.field.required { span.need.required { "Required" } } @else { span.need { "Optional" } }
+        }
+    }
+
+    fn about(&self) -> Markup {
+        html! {
+            .about id={ (self.id) "-about" } {
+                @if let Some(description) = &self.field.description { p { (text::block(description.trim())) } }
+                @if let Some(hint) = self.field.hint() { p.hint { (text::line(&hint)) } }
+            }
+        }
+    }
+
+    /// Always there, so that the script can fill it without touching what was typed.
+    fn problem(&self) -> Markup {
+        html! { p.problem id={ (self.id) "-problem" } { @if let Some(problem) = self.problem { (text::line(problem)) } } }
+    }
+
+    fn described_by(&self) -> String {
+        format!("{0}-problem {0}-about", self.id)
+    }
+
+    fn invalid(&self) -> Option<&str> {
+        self.problem.map(|_| "true")
+    }
+
+    fn entry(&self) -> Markup {
+        let Field { kind, secret, required, .. } = self.field;
+        // What cannot be read on screen is never filled in for the person, nor sent back to the browser.
+        let value = if *secret { String::new() } else { self.values.join("\n") };
+        let format = if let Kind::Text { format, .. } = kind { format.as_ref() } else { None };
+        let (input, step) = match (kind, format) {
+            _ if *secret => ("password", None),
+            (Kind::Number { integer, .. }, _) => ("number", Some(if *integer { "1" } else { "any" })),
+            (_, Some(Format::Email)) => ("email", None),
+            (_, Some(Format::Uri)) => ("url", None),
+            (_, Some(Format::Date)) => ("date", None),
+            _ => ("text", None),
+        };
+        // The script turns it into a picker in local time. Without the script it is typed in RFC 3339.
+        let moment = input == "text" && matches!(format, Some(Format::DateTime));
+        let long = value.contains('\n') || (input != "number" && value.chars().count() > SHORT_TEXT);
+        let required = required.then_some("true");
+        html! {
+            @if long || matches!(kind, Kind::List) {
+                // A parser drops the first line break in a text area.
+                textarea id=(self.id) name=(self.name) rows="3" autocomplete="off" spellcheck="false"
+                    aria-required=[required] aria-invalid=[self.invalid()]
+                    aria-describedby=(self.described_by()) { "\n" (value) }
+            } @else {
+                input id=(self.id) name=(self.name) type=(input) step=[step] value=(value) data-moment[moment]
+                    autocomplete="off" spellcheck="false" aria-required=[required]
+                    aria-invalid=[self.invalid()] aria-describedby=(self.described_by());
+            }
+            @if value.contains(is_hidden) {
+                p.hint { "This was filled in with hidden characters: " (text::block(&value)) }
+            }
+        }
+    }
+
+    fn group(&self, input: &str, mut offers: Vec<Offer>) -> Markup {
+        let chosen: HashSet<_> = self.values.iter().copied().filter(|text| !text.is_empty()).collect();
+        let (long, single) = (offers.len() > FEW_OPTIONS, input == "radio");
+        if long {
+            // What is chosen already must not lie out of sight.
+            offers.sort_by_key(|(value, _)| !chosen.contains(value.as_str()));
+        }
+        if single && !self.field.required {
+            // A radio button cannot be switched off.
+            offers.insert(if long { chosen.len().min(1) } else { offers.len() }, (String::new(), html! { i { "No answer" } }));
+        }
+        html! {
+            fieldset.field id=(self.id) role=[single.then_some("radiogroup")]
+                aria-required=[(single && self.field.required).then_some("true")]
+                aria-describedby=(self.described_by()) {
+                legend.caption { (self.caption()) }
+                (self.about())
+                .options.long[long] {
+                    @for (value, label) in &offers {
+                        label.option {
+                            input type=(input) name=(self.name) value=(value) autocomplete="off"
+                                checked[chosen.contains(value.as_str())] aria-invalid=[self.invalid()];
+                            (label)
+                        }
+                    }
+                }
+                (self.problem())
+            }
+        }
+    }
+}
