@@ -5,9 +5,11 @@ function inputs(within, selector) {
   return /** @type {HTMLInputElement[]} */ ([...within.querySelectorAll(selector)]);
 }
 
-/** @template {keyof HTMLElementTagNameMap} T @param {T} tag @param {Partial<HTMLElementTagNameMap[T]>} properties */
+/** @template {"p" | "button" | "input"} T @param {T} tag @param {Record<string, string>} properties */
 function element(tag, properties) {
-  return Object.assign(document.createElement(tag), properties);
+  const made = document.createElement(tag);
+  Object.assign(made, properties);
+  return made;
 }
 
 /** The time on the visitor's clock, to the second. @param {Date} at */

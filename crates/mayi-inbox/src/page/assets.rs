@@ -4,7 +4,11 @@ use axum::Router;
 use axum::http::header::CONTENT_TYPE;
 use axum::routing::get;
 
-const STYLES: &str = concat!(include_str!("../../assets/inbox.css"), include_str!("../../assets/card.css"), include_str!("../../assets/question.css"));
+const STYLES: &str = concat!(
+    include_str!("../../assets/inbox.css"),
+    include_str!("../../assets/card.css"),
+    include_str!("../../assets/question.css")
+);
 
 const FILES: [(&str, &str, &str); 4] = [
     ("/assets/inbox.css", "text/css; charset=utf-8", STYLES),

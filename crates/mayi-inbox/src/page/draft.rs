@@ -1,8 +1,7 @@
 //! What a person has entered in a form, between the browser's names for the fields and the form's own.
 
-use mayi_core::form::{Field, Form, Problems};
 use mayi_core::Content;
-use serde_json::Value;
+use mayi_core::form::{Field, Form, Problems};
 
 /// A form's text by field name, with what is wrong with it once it has been refused.
 pub(super) struct Draft {
@@ -18,15 +17,9 @@ pub(super) fn control_name(index: usize) -> String {
 impl Draft {
     /// The form as it is first shown.
     pub(super) fn of_defaults(form: &Form) -> Self {
-        let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), String::from);
         let mut values = Vec::new();
         for field in form.fields() {
-            let items = match &field.default {
-                None | Some(Value::Null) => &[],
-                Some(Value::Array(items)) => &items[..],
-                Some(one) => std::slice::from_ref(one),
-            };
-            values.extend(items.iter().map(|item| (field.name.clone(), text(item))));
+            values.extend(field.default_draft().into_iter().map(|text| (field.name.clone(), text)));
         }
         Self { values, problems: None }
     }

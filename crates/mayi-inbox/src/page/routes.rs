@@ -123,7 +123,10 @@ async fn decide(
         }
     };
     let accepted = matches!(outcome, Outcome::Accepted(_));
-    site.store.decide(&id, outcome, &Decider::new(&visitor.name, Channel::Page)).await.map_err(site.fail())?;
+    site.store
+        .decide(&id, outcome, &Decider::new(&visitor.name, Channel::Page))
+        .await
+        .map_err(site.fail())?;
     Ok(match &entry.question {
         // The script stays where it is; a plain form needs a page to land on.
         _ if headers.contains_key("x-requested-with") => StatusCode::NO_CONTENT.into_response(),

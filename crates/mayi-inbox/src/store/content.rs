@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use mayi_core::seal::Keyring;
-use mayi_core::{Content, Digest, Outcome, Question};
+use mayi_core::{Content, Digest, Outcome, Question, Stage};
 
 use super::{Entry, Store, Tx, clock};
 use crate::Error;
@@ -13,6 +13,9 @@ pub(super) fn checked(question: &Question, outcome: Outcome) -> Result<Outcome, 
     Ok(match (question, outcome) {
         (Question::Form(asked), Outcome::Accepted(content)) => {
             Outcome::Accepted(asked.form.check(&content).map_err(Error::Invalid)?)
+        }
+        (Question::Link(link), Outcome::Accepted(_)) if link.stage == Stage::Waiting => {
+            return Err(Error::Forbidden("the server is waiting by itself, so there is nothing to accept"));
         }
         (_, Outcome::Accepted(_)) => Outcome::Accepted(Content::new()),
         (_, other) => other,

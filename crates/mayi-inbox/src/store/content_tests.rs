@@ -1,4 +1,4 @@
-use mayi_core::{Content, Digest, Limits, Outcome, Question};
+use mayi_core::{Content, Digest, Limits, Link, Outcome, Question, Stage};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -88,7 +88,9 @@ async fn another_questions_answer_is_refused_and_the_question_can_be_asked_anew(
     let store = open(&folder);
     answered(&store, &form("First")).await;
     let id = answered(&store, &new).await;
-    run(&store, "UPDATE questions SET content = (SELECT content FROM questions WHERE seq = 1)").await.unwrap();
+    run(&store, "UPDATE questions SET content = (SELECT content FROM questions WHERE seq = 1)")
+        .await
+        .unwrap();
     let error = store.collect(&id, &new.fingerprint).await.unwrap_err();
     assert!(error.to_string().contains("cannot be unsealed"), "{error}");
     assert_eq!(events(&store).await.last(), Some(&Event::NotForwarded));
@@ -107,4 +109,14 @@ async fn a_link_takes_no_content_and_stays_out_of_the_audit() {
     assert!(collected.approved.is_none());
     assert!(!format!("{:?}", store.audit(0).await.unwrap()).contains("pay.example"));
     assert!(!format!("{:?}", store.get(&id).await.unwrap()).contains("k7Qz"));
+}
+
+#[tokio::test]
+async fn a_link_whose_server_waits_cannot_be_accepted() {
+    let link = Link::new("Pay", "https://pay.example/").unwrap().at(Stage::Waiting);
+    let folder = TempDir::new().unwrap();
+    let store = open(&folder);
+    let id = store.ask(&NewQuestion::new(Question::Link(link), "shop", Digest::of(&[""]))).await.unwrap().id;
+    assert!(matches!(answer(&store, &id, json!({})).await, Err(Error::Forbidden(_))));
+    store.decide(&id, Outcome::Cancelled, &Decider::new("tester", Channel::Page)).await.unwrap();
 }

@@ -43,7 +43,7 @@ struct Control<'a> {
 type Offer = (String, Markup);
 
 fn offers(choices: &[Choice]) -> Vec<Offer> {
-    choices.iter().map(|choice| (choice.text().to_string(), text::line(&choice.label()))).collect()
+    choices.iter().map(|choice| (choice.text().to_string(), text::line(choice.label()))).collect()
 }
 
 impl Control<'_> {
@@ -68,7 +68,7 @@ impl Control<'_> {
 
     fn caption(&self) -> Markup {
         html! {
-            (text::line(&self.field.label())) " "
+            (text::line(self.field.label())) " "
             @if self.field.required { span.need.required { "Required" } } @else { span.need { "Optional" } }
         }
     }
@@ -138,7 +138,10 @@ impl Control<'_> {
         }
         if single && !self.field.required {
             // A radio button cannot be switched off.
-            offers.insert(if long { chosen.len().min(1) } else { offers.len() }, (String::new(), html! { i { "No answer" } }));
+            offers.insert(
+                if long { chosen.len().min(1) } else { offers.len() },
+                (String::new(), html! { i { "No answer" } }),
+            );
         }
         html! {
             fieldset.field id=(self.id) role=[single.then_some("radiogroup")]

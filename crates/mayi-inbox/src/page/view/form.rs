@@ -20,7 +20,7 @@ pub(super) fn body(asked: &FormQuestion, decidable: bool) -> Markup {
                 b { "Fields: " }
                 @for (index, field) in fields.iter().enumerate() {
                     @if index > 0 { ", " }
-                    (text::line(&field.label()))
+                    (text::line(field.label()))
                 }
             }
         }
@@ -33,7 +33,7 @@ pub(super) fn controls(id: &str, server: &str, asked: &FormQuestion, refused: Op
     html! {
         @if let Some(secret) = asked.form.secret_field() {
             p.warning {
-                b { "This form asks for a secret: " (text::line(&secret.label())) ". " }
+                b { "This form asks for a secret: " (text::line(secret.label())) ". " }
                 "Servers are not meant to ask for one in a form. Enter it only if you trust " (text::line(server))
                 ", which receives it as typed. mayi stores it encrypted, and erases it on delivery."
             }

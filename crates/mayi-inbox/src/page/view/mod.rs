@@ -93,7 +93,9 @@ pub(super) fn failure(urls: &Urls, error: &Error) -> Response {
             (StatusCode::CONFLICT, "Too late", "Not recorded: this question is no longer open.".into())
         }
         Error::Forbidden(why) => (StatusCode::FORBIDDEN, "Not allowed", format!("Not recorded: {why}.")),
-        Error::Invalid(_) => (StatusCode::UNPROCESSABLE_ENTITY, "Not sent", format!("Not recorded: {error}.")),
+        Error::Invalid(_) => {
+            (StatusCode::UNPROCESSABLE_ENTITY, "Not sent", format!("Not recorded: {error}."))
+        }
         _ => {
             // The cause may name files, and the visitor may not be signed in.
             tracing::warn!("the inbox page failed: {error}");
