@@ -1,5 +1,6 @@
 //! The one path by which the gateway asks a person: the host's dialog, the inbox, or both.
 
+mod consult;
 mod dialog;
 mod not_run;
 
@@ -7,10 +8,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
-use mayi_core::{Digest, Outcome, Question, Silence};
-use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion};
+use mayi_core::{Digest, Outcome, Question, Silence, Stage};
+use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement};
 
-use self::dialog::Dialog;
 pub(crate) use self::not_run::NotRun;
 use crate::host::{Call, Carried, Reply, Seat};
 use crate::{Options, Via, lock};
@@ -28,12 +28,25 @@ pub(crate) struct Prompt<'a> {
     pub(crate) seat: Option<Seat>,
     /// The calls that report progress, and return *pending* if it takes long.
     pub(crate) calls: &'a [Arc<Call>],
+    /// The params of a server's own `elicitation/create`.
+    pub(crate) asked: Option<&'a str>,
+    /// The `_meta` of the host's reply, once that reply has decided the question.
+    pub(crate) host_meta: Option<String>,
+}
+
+impl<'a> Prompt<'a> {
+    pub(crate) fn new(new: NewQuestion, seat: Option<Seat>, calls: &'a [Arc<Call>]) -> Self {
+        Self { new, seat, calls, asked: None, host_meta: None }
+    }
 }
 
 pub(crate) struct Answered {
     pub(crate) id: String,
     pub(crate) outcome: Outcome,
     pub(crate) approved: Option<Approved>,
+    /// Whether it was decided in the host's dialog.
+    pub(crate) in_host: bool,
+    pub(crate) host_meta: Option<String>,
 }
 
 impl Asker {
@@ -68,27 +81,31 @@ impl Asker {
         let (store, mut unwanted) = (&self.options.store, std::pin::pin!(unwanted));
         loop {
             let (entry, reply) = self.open(&prompt).await?;
-            let outcome = tokio::select! {
+            let settlement = tokio::select! {
                 biased;
                 () = &mut unwanted => None,
-                outcome = self.attend(&entry, &mut prompt, reply) => Some(outcome?),
+                settlement = self.attend(&entry, &mut prompt, reply) => Some(settlement?),
             };
-            let Some(outcome) = outcome else {
-                store.withdraw(&entry.id).await?;
-                return Ok(Answered {
-                    id: entry.id,
-                    outcome: Outcome::Unanswered(Silence::Withdrawn),
-                    approved: None,
-                });
-            };
-            match (store.collect(&entry.id, &prompt.new.fingerprint).await?, outcome) {
-                (Some(taken), _) => {
-                    return Ok(Answered { id: entry.id, outcome: taken.outcome, approved: taken.approved });
+            let in_host = settlement
+                .as_ref()
+                .and_then(|it| it.by.as_ref())
+                .is_some_and(|by| by.channel == Channel::Host);
+            let (outcome, approved) = match settlement {
+                None => {
+                    store.withdraw(&entry.id).await?;
+                    (Outcome::Unanswered(Silence::Withdrawn), None)
                 }
-                // An identical call took the yes or withdrew the question. This one needs its own.
-                (None, Outcome::Accepted(_) | Outcome::Unanswered(Silence::Withdrawn)) => {}
-                (None, outcome) => return Ok(Answered { id: entry.id, outcome, approved: None }),
-            }
+                Some(settlement) => {
+                    match (store.collect(&entry.id, &prompt.new.fingerprint).await?, settlement.outcome) {
+                        (Some(taken), _) => (taken.outcome, taken.approved),
+                        // An identical call took the yes or withdrew the question. This one needs its own.
+                        (None, Outcome::Accepted(_) | Outcome::Unanswered(Silence::Withdrawn)) => continue,
+                        (None, outcome) => (outcome, None),
+                    }
+                }
+            };
+            let host_meta = prompt.host_meta.take().filter(|_| in_host);
+            return Ok(Answered { id: entry.id, outcome, approved, in_host, host_meta });
         }
     }
 
@@ -106,25 +123,29 @@ impl Asker {
         entry: &Entry,
         prompt: &mut Prompt<'_>,
         reply: Option<Reply>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Settlement, Error> {
         if let Some(settlement) = &entry.settlement {
-            return Ok(settlement.outcome.clone());
+            return Ok(settlement.clone());
         }
         let store = &self.options.store;
         let mut watch = store.watch(Some(&entry.id)).await?;
         let settled = async {
             loop {
                 match store.get(&entry.id).await?.settlement {
-                    Some(settlement) => return Ok(settlement.outcome),
+                    Some(settlement) => return Ok(settlement),
                     None => watch.changed().await,
                 }
             }
         };
         let waiting: Vec<_> = prompt.calls.iter().map(|call| call.wait_for(&entry.id)).collect();
         let shown = async {
-            match self.consult_host(entry, prompt.seat.as_mut(), reply).await? {
-                Ok(outcome) => {
-                    match store.decide(&entry.id, outcome, &Decider::new(&entry.host, Channel::Host)).await {
+            match self.consult_host(entry, prompt, reply).await? {
+                Ok(said) => {
+                    prompt.host_meta = said.meta;
+                    match store
+                        .decide(&entry.id, said.outcome, &Decider::new(&entry.host, Channel::Host))
+                        .await
+                    {
                         Ok(()) | Err(Error::Settled(_)) => {}
                         Err(error) => return Err(error),
                     }
@@ -145,42 +166,12 @@ impl Asker {
         }
     }
 
-    /// What a person said in the host's dialog, or why nobody did.
-    async fn consult_host(
-        &self,
-        entry: &Entry,
-        seat: Option<&mut Seat>,
-        carried: Option<Reply>,
-    ) -> Result<Result<Outcome, Silence>, Error> {
-        let options = &self.options;
-        let Some(seat) = seat.filter(|_| options.via != Via::Inbox) else {
-            return Ok(Err(Silence::HostFailed));
-        };
-        let Some(dialog) = Dialog::of(entry, &seat.profile, &options.limits) else {
-            return Ok(Err(Silence::HostFailed));
-        };
-        let reply = match carried {
-            Some(reply) => Some(reply).filter(|reply| reply.took <= options.timeout),
-            None => {
-                let params = dialog.params().to_string();
-                let reply = seat.put("elicitation/create", &params, Some(&entry.id));
-                tokio::time::timeout(options.timeout, reply).await.ok()
-            }
-        };
-        let (why, note) = match reply.map(|reply| (dialog.read(&reply.body), reply.took)) {
-            None => (Silence::Timeout, "the dialog timed out".into()),
-            Some((Ok(_), took)) if options.via == Via::Auto && took < options.reflex => {
-                (Silence::HostFailed, format!("it replied in {} ms, faster than a person", took.as_millis()))
-            }
-            Some((Ok(outcome), _)) => return Ok(Ok(outcome)),
-            Some((Err(fault), _)) => fault,
-        };
-        options.store.note_host_ignored(&entry.id, &note).await?;
-        Ok(Err(why))
-    }
-
     /// Draws a person to the inbox, once for each question.
     fn summon(&self, entry: &Entry, link: Option<&str>) {
+        // Whoever gave their consent knows where the inbox is.
+        if matches!(&entry.question, Question::Link(link) if link.stage != Stage::Consent) {
+            return;
+        }
         let mut summoned = lock(&self.summoned);
         summoned.retain(|_, expires| *expires > SystemTime::now());
         if summoned.insert(entry.id.clone(), entry.expires_at).is_some() {
@@ -191,7 +182,7 @@ impl Asker {
             let page = self.options.page.clone();
             tokio::spawn(async move {
                 if let Err(error) = page.summon().await {
-                    tracing::warn!("could not open the inbox in a browser: {error}");
+                    tracing::warn!("{error}");
                 }
             });
         }

@@ -56,6 +56,19 @@ impl NotRun {
         Self { status, id: Some(id), text }
     }
 
+    /// For a call that had started, and that cannot go on after this outcome of the server's question.
+    pub(crate) fn stopped(id: String, outcome: &Outcome) -> Self {
+        let (status, how) = match outcome {
+            Outcome::Declined(_) => ("declined", "declined"),
+            Outcome::Cancelled => ("cancelled", "cancelled"),
+            _ => return Self::after(id, outcome),
+        };
+        let text = format!(
+            "The user {how} a step that the server needs, so this call did not finish. Ask them how to go on."
+        );
+        Self { status, id: Some(id), text }
+    }
+
     /// For a question that could not be asked at all.
     pub(crate) fn failed(error: &Error) -> Self {
         tracing::error!("could not ask: {error}");

@@ -91,7 +91,7 @@ async fn read(gateway: &Gateway, call: &Call) -> Result<List, String> {
     let (mut tools, mut cursors, mut params) =
         (HashMap::<String, Arc<Tool>>::new(), HashSet::new(), Object::default());
     loop {
-        let response = gateway.query(call, "tools/list", params.clone()).await;
+        let response = gateway.query(&call.profile(), "tools/list", params.clone()).await;
         let page = response.body();
         if response.is_error() {
             return Err(page.read("message").unwrap_or_default());

@@ -62,7 +62,7 @@ pub(crate) async fn check<'a>(gateway: &Gateway, call: &'a Arc<Call>) -> Result<
         return Err(NotRun::blocked(id, why).respond(call));
     }
 
-    let prompt = Prompt { new, seat: Some(call.seat("approval")), calls: std::slice::from_ref(call) };
+    let prompt = Prompt::new(new, Some(call.seat("approval")), std::slice::from_ref(call));
     let answered = gateway
         .asker
         .ask(prompt, call.unwanted())

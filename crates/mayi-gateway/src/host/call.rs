@@ -2,7 +2,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
 use std::time::Duration;
 
 use mayi_core::Digest;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -50,6 +50,10 @@ pub(super) struct State {
     pub(super) cancel_notice: Option<Message>,
     /// The token of the current leg.
     pub(super) progress_token: Option<Id>,
+    /// The response of a call that mayi itself ended.
+    pub(super) last_word: Option<Message>,
+    asking: usize,
+    next_question: Option<CancellationToken>,
     progress: f64,
     progress_is_ours: bool,
 }
@@ -80,6 +84,15 @@ pub(crate) struct Carried {
 pub(crate) struct Waiting<'a> {
     call: &'a Call,
     question: &'a str,
+}
+
+/// While this lives, the call waits for an answer to its server's question.
+pub(crate) struct Asking(Arc<Call>);
+
+impl Drop for Asking {
+    fn drop(&mut self) {
+        self.0.state().asking -= 1;
+    }
 }
 
 impl Call {
@@ -166,16 +179,21 @@ impl Call {
         Waiting { call: self, question }
     }
 
-    /// A result of mayi's own, in the host's era.
-    pub(crate) fn result(&self, mut result: Value) -> Message {
-        if let Some(result) = result.as_object_mut().filter(|_| self.is_modern) {
-            result.entry("resultType").or_insert("complete".into());
-        }
-        Message::result(&self.id, result)
+    /// Marks the call as waiting for an answer to its server's question.
+    pub(crate) fn start_asking(self: &Arc<Self>) -> Asking {
+        let mut state = self.state();
+        state.asking += 1;
+        state.next_question.take().inspect(CancellationToken::cancel);
+        Asking(self.clone())
     }
 
-    pub(crate) fn error(&self, code: i64, message: impl std::fmt::Display) -> Message {
-        Message::error(Some(&self.id), code, message)
+    pub(crate) fn is_asking(&self) -> bool {
+        self.state().asking > 0
+    }
+
+    /// Fires when the server asks its next question in this call.
+    pub(crate) fn next_question(&self) -> CancellationToken {
+        self.state().next_question.get_or_insert_default().clone()
     }
 
     /// Passes on the server's progress, under the current leg's token and never below mayi's own.

@@ -7,6 +7,7 @@ mod call;
 mod driver;
 mod leg;
 mod profile;
+mod response;
 mod seat;
 mod state;
 mod target;
@@ -20,7 +21,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use self::call::{Call, Carried};
+pub(crate) use self::call::{Asking, Call, Carried};
 use self::leg::Leg;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::seat::{Reply, Seat};
@@ -69,6 +70,19 @@ impl Host {
         lock(&self.session).clone()
     }
 
+    /// Whether the host has opened no legacy session.
+    pub(crate) fn is_modern(&self) -> bool {
+        lock(&self.session).is_none()
+    }
+
+    /// Runs `task` at once up to its first wait, so that a message reaches the server before what follows it.
+    pub(crate) fn run_in_order(&self, task: impl Future<Output = ()> + Send + 'static) {
+        let mut task = Box::pin(task);
+        if (&mut task).now_or_never().is_none() {
+            self.tasks.spawn(task);
+        }
+    }
+
     /// Takes a request: it resumes the call that it belongs to, or starts one that `work` answers.
     pub(crate) fn accept<F>(
         self: &Arc<Self>,
@@ -86,16 +100,12 @@ impl Host {
             *lock(&self.session) = Some(Arc::new(Profile::from_initialize(&request.body())));
         }
         let call = Call::new(self, id, request);
-        let mut task = Box::pin(async move {
+        self.run_in_order(async move {
             let leg = if may_ask(call.method()) { state::route(&call, leg).await } else { Some(leg) };
             if let Some(leg) = leg {
                 driver::drive(&call, leg, work(call.clone())).await;
             }
         });
-        // Run at once up to the first wait, so that a request reaches the server before what follows it.
-        if (&mut task).now_or_never().is_none() {
-            self.tasks.spawn(task);
-        }
     }
 
     /// Takes `notifications/cancelled`. Returns `false` if it names no request in flight.

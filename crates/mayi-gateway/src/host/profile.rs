@@ -1,28 +1,50 @@
+use mayi_core::form::Dialect;
 use mayi_core::json::Object;
 use serde_json::Value;
 
-use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO};
+use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, VERSION};
 
 /// What a host says about itself. None of it is verified.
 #[derive(Debug, Default)]
 pub(crate) struct Profile {
     pub(crate) info: Value,
     pub(crate) capabilities: Value,
+    pub(crate) revision: String,
+    is_modern: bool,
 }
 
 impl Profile {
     pub(super) fn from_initialize(params: &Object<'_>) -> Self {
-        Self::read(params, ["clientInfo", "capabilities"])
+        Self::read(params, ["clientInfo", "capabilities", "protocolVersion"], false)
     }
 
     pub(super) fn from_meta(meta: &Object<'_>) -> Self {
-        Self::read(meta, [CLIENT_INFO, CLIENT_CAPABILITIES])
+        Self::read(meta, [CLIENT_INFO, CLIENT_CAPABILITIES, VERSION], true)
     }
 
-    fn read(object: &Object<'_>, [info, capabilities]: [&str; 2]) -> Self {
+    fn read(object: &Object<'_>, [info, capabilities, revision]: [&str; 3], is_modern: bool) -> Self {
         Self {
             info: object.read(info).unwrap_or_default(),
             capabilities: object.read(capabilities).unwrap_or_default(),
+            revision: object.read(revision).unwrap_or_default(),
+            is_modern,
+        }
+    }
+
+    pub(crate) fn is_modern(&self) -> bool {
+        self.is_modern
+    }
+
+    pub(crate) fn dialect(&self) -> Dialect {
+        Dialect::of(&self.revision, self.name())
+    }
+
+    /// Whether it declared sampling or roots; `None` for any other method.
+    pub(crate) fn serves(&self, method: &str) -> Option<bool> {
+        match method {
+            "sampling/createMessage" => Some(self.declares("sampling")),
+            "roots/list" => Some(self.declares("roots")),
+            _ => None,
         }
     }
 

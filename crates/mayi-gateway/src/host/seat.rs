@@ -53,7 +53,19 @@ impl Call {
     }
 }
 
+impl Host {
+    /// A seat outside any call, which only a legacy host has.
+    pub(crate) fn seat(self: &Arc<Self>) -> Option<Seat> {
+        Some(Seat { profile: self.session()?, route: Route::Live(self.clone()) })
+    }
+}
+
 impl Seat {
+    /// Whether this is a held call's round. If that gets no retry in time, the whole call is given up.
+    pub(crate) fn is_timed_by_its_call(&self) -> bool {
+        matches!(&self.route, Route::Round { call, .. } if call.state().held)
+    }
+
     /// Sends a request and waits for the reply. Dropping the future withdraws it, where the era can.
     /// `params` may be empty.
     pub(crate) async fn put(&mut self, method: &str, params: &str, question: Option<&str>) -> Reply {

@@ -31,6 +31,7 @@ struct Routes {
 
 struct Route {
     response: oneshot::Sender<Message>,
+    call: Option<Arc<Call>>,
 }
 
 impl Upstream {
@@ -53,7 +54,7 @@ impl Upstream {
             if let Some(error) = self.ended(&id) {
                 return error;
             }
-            routes.by_id.insert(id.clone(), Route { response });
+            routes.by_id.insert(id.clone(), Route { response, call: call.cloned() });
             routes
                 .by_progress_token
                 .extend(call.and_then(|call| Some((call.progress_token.clone()?, call.clone()))));
@@ -73,6 +74,16 @@ impl Upstream {
         if let Some(route) = lock(&self.routes).by_id.remove(id) {
             let _ = route.response.send(response);
         }
+    }
+
+    /// The host's calls that the server is working on.
+    pub(crate) fn calls(&self) -> Vec<Arc<Call>> {
+        lock(&self.routes).by_id.values().filter_map(|route| route.call.clone()).collect()
+    }
+
+    /// The host's call that the server knows by this id.
+    pub(crate) fn call_of(&self, id: &Id) -> Option<Arc<Call>> {
+        lock(&self.routes).by_id.get(id)?.call.clone()
     }
 
     /// The call that a progress notification is about.

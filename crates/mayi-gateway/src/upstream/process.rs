@@ -5,6 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use mayi_core::Limits;
+use tokio::io::AsyncWriteExt as _;
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
@@ -13,10 +14,23 @@ use tokio_util::sync::CancellationToken;
 use super::tree::Tree;
 use super::{Incoming, Transport};
 use crate::Error;
-use crate::wire::{Drain, Lines, write_lines};
+use crate::wire::protocol::METHOD_NOT_FOUND;
+use crate::wire::{Drain, Lines, Message, write_lines};
 
 /// For each step of a stop. Hosts give mayi itself about two seconds a step.
 const GRACE: Duration = Duration::from_secs(1);
+
+type Started = (Child, ChildStdin, ChildStdout);
+
+struct Supervisor {
+    command: Command,
+    drain: Drain,
+    incoming: mpsc::Sender<Incoming>,
+    hurry: CancellationToken,
+    limits: Limits,
+    /// A `server/discover` that opened the connection, and what followed it, until the server speaks.
+    unheard: Vec<Message>,
+}
 
 pub(super) fn start(
     program: &OsStr,
@@ -34,60 +48,115 @@ pub(super) fn start(
     }
     #[cfg(unix)]
     command.process_group(0);
-    let failed = |cause| Error::Start { program: program.to_string_lossy().into(), cause };
-    let mut child = command.spawn().map_err(failed)?;
-    let (stdin, stdout) = child
-        .stdin
-        .take()
-        .zip(child.stdout.take())
-        .ok_or_else(|| failed(std::io::ErrorKind::BrokenPipe.into()))?;
+    let started = spawn(&mut command)
+        .map_err(|cause| Error::Start { program: program.to_string_lossy().into(), cause })?;
     let (sender, incoming) = mpsc::channel(1);
-    let reader = tokio::spawn(read(stdout, sender, limits));
-    Ok(Transport { incoming, ending: tokio::spawn(supervise(child, stdin, drain, reader, hurry)) })
+    let supervisor = Supervisor { command, drain, incoming: sender, hurry, limits, unheard: Vec::new() };
+    Ok(Transport { incoming, ending: tokio::spawn(supervisor.run(started)) })
 }
 
-async fn read(stdout: ChildStdout, incoming: mpsc::Sender<Incoming>, limits: Limits) {
-    let mut lines = Lines::new(stdout, limits);
-    while let Some(frame) = lines.next().await {
-        for message in frame.into_members() {
-            if incoming.send(Incoming { message, origin: None }).await.is_err() {
-                return;
+fn spawn(command: &mut Command) -> std::io::Result<Started> {
+    let mut child = command.spawn()?;
+    let (stdin, stdout) =
+        child.stdin.take().zip(child.stdout.take()).ok_or(std::io::ErrorKind::BrokenPipe)?;
+    Ok((child, stdin, stdout))
+}
+
+impl Supervisor {
+    /// Some legacy servers exit when their first message is not `initialize`. Such a one is started again, once.
+    async fn run(mut self, started: Started) -> String {
+        let ending = self.supervise(started, None).await;
+        let mut unheard = std::mem::take(&mut self.unheard).into_iter();
+        let Some(probe) = unheard.next().filter(|_| !self.hurry.is_cancelled()) else { return ending };
+        let Ok(started) = spawn(&mut self.command) else { return ending };
+        tracing::info!("{ending} on server/discover; starting it again as a legacy server");
+        let message = Ok(Message::error(probe.id(), METHOD_NOT_FOUND, &ending));
+        let _ = self.incoming.send(Incoming { message, origin: None }).await;
+        self.supervise(started, Some(unheard.collect())).await
+    }
+
+    /// `resend` is what a first process never answered.
+    async fn supervise(
+        &mut self,
+        (mut child, mut stdin, stdout): Started,
+        resend: Option<Vec<Message>>,
+    ) -> String {
+        let (mut tree, spoke) = (Tree::of(&child), CancellationToken::new());
+        let mut reader = tokio::spawn(read(stdout, self.incoming.clone(), self.limits, spoke.clone()));
+        let feed = async {
+            let is_first = resend.is_none();
+            for message in resend.unwrap_or_default() {
+                write(&mut stdin, &message).await?;
             }
+            while is_first && let Some(next) = spoke.run_until_cancelled(self.drain.next()).await {
+                let Some(message) = next else {
+                    self.unheard.clear();
+                    return Ok(());
+                };
+                let follows_probe = !self.unheard.is_empty() || message.method() == Some("server/discover");
+                // A call may have run, whatever the server did not say, so only greetings are sent again.
+                let is_safe =
+                    follows_probe && matches!(message.method(), Some("server/discover" | "initialize"));
+                if is_safe {
+                    self.unheard.push(message.clone())
+                } else {
+                    self.unheard.clear()
+                }
+                write(&mut stdin, &message).await?;
+                if !is_safe {
+                    break;
+                }
+            }
+            write_lines(&mut self.drain, &mut stdin).await
+        };
+        tokio::select! {
+            _ = child.wait() => {}
+            _ = feed => {}
+            _ = &mut reader => {}
+            () = self.hurry.cancelled() => {}
+        }
+        tree.note_descendants();
+        drop(stdin);
+        self.hurry.run_until_cancelled(timeout(GRACE, child.wait())).await;
+        tree.terminate();
+        let _ = timeout(GRACE, async {
+            let _ = child.wait().await;
+            tree.gone().await;
+        })
+        .await;
+        tree.kill();
+        let status = child.wait().await;
+        // Its last responses may still be in the pipe.
+        if !reader.is_finished() && timeout(GRACE, &mut reader).await.is_err() {
+            reader.abort();
+        }
+        if spoke.is_cancelled() {
+            self.unheard.clear();
+        }
+        match status {
+            Ok(status) => format!("the server exited ({status})"),
+            Err(error) => format!("the server was lost: {error}"),
         }
     }
 }
 
-async fn supervise(
-    mut child: Child,
-    mut stdin: ChildStdin,
-    mut drain: Drain,
-    mut reader: tokio::task::JoinHandle<()>,
-    hurry: CancellationToken,
-) -> String {
-    let mut tree = Tree::of(&child);
-    tokio::select! {
-        _ = child.wait() => {}
-        _ = write_lines(&mut drain, &mut stdin) => {}
-        _ = &mut reader => {}
-        () = hurry.cancelled() => {}
-    }
-    tree.note_descendants();
-    drop((stdin, drain));
-    hurry.run_until_cancelled(timeout(GRACE, child.wait())).await;
-    tree.terminate();
-    let _ = timeout(GRACE, async {
-        let _ = child.wait().await;
-        tree.gone().await;
-    })
-    .await;
-    tree.kill();
-    let status = child.wait().await;
-    // Its last responses may still be in the pipe.
-    if !reader.is_finished() && timeout(GRACE, &mut reader).await.is_err() {
-        reader.abort();
-    }
-    match status {
-        Ok(status) => format!("the server exited ({status})"),
-        Err(error) => format!("the server was lost: {error}"),
+async fn write(stdin: &mut ChildStdin, message: &Message) -> std::io::Result<()> {
+    stdin.write_all(format!("{}\n", message.text()).as_bytes()).await
+}
+
+async fn read(
+    stdout: ChildStdout,
+    incoming: mpsc::Sender<Incoming>,
+    limits: Limits,
+    spoke: CancellationToken,
+) {
+    let (mut lines, mut silent) = (Lines::new(stdout, limits), Some(spoke));
+    while let Some(frame) = lines.next().await {
+        for message in frame.into_members() {
+            silent.take_if(|_| message.is_ok()).inspect(CancellationToken::cancel);
+            if incoming.send(Incoming { message, origin: None }).await.is_err() {
+                return;
+            }
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! JSON-RPC messages as text. Only the envelope is read; the rest stays as the peer wrote it.
 
+mod edit;
 mod id;
 mod lines;
 mod message;
@@ -7,6 +8,7 @@ mod outbox;
 pub(crate) mod protocol;
 mod skim;
 
+pub(crate) use edit::Edit;
 pub(crate) use id::{Id, OwnIds};
 pub(crate) use lines::{Lines, write_lines};
 pub(crate) use message::{Frame, Message, Unreadable};

@@ -1,17 +1,17 @@
 //! Where each message goes.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use mayi_core::json::Object;
 use mayi_core::text::visible_line;
 
 use crate::ask::Asker;
-use crate::gate::{self, Catalog, Cleared};
+use crate::bridge::{self, Bridge};
+use crate::gate::{self, Catalog};
 use crate::host::{Call, Host};
 use crate::upstream::{Incoming, Upstream};
-use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, INVALID_REQUEST, SERVER_INFO, VERSION};
+use crate::wire::protocol::INVALID_REQUEST;
 use crate::wire::{Frame, Message, Outbox};
-use crate::{Options, Server, bridge, lock};
+use crate::{Options, Server};
 
 pub(crate) struct Gateway {
     pub(crate) options: Arc<Options>,
@@ -19,7 +19,9 @@ pub(crate) struct Gateway {
     pub(crate) upstream: Upstream,
     pub(crate) asker: Asker,
     pub(crate) catalog: Catalog,
-    server_name: Mutex<String>,
+    pub(crate) bridge: Bridge,
+    /// What to call the server until it names itself.
+    label: String,
 }
 
 impl Gateway {
@@ -34,13 +36,14 @@ impl Gateway {
             upstream: Upstream::new(to_server),
             asker: Asker::new(options.clone()),
             catalog: Catalog::default(),
-            server_name: Mutex::new(server.label()),
+            bridge: Bridge::default(),
+            label: server.label(),
             options,
         })
     }
 
     pub(crate) fn server_name(&self) -> String {
-        self.options.name.clone().unwrap_or_else(|| lock(&self.server_name).clone())
+        self.options.name.clone().or_else(|| self.bridge.server_name()).unwrap_or_else(|| self.label.clone())
     }
 
     pub(super) fn on_host_frame(self: &Arc<Self>, frame: Frame) {
@@ -74,59 +77,36 @@ impl Gateway {
         match (message.method(), message.id().cloned()) {
             (Some(_), Some(id)) => {
                 let gateway = self.clone();
-                self.host.accept(&id, message, async move |call| match gate::check(&gateway, &call).await {
-                    Ok(cleared) => gateway.forward(cleared).await,
-                    Err(refusal) => refusal,
-                });
+                self.host.accept(&id, message, move |call| gateway.serve(call));
             }
             (Some(method), None) if gate::is_tool_call(method) => {
                 tracing::warn!("dropped a tools/call without an id: nobody could be told its outcome");
             }
             (Some("notifications/cancelled"), None) if self.host.cancel(&message) => {}
-            (Some(_), None) => self.upstream.out.send(message),
+            (Some(_), None) => self.host.run_in_order(bridge::on_host_notice(self.clone(), message)),
             (None, _) => {
                 self.host.answered(message).into_iter().for_each(|response| self.upstream.out.send(response))
             }
         }
     }
 
-    async fn forward(&self, cleared: Cleared<'_>) -> Message {
-        let call = cleared.call();
-        call.hold();
-        let response = bridge::run(self, call).await;
-        match call.method() {
-            "initialize" | "server/discover" => self.learn_name(&response),
-            "tools/list" => self.catalog.forget(),
-            _ => {}
+    async fn serve(self: Arc<Self>, call: Arc<Call>) -> Message {
+        if let Some(greeting) = bridge::greet(&self, &call).await {
+            return greeting;
         }
-        response
+        let cleared = match gate::check(&self, &call).await {
+            Ok(cleared) => cleared,
+            Err(refusal) => return refusal,
+        };
+        // A subscription has no end to wait for once the host has left.
+        if call.method() == "subscriptions/listen" {
+            let response = self.host.gone.run_until_cancelled(bridge::forward(&self, cleared)).await;
+            return response.unwrap_or_else(|| call.last_word());
+        }
+        bridge::forward(&self, cleared).await
     }
 
-    /// A request of mayi's own, in the era of the call that needs it.
-    pub(crate) async fn query(&self, call: &Call, method: &str, mut params: Object<'_>) -> Message {
-        let hosts = call.request.body();
-        let hosts = hosts.child("_meta");
-        for key in [VERSION, CLIENT_INFO, CLIENT_CAPABILITIES] {
-            hosts.get(key).inspect(|value| params.edit("_meta", |meta| meta.set(key, value)));
-        }
-        let response =
-            self.upstream.exchange(Message::request(&self.upstream.ids.next(), method, params), None).await;
-        self.learn_name(&response);
-        response
-    }
-
-    fn learn_name(&self, response: &Message) {
-        let result = response.body();
-        let name = result
-            .child("serverInfo")
-            .read("name")
-            .or_else(|| result.child("_meta").child(SERVER_INFO).read("name"));
-        if let Some(name) = name {
-            *lock(&self.server_name) = name;
-        }
-    }
-
-    pub(super) fn on_server_message(self: &Arc<Self>, Incoming { message, origin: _origin }: Incoming) {
+    pub(super) fn on_server_message(self: &Arc<Self>, Incoming { message, origin }: Incoming) {
         let message = match message {
             Ok(message) => message,
             Err(unreadable) => {
@@ -151,11 +131,9 @@ impl Gateway {
                 Some(call) => call.relay_progress(message),
                 None => self.host.out.send(message),
             },
-            (Some("notifications/tools/list_changed"), None) => {
-                self.catalog.forget();
-                self.host.out.send(message);
-            }
-            _ => self.host.out.send(message),
+            (Some(_), Some(id)) => bridge::on_request(self, id, message, origin.as_ref()),
+            (Some(_), None) => bridge::on_server_notice(self, message),
+            (None, None) => self.host.out.send(message),
         }
     }
 }

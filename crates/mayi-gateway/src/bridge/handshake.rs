@@ -1,0 +1,205 @@
+//! Finding out which era the server speaks. The host's own opening goes first, so that a pair that
+//! works directly meets just as it would without mayi.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mayi_core::json::Object;
+use serde_json::{Value, json};
+use tokio::time::timeout;
+
+use super::{listen, to_legacy, to_modern};
+use crate::host::{Call, Profile};
+use crate::lock;
+use crate::wire::Message;
+use crate::wire::protocol::{
+    HEADER_MISMATCH, LATEST_LEGACY, METHOD_NOT_FOUND, MISSING_CAPABILITY, MODERN, SERVER_INFO,
+    UNSUPPORTED_VERSION,
+};
+use crate::wrap::Gateway;
+
+/// A legacy server may never answer `server/discover`.
+const SILENCE: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Era {
+    Legacy,
+    Modern,
+}
+
+/// What the server said about itself.
+pub(super) struct Greeting {
+    pub(super) era: Era,
+    pub(super) info: Value,
+    pub(super) capabilities: Value,
+    pub(super) instructions: Option<String>,
+    /// For a legacy server that mayi initialised by itself, the revision agreed.
+    stand_in: Option<String>,
+}
+
+impl Greeting {
+    fn read(era: Era, result: &Object<'_>) -> Self {
+        let info = result.read("serverInfo").or_else(|| result.child("_meta").read(SERVER_INFO));
+        Self {
+            era,
+            info: info.unwrap_or_default(),
+            capabilities: result.read("capabilities").filter(Value::is_object).unwrap_or(json!({})),
+            instructions: result.read("instructions"),
+            stand_in: None,
+        }
+    }
+
+    /// Whether the server declared a feature's flag, such as `tools.listChanged`.
+    pub(super) fn offers(&self, feature: &str, flag: &str) -> bool {
+        self.capabilities[feature][flag] == true
+    }
+}
+
+fn remember(gateway: &Gateway, greeting: Greeting) -> Arc<Greeting> {
+    lock(&gateway.bridge.greeting).insert(Arc::new(greeting)).clone()
+}
+
+/// Greets the server if this call needs that. Returns the response if the call is the greeting itself.
+pub(super) async fn before(gateway: &Arc<Gateway>, call: &Arc<Call>) -> Option<Message> {
+    let _alone = gateway.bridge.handshake.lock().await;
+    match call.method() {
+        "initialize" => return Some(initialize(gateway, call).await),
+        "server/discover" => return Some(discover(gateway, call).await),
+        _ if call.is_modern && gateway.bridge.greeting().is_none() => {
+            let host = call.profile();
+            // If the server takes neither greeting, its answer to the call itself will say why.
+            drop(meet(gateway, &host, own_probe(gateway, &host), true).await);
+        }
+        _ => {}
+    }
+    if call.is_modern && call.method() == "tools/call" {
+        listen::follow_tools(gateway, call);
+    }
+    None
+}
+
+async fn initialize(gateway: &Arc<Gateway>, call: &Call) -> Message {
+    let host = call.profile();
+    // The host gave up on its probe after mayi had stood in, and a server is initialised only once.
+    if let Some(server) = gateway.bridge.greeting()
+        && let Some(agreed) = &server.stand_in
+    {
+        return to_modern::welcome(gateway, call, &server, agreed);
+    }
+    let refusal = match open_session(gateway, &host, &call.request).await {
+        Ok(response) => {
+            remember(gateway, Greeting::read(Era::Legacy, &response.body()));
+            return response;
+        }
+        Err(refusal) => refusal,
+    };
+    match timeout(SILENCE, gateway.upstream.exchange(own_probe(gateway, &host), None)).await {
+        Ok(response) if !response.is_error() && is_modern(&response) => {
+            let server = remember(gateway, Greeting::read(Era::Modern, &response.body()));
+            listen::restart(gateway, host).await;
+            to_modern::welcome(gateway, call, &server, LATEST_LEGACY)
+        }
+        _ => refusal,
+    }
+}
+
+/// Sends `initialize` with mayi's capabilities. Some servers choke on `form` and `url`, and get a bare `{}`.
+async fn open_session(gateway: &Gateway, host: &Profile, request: &Message) -> Result<Message, Message> {
+    let send = async |request: Message, declared: &Value| {
+        let request = if request.body().read("capabilities").as_ref() == Some(declared) {
+            request
+        } else {
+            request.edited(|params| params.set("capabilities", declared))
+        };
+        let response = gateway.upstream.exchange(request, None).await;
+        if response.is_error() { Err(response) } else { Ok(response) }
+    };
+    let mut declared = gateway.declared(host);
+    let refusal = match send(request.clone(), &declared).await {
+        Ok(response) => return Ok(response),
+        Err(refusal) => refusal,
+    };
+    if is_modern(&refusal) || declared["elicitation"].as_object().is_none_or(|modes| modes.is_empty()) {
+        return Err(refusal);
+    }
+    declared["elicitation"] = json!({});
+    send(request.clone().addressed(&gateway.upstream.ids.next()), &declared).await.map_err(|_| refusal)
+}
+
+async fn discover(gateway: &Gateway, call: &Call) -> Message {
+    let host = call.profile();
+    // A roots request outside any call cannot reach a modern host, so this one had better fall back.
+    let may_stand_in = call.is_modern && !host.declares("roots");
+    let met = match gateway.bridge.greeting().filter(|server| server.era == Era::Legacy) {
+        Some(server) => Met::Legacy(Some(server).filter(|_| may_stand_in)),
+        None => meet(gateway, &host, call.request.clone(), may_stand_in).await,
+    };
+    match met {
+        Met::Answer(response) => response,
+        Met::Legacy(Some(server)) => to_legacy::describe(call, &server),
+        Met::Legacy(None) => {
+            call.error(METHOD_NOT_FOUND, "this server speaks a legacy revision: send initialize")
+        }
+    }
+}
+
+enum Met {
+    /// A modern server's answer to the probe, or the reason why neither greeting worked.
+    Answer(Message),
+    /// A legacy server, with its greeting if mayi stands in for the host's `initialize`.
+    Legacy(Option<Arc<Greeting>>),
+}
+
+async fn meet(gateway: &Gateway, host: &Profile, probe: Message, may_stand_in: bool) -> Met {
+    let mut probe = pin!(gateway.upstream.exchange(probe, None));
+    let answer = timeout(SILENCE, &mut probe).await.ok();
+    let answer = match answer {
+        Some(answer) if is_modern(&answer) => answer,
+        _ if !may_stand_in => return Met::Legacy(None),
+        answer => match (stand_in(gateway, host).await, answer) {
+            (Ok(server), _) => return Met::Legacy(Some(server)),
+            (Err(refusal), Some(_)) => refusal,
+            // It was slow to start, not silent.
+            (Err(refusal), None) => timeout(SILENCE, probe).await.unwrap_or(refusal),
+        },
+    };
+    if !answer.is_error() {
+        remember(gateway, Greeting::read(Era::Modern, &answer.body()));
+    }
+    Met::Answer(answer)
+}
+
+/// Initialises a legacy server in a modern host's name.
+async fn stand_in(gateway: &Gateway, host: &Profile) -> Result<Arc<Greeting>, Message> {
+    let info = Some(host.info.clone()).filter(Value::is_object);
+    let params = json!({
+        "protocolVersion": LATEST_LEGACY,
+        "capabilities": {},
+        "clientInfo": info.unwrap_or_else(|| json!({"name": "mayi", "version": env!("CARGO_PKG_VERSION")})),
+    });
+    let request = Message::request(&gateway.upstream.ids.next(), "initialize", params);
+    let response = open_session(gateway, host, &request).await?;
+    let result = response.body();
+    let stand_in = Some(result.read("protocolVersion").unwrap_or_else(|| LATEST_LEGACY.into()));
+    let server = remember(gateway, Greeting { stand_in, ..Greeting::read(Era::Legacy, &result) });
+    gateway.upstream.out.send(Message::notification("notifications/initialized", "{}"));
+    Ok(server)
+}
+
+fn own_probe(gateway: &Gateway, host: &Profile) -> Message {
+    let mut params = Object::default();
+    gateway.introduce(host, &mut params);
+    Message::request(&gateway.upstream.ids.next(), "server/discover", params)
+}
+
+/// Whether only a server that speaks a modern revision would say this.
+fn is_modern(response: &Message) -> bool {
+    let body = response.body();
+    let versions = match body.read("code").filter(|_| response.is_error()) {
+        Some(HEADER_MISMATCH | MISSING_CAPABILITY) => return true,
+        Some(UNSUPPORTED_VERSION) => body.child("data").read::<Vec<String>>("supported"),
+        _ => body.read("supportedVersions"),
+    };
+    versions.is_some_and(|versions| versions.iter().any(|version| version.as_str() >= MODERN))
+}

@@ -1,0 +1,90 @@
+//! A link's outside step: from a person's consent until the server has what it wanted.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt as _;
+use mayi_core::json::Object;
+use mayi_core::{Link, Outcome, Question, Stage};
+use serde_json::json;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::question;
+use crate::ask::NotRun;
+use crate::host::Call;
+use crate::lock;
+use crate::wire::Message;
+use crate::wrap::Gateway;
+
+const COMPLETE: &str = "notifications/elicitation/complete";
+/// A step that ends this soon needs no controls.
+pub(super) const MOMENT: Duration = Duration::from_secs(1);
+
+/// Waits for a legacy server's word that the step is complete.
+pub(super) struct Completion {
+    gateway: Arc<Gateway>,
+    id: Option<String>,
+    pub(super) done: CancellationToken,
+}
+
+impl Completion {
+    /// For the link with these params. Without an elicitation id it never completes.
+    pub(super) fn of(gateway: &Arc<Gateway>, params: &str) -> Self {
+        let id: Option<String> = Object::parse(params).ok().and_then(|params| params.read("elicitationId"));
+        let mut waiting = lock(&gateway.bridge.completions);
+        let done = id.clone().map(|id| waiting.entry(id).or_default().clone()).unwrap_or_default();
+        Self { gateway: gateway.clone(), id, done }
+    }
+}
+
+impl Drop for Completion {
+    fn drop(&mut self) {
+        self.id.as_ref().map(|id| lock(&self.gateway.bridge.completions).remove(id));
+    }
+}
+
+/// Returns the notification if the host can use it.
+pub(super) fn on_complete(gateway: &Gateway, notice: Message) -> Option<Message> {
+    let id: String = notice.body().read("elicitationId").unwrap_or_default();
+    lock(&gateway.bridge.completions).remove(&id).inspect(CancellationToken::cancel);
+    gateway.host.session().is_some_and(|host| host.shows_links()).then_some(notice)
+}
+
+/// A modern server never says this, and a legacy host may wait for it.
+pub(super) fn tell_complete(gateway: &Gateway, id: &str) {
+    gateway.host.out.send(Message::notification(COMPLETE, json!({"elicitationId": id})));
+}
+
+/// While the call waits for the step, lets a person who consented in the inbox reopen the link or cancel.
+pub(super) fn offer_controls(
+    gateway: &Arc<Gateway>,
+    call: &Arc<Call>,
+    mut link: Link,
+    completion: Completion,
+) {
+    link.stage = Stage::Waiting;
+    let (gateway, call, moved_on) = (gateway.clone(), call.clone(), call.next_question());
+    gateway.host.tasks.clone().spawn(async move {
+        let over = async {
+            tokio::select! {
+                () = completion.done.cancelled() => {}
+                () = moved_on.cancelled() => {}
+                () = call.finished.cancelled() => {}
+                () = call.unwanted() => {}
+            }
+        }
+        .shared();
+        while timeout(MOMENT, over.clone()).await.is_err() {
+            let (asked, calls) = ((Question::Link(link.clone()), "{}"), std::slice::from_ref(&call));
+            let Ok(answered) = question::ask(&gateway, asked, None, calls, over.clone()).await else {
+                return;
+            };
+            match answered.outcome {
+                Outcome::Accepted(_) => {}
+                Outcome::Unanswered(_) => return,
+                _ => return call.end_with(NotRun::stopped(answered.id, &answered.outcome).respond(&call)),
+            }
+        }
+    });
+}

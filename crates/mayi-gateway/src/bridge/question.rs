@@ -1,0 +1,91 @@
+//! A server's question on its way to a person, and the answer on its way back.
+
+use std::sync::Arc;
+
+use mayi_core::json::Object;
+use mayi_core::{Digest, Outcome, Question, random_id};
+use mayi_inbox::Error;
+use serde_json::{Value, json};
+
+use crate::ask::{Answered, Prompt};
+use crate::host::{Call, Profile, Seat};
+use crate::wrap::Gateway;
+use crate::{Via, lock};
+
+/// Reads the params of `elicitation/create`, or says what is wrong with them.
+pub(super) fn read(gateway: &Gateway, params: &str) -> Result<Question, String> {
+    let params: Value = serde_json::from_str(params).unwrap_or_default();
+    Question::read(&params, &gateway.options.limits).map_err(|error| {
+        let why = format!("the server's question cannot be shown: {error}");
+        tracing::warn!("{why}");
+        why
+    })
+}
+
+/// The mode that this question needs and that was not declared to the server.
+pub(super) fn undeclared(gateway: &Gateway, host: &Profile, question: &Question) -> Option<&'static str> {
+    let (mode, shown) = if matches!(question, Question::Link(_)) {
+        ("url", host.shows_links())
+    } else {
+        ("form", host.shows_forms())
+    };
+    (gateway.options.via == Via::Host && !shown).then_some(mode)
+}
+
+/// Asks on behalf of `calls`: the one call that the question belongs to, or all that it may belong to.
+pub(super) async fn ask(
+    gateway: &Gateway,
+    (question, asked): (Question, &str),
+    seat: Option<Seat>,
+    calls: &[Arc<Call>],
+    unwanted: impl Future<Output = ()>,
+) -> Result<Answered, Error> {
+    let host =
+        calls.first().map(|call| call.profile()).or_else(|| gateway.host.session()).unwrap_or_default();
+    let claim = Claim::new(gateway, &question, calls);
+    let new = gateway.asker.question(question, gateway.server_name(), host.name(), claim.fingerprint);
+    gateway.asker.ask(Prompt { asked: Some(asked), ..Prompt::new(new, seat, calls) }, unwanted).await
+}
+
+/// The result of `elicitation/create`. `None` if nobody answered, which the protocol cannot say.
+pub(super) fn reply(question: &Question, answered: &Answered) -> Option<String> {
+    let mut reply = Object::default();
+    let action = match answered.outcome {
+        Outcome::Accepted(_) => "accept",
+        Outcome::Declined(_) => "decline",
+        Outcome::Cancelled => "cancel",
+        _ => return None,
+    };
+    reply.set("action", json!(action));
+    if let (Outcome::Accepted(content), Question::Form(_)) = (&answered.outcome, question) {
+        reply.set("content", json!(content));
+    }
+    answered.host_meta.as_ref().inspect(|meta| reply.set("_meta", meta));
+    Some(reply.to_string())
+}
+
+/// A fingerprint that no other question in this process has now.
+///
+/// After a crash the identical call finds the same one again, and with it an answer given meanwhile.
+struct Claim<'a> {
+    gateway: &'a Gateway,
+    fingerprint: Digest,
+}
+
+impl<'a> Claim<'a> {
+    fn new(gateway: &'a Gateway, question: &Question, calls: &[Arc<Call>]) -> Self {
+        let owner = if let [call] = calls { call.fingerprint().to_string() } else { random_id::<16>() };
+        let mut fingerprint = Digest::of(&["question", &owner, &json!(question).to_string()]);
+        let mut claimed = lock(&gateway.bridge.claimed);
+        while !claimed.insert(fingerprint) {
+            fingerprint = Digest::of(&["twin", &fingerprint.to_string()]);
+        }
+        Self { gateway, fingerprint }
+    }
+}
+
+impl Drop for Claim<'_> {
+    fn drop(&mut self) {
+        lock(&self.gateway.bridge.claimed).remove(&self.fingerprint);
+    }
+}

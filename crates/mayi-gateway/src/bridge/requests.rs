@@ -1,0 +1,158 @@
+//! A legacy server's own requests: questions go to a person, and the rest to the host.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use mayi_core::{Outcome, Question};
+
+use super::links::{self, Completion};
+use super::{Crossing, question};
+use crate::host::{Asking, Call, Seat};
+use crate::wire::protocol::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, may_ask};
+use crate::wire::{Id, Message};
+use crate::wrap::Gateway;
+use crate::{Via, lock};
+
+pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origin: Option<&Id>) {
+    let session = gateway.host.session();
+    // Only the host can run a question as a task of its own.
+    let is_hosts_task = request.body().get("task").is_some()
+        && gateway.options.via != Via::Inbox
+        && session
+            .as_ref()
+            .is_some_and(|host| host.capabilities["tasks"]["requests"]["elicitation"].is_object());
+    let is_question = request.method() == Some("elicitation/create") && !is_hosts_task;
+    if !is_question && !matches!(gateway.crossing(session.is_none()), Crossing::ToLegacy(_)) {
+        return gateway.host.out.send(request);
+    }
+    if request.method() == Some("ping") {
+        return gateway.upstream.out.send(Message::result(&id, "{}"));
+    }
+    let withdrawn = gateway.host.gone.child_token();
+    lock(&gateway.bridge.requests).insert(id.clone(), withdrawn.clone());
+    let owners = Owners::of(gateway, origin, is_question);
+    let (gateway, tasks) = (gateway.clone(), &gateway.host.tasks);
+    tasks.spawn(async move {
+        let unwanted = async {
+            withdrawn.run_until_cancelled(owners.gone()).await;
+        };
+        let response = if is_question {
+            answer(&gateway, &id, &request, &owners, unwanted).await
+        } else {
+            tokio::select! {
+                response = carry(&id, &request, &owners) => response,
+                () = unwanted => Message::error(Some(&id), INTERNAL_ERROR, "the call has ended"),
+            }
+        };
+        // A request that the server cancelled gets no response.
+        if lock(&gateway.bridge.requests).remove(&id).is_some() {
+            gateway.upstream.out.send(response);
+        }
+    });
+}
+
+/// Takes the server's `notifications/cancelled`. Returns it if it is about a request that the host has.
+pub(super) fn on_cancelled(gateway: &Gateway, notice: Message) -> Option<Message> {
+    let id = notice.body().get("requestId").and_then(Id::parse);
+    let Some(withdrawn) = id.and_then(|id| lock(&gateway.bridge.requests).remove(&id)) else {
+        return matches!(gateway.crossing(gateway.host.is_modern()), Crossing::None).then_some(notice);
+    };
+    withdrawn.cancel();
+    None
+}
+
+/// The calls that a request may belong to. On stdio it does not name one.
+struct Owners {
+    calls: Vec<Arc<Call>>,
+    /// Whether the transport named the call.
+    certain: bool,
+    _asking: Option<Asking>,
+}
+
+impl Owners {
+    fn of(gateway: &Gateway, origin: Option<&Id>, is_question: bool) -> Self {
+        let named = origin.and_then(|origin| gateway.upstream.call_of(origin));
+        let certain = named.is_some();
+        let mut calls = named.map_or_else(|| gateway.upstream.calls(), |call| vec![call]);
+        calls.retain(|call| may_ask(call.method()));
+        // A call that waits for one answer is not the one that asks again, unless all of them wait.
+        if calls.iter().any(|call| !call.is_asking()) {
+            calls.retain(|call| !call.is_asking());
+        }
+        let _asking = if is_question && let [call] = &calls[..] { Some(call.start_asking()) } else { None };
+        Self { calls, certain, _asking }
+    }
+
+    /// Completes when no call is left that could use the answer.
+    async fn gone(&self) {
+        match &self.calls[..] {
+            [] => std::future::pending().await,
+            [call] if self.certain => {
+                call.finished.run_until_cancelled(call.cancelled.cancelled()).await.unwrap_or_default()
+            }
+            // One that merely finished may have had nothing to do with the request.
+            calls => drop(join_all(calls.iter().map(|call| call.cancelled.cancelled())).await),
+        }
+    }
+
+    /// A modern host is asked only inside a call, and a question is never shown under a guessed one.
+    fn seat(&self, gateway: &Gateway, key: &str) -> Option<Seat> {
+        let call = self.calls.first().filter(|_| self.calls.len() == 1 || gateway.options.via == Via::Host);
+        call.map(|call| call.seat(key)).or_else(|| gateway.host.seat())
+    }
+}
+
+/// Names the request in a modern host's `inputRequests`.
+fn key(id: &Id) -> String {
+    format!("request-{}", id.to_string().replace('"', "'"))
+}
+
+async fn answer(
+    gateway: &Arc<Gateway>,
+    id: &Id,
+    request: &Message,
+    owners: &Owners,
+    unwanted: impl Future<Output = ()>,
+) -> Message {
+    let refuse = |code, why: String| Message::error(Some(id), code, why);
+    let (params, seat) = (request.raw_body(), owners.seat(gateway, &key(id)));
+    let asked = match question::read(gateway, params) {
+        Ok(asked) => asked,
+        Err(why) => return refuse(INVALID_PARAMS, why),
+    };
+    if let Some(mode) = seat.as_ref().and_then(|seat| question::undeclared(gateway, &seat.profile, &asked)) {
+        return refuse(INVALID_PARAMS, format!("the host did not declare {mode} elicitation"));
+    }
+    let completion = Completion::of(gateway, params);
+    let answered = match question::ask(gateway, (asked.clone(), params), seat, &owners.calls, unwanted).await
+    {
+        Ok(answered) => answered,
+        Err(error) => return refuse(INTERNAL_ERROR, format!("mayi could not ask the user: {error}")),
+    };
+    let reply = question::reply(&asked, &answered);
+    match (&answered.outcome, asked, &owners.calls[..]) {
+        (Outcome::Unanswered(why), ..) => {
+            return refuse(INTERNAL_ERROR, format!("Nobody answered: {why}. That is not a refusal."));
+        }
+        (Outcome::Accepted(_), Question::Link(link), [call]) if !answered.in_host => {
+            links::offer_controls(gateway, call, link, completion);
+        }
+        _ => {}
+    }
+    reply
+        .map_or_else(|| refuse(INTERNAL_ERROR, "Nobody answered.".into()), |reply| Message::result(id, reply))
+}
+
+/// Sampling and roots say nothing of their call, so any call can carry them to a modern host.
+async fn carry(id: &Id, request: &Message, owners: &Owners) -> Message {
+    let method = request.method().unwrap_or_default();
+    let capable = |call: &&Arc<Call>| call.profile().serves(method) == Some(true);
+    let Some(call) = owners.calls.iter().find(capable) else {
+        let why = format!("this host takes {method} only during a call, and only if it declared it");
+        return Message::error(Some(id), METHOD_NOT_FOUND, why);
+    };
+    match call.seat(&key(id)).put(method, request.raw_body(), None).await.body {
+        Ok(result) => Message::result(id, result),
+        Err(error) => Message::raw_error(Some(id), error),
+    }
+}

@@ -1,0 +1,58 @@
+//! mayi's own responses to a call, in the host's era.
+
+use std::fmt::Display;
+
+use serde_json::{Value, json};
+
+use super::Call;
+use crate::wire::Message;
+use crate::wire::protocol::{INTERNAL_ERROR, MISSING_CAPABILITY, MODERN, UNSUPPORTED_VERSION};
+
+impl Call {
+    pub(crate) fn result(&self, mut result: Value) -> Message {
+        if let Some(result) = result.as_object_mut().filter(|_| self.is_modern) {
+            result.entry("resultType").or_insert("complete".into());
+        }
+        Message::result(&self.id, result)
+    }
+
+    pub(crate) fn error(&self, code: i64, message: impl Display) -> Message {
+        Message::error(Some(&self.id), code, message)
+    }
+
+    /// The call needs these capabilities, and the host did not declare them.
+    pub(crate) fn lacks(&self, required: Value) -> Message {
+        let message = format!("The server needs a capability that this host did not declare: {required}");
+        if !self.is_modern {
+            return self.error(INTERNAL_ERROR, message);
+        }
+        let data = json!({"requiredCapabilities": required});
+        Message::raw_error(
+            Some(&self.id),
+            json!({"code": MISSING_CAPABILITY, "message": message, "data": data}),
+        )
+    }
+
+    /// The refusal of a modern request in a revision that mayi does not speak.
+    pub(crate) fn unsupported_revision(&self) -> Option<Message> {
+        let host = self.profile();
+        (self.is_modern && host.revision != MODERN).then(|| {
+            let data = json!({"supported": [MODERN], "requested": host.revision});
+            let error =
+                json!({"code": UNSUPPORTED_VERSION, "message": "Unsupported protocol version", "data": data});
+            Message::raw_error(Some(&self.id), error)
+        })
+    }
+
+    /// Cancels the call's work. The host gets `response`.
+    pub(crate) fn end_with(&self, response: Message) {
+        self.state().last_word = Some(response);
+        self.cancelled.cancel();
+    }
+
+    /// The response of a cancelled call. Nobody reads it if the host cancelled.
+    pub(crate) fn last_word(&self) -> Message {
+        let last_word = self.state().last_word.clone();
+        last_word.unwrap_or_else(|| self.error(INTERNAL_ERROR, "the call was cancelled"))
+    }
+}
