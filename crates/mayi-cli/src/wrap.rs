@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use anyhow::Context as _;
-use mayi_gateway::Server;
+use anyhow::{Context as _, anyhow};
+use mayi_gateway::{Remote, Server};
 
 use crate::options::Flags;
 use crate::stdio;
@@ -12,21 +12,62 @@ use crate::stdio;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mayi wrap -- npx -y @modelcontextprotocol/server-filesystem ~/work
-  mayi wrap --via inbox --allow git_add --deny git_reset -- uvx mcp-server-git")]
+  mayi wrap --via inbox --allow git_add --deny git_reset -- uvx mcp-server-git
+  mayi wrap --header 'Authorization: Bearer ${TOKEN}' https://example.com/mcp")]
 pub(crate) struct Args {
     #[command(flatten)]
     flags: Flags,
+    /// A header for a remote server; ${VAR} is taken from the environment
+    #[arg(long = "header", value_name = "NAME: VALUE", conflicts_with = "command")]
+    headers: Vec<String>,
+    /// A remote server's URL
+    #[arg(conflicts_with = "command")]
+    url: Option<String>,
     /// The server's command and its arguments
-    #[arg(last = true, required = true)]
+    #[arg(last = true, required_unless_present = "url")]
     command: Vec<OsString>,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut words = args.command.into_iter();
-    let server = Server::Command {
-        program: words.next().context("name the server's command after --")?,
-        args: words.collect(),
+    let server = match args.url {
+        Some(url) => Server::Remote(remote(&url, &args.headers)?),
+        None => Server::Command {
+            program: words.next().context("name the server's command after --")?,
+            args: words.collect(),
+        },
     };
     mayi_gateway::wrap(args.flags.into_options()?, server, stdio::pipes(), stdio::stop_signal()?).await?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// No error here quotes a URL or a header's value: either may hold a secret.
+fn remote(url: &str, headers: &[String]) -> anyhow::Result<Remote> {
+    let mut remote = Remote::new(url).map_err(|error| anyhow!("{error} (a command goes after --)"))?;
+    for header in headers {
+        let (name, value) = header.split_once(':').context("--header takes the form 'Name: value'")?;
+        let value = expand(value).map_err(|error| anyhow!("--header {name}: {error}"))?;
+        remote = remote.with_header(name, &value)?;
+    }
+    Ok(remote)
+}
+
+/// Replaces each `${VAR}`. What a variable holds is taken as it is.
+fn expand(mut text: &str) -> anyhow::Result<String> {
+    let mut expanded = String::new();
+    while let Some((before, rest)) = text.split_once("${") {
+        let (name, after) = rest
+            .split_once('}')
+            .filter(|(name, _)| {
+                !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+            })
+            .context("`${` must be followed by a variable's name and `}`")?;
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
+        expanded += before;
+        expanded += &value.with_context(|| {
+            format!("the environment variable {name} is not set, is empty or is not UTF-8")
+        })?;
+        text = after;
+    }
+    Ok(expanded + text)
 }

@@ -1,5 +1,6 @@
 //! The server's side of a connection: requests in flight, over any transport.
 
+mod http;
 mod process;
 mod server;
 mod tree;
@@ -9,6 +10,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use tokio::sync::oneshot;
 
+pub use self::http::{InvalidRemote, Remote};
 pub use self::server::Server;
 pub(crate) use self::server::{Incoming, Transport};
 use crate::host::Call;

@@ -7,7 +7,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
-use super::process;
+use super::{Remote, http, process};
 use crate::Error;
 use crate::wire::{Drain, Id, Message, Unreadable};
 
@@ -22,6 +22,8 @@ pub enum Server {
         /// Its arguments.
         args: Vec<OsString>,
     },
+    /// A server that speaks MCP over HTTP.
+    Remote(Remote),
 }
 
 /// What a transport read.
@@ -47,21 +49,29 @@ impl Server {
     ) -> Result<Transport, Error> {
         match self {
             Self::Command { program, args } => process::start(program, args, drain, hurry, limits),
+            Self::Remote(remote) => http::start(remote, drain, hurry, limits),
         }
     }
 
     /// Tells this server from others, across restarts. A relative path means something else in another folder.
     pub(crate) fn identity(&self, name: Option<&str>) -> String {
-        let Self::Command { program, args } = self;
-        let folder = std::env::current_dir().unwrap_or_default().into_os_string();
-        let words: Vec<_> =
-            [&folder, program].into_iter().chain(args).map(|word| word.to_string_lossy()).collect();
+        let words: Vec<String> = match self {
+            Self::Command { program, args } => {
+                let folder = std::env::current_dir().unwrap_or_default().into_os_string();
+                [&folder, program].into_iter().chain(args).map(|word| word.to_string_lossy().into()).collect()
+            }
+            Self::Remote(remote) => vec![remote.digest().to_string()],
+        };
         Digest::of(&words.iter().map(|word| &**word).chain(name).collect::<Vec<_>>()).to_string()
     }
 
     /// What to call it until it names itself.
     pub(crate) fn label(&self) -> String {
-        let Self::Command { program, .. } = self;
-        std::path::Path::new(program).file_name().unwrap_or(program).to_string_lossy().into()
+        match self {
+            Self::Command { program, .. } => {
+                std::path::Path::new(program).file_name().unwrap_or(program).to_string_lossy().into()
+            }
+            Self::Remote(remote) => remote.label(),
+        }
     }
 }

@@ -4,9 +4,11 @@ mod edit;
 mod id;
 mod lines;
 mod message;
+pub(crate) mod mirror;
 mod outbox;
 pub(crate) mod protocol;
 mod skim;
+pub(crate) mod sse;
 
 pub(crate) use edit::Edit;
 pub(crate) use id::{Id, OwnIds};

@@ -1,0 +1,197 @@
+//! A remote server: Streamable HTTP in both eras, and the older HTTP+SSE.
+//!
+//! Every request ends in a response. A request is sent again only if the server refused it unrun.
+
+mod client;
+mod legacy;
+mod modern;
+mod remote;
+mod reply;
+mod session;
+mod streams;
+
+use std::collections::HashMap;
+use std::fmt::Display;
+use std::sync::Arc;
+use std::time::Duration;
+
+use mayi_core::Limits;
+use tokio::sync::mpsc;
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use self::client::Client;
+use self::legacy::Legacy;
+use self::modern::Modern;
+pub use self::remote::{InvalidRemote, Remote};
+use super::{Incoming, Transport};
+use crate::Error;
+use crate::wire::protocol::{INTERNAL_ERROR, VERSION};
+use crate::wire::{Drain, Id, Message, OwnIds};
+
+/// For each step of a stop.
+const GRACE: Duration = Duration::from_secs(1);
+/// For what a server does at once: taking a notification, opening a stream, listing its tools.
+const PATIENCE: Duration = Duration::from_secs(30);
+const MAY_HAVE_RUN: &str = "the request may have run, and was not sent again";
+
+/// What both eras share.
+struct Connection {
+    client: Client,
+    limits: Limits,
+    ids: OwnIds,
+    incoming: mpsc::Sender<Incoming>,
+    closed: CancellationToken,
+}
+
+impl Connection {
+    async fn deliver(&self, message: reply::Read, origin: Option<&Id>) {
+        let _ = self.incoming.send(Incoming { message, origin: origin.cloned() }).await;
+    }
+}
+
+/// The response to a request that the server did not answer.
+fn failure(id: &Id, why: impl Display) -> Message {
+    Message::error(Some(id), INTERNAL_ERROR, format!("mayi: {why}"))
+}
+
+pub(super) fn start(
+    remote: &Remote,
+    drain: Drain,
+    hurry: CancellationToken,
+    limits: Limits,
+) -> Result<Transport, Error> {
+    let client = Client::new(remote.clone())
+        .map_err(|why| Error::ServerEnded(format!("cannot set up HTTP for {}: {why}", remote.label())))?;
+    let (sender, incoming) = mpsc::channel(1);
+    let closed = CancellationToken::new();
+    let connection = Arc::new(Connection { client, limits, ids: OwnIds::new(), incoming: sender, closed });
+    let greeted = CancellationToken::new();
+    greeted.cancel();
+    let dispatcher = Dispatcher {
+        modern: Arc::new(Modern::new(connection.clone())),
+        legacy: Arc::new(Legacy::new(connection.clone())),
+        connection,
+        tasks: JoinSet::new(),
+        in_flight: HashMap::new(),
+        greeted,
+        modern_version: None,
+    };
+    Ok(Transport { incoming, ending: tokio::spawn(dispatcher.run(drain, hurry)) })
+}
+
+/// Gives each outgoing message a task, so that none waits for another's response.
+struct Dispatcher {
+    connection: Arc<Connection>,
+    modern: Arc<Modern>,
+    legacy: Arc<Legacy>,
+    tasks: JoinSet<()>,
+    in_flight: HashMap<Id, InFlight>,
+    /// Fires when the latest step of a legacy handshake is over.
+    greeted: CancellationToken,
+    /// Set if the latest request was modern. Notifications do not name their era.
+    modern_version: Option<String>,
+}
+
+struct InFlight {
+    task: tokio::task::AbortHandle,
+    is_modern: bool,
+}
+
+impl Dispatcher {
+    async fn run(mut self, mut drain: Drain, hurry: CancellationToken) -> String {
+        let relaying = async {
+            loop {
+                tokio::select! {
+                    message = drain.next() => match message {
+                        Some(message) => self.dispatch(message),
+                        None => break,
+                    },
+                    Some(_) = self.tasks.join_next() => {
+                        self.in_flight.retain(|_, request| !request.task.is_finished());
+                    }
+                }
+            }
+            let _ = timeout(GRACE, async { while self.tasks.join_next().await.is_some() {} }).await;
+        };
+        hurry.run_until_cancelled(relaying).await;
+        self.tasks.shutdown().await;
+        self.connection.closed.cancel();
+        let _ = timeout(GRACE, self.legacy.close()).await;
+        "the connection to the server was closed".into()
+    }
+
+    fn dispatch(&mut self, message: Message) {
+        match (message.method(), message.id().cloned()) {
+            (Some(_), Some(id)) => self.request(id, message),
+            (Some(_), None) => self.notify(message),
+            (None, _) => {
+                let legacy = self.legacy.clone();
+                self.tasks.spawn(async move { legacy.respond(message).await });
+            }
+        }
+    }
+
+    fn request(&mut self, id: Id, request: Message) {
+        let version = request.body().child("_meta").read::<String>(VERSION);
+        let version = version.filter(|_| request.method() != Some("initialize"));
+        self.modern_version.clone_from(&version);
+        let (is_modern, turn, key) = (version.is_some(), self.turn(&request), id.clone());
+        let (connection, modern, legacy) =
+            (self.connection.clone(), self.modern.clone(), self.legacy.clone());
+        let task = self.tasks.spawn(async move {
+            let response = match version {
+                Some(version) => modern.request(&id, &request, &version).await,
+                None => {
+                    let _turn = turn.await;
+                    legacy.request(&id, &request).await
+                }
+            };
+            connection.deliver(Ok(response), Some(&id)).await;
+        });
+        self.in_flight.insert(key, InFlight { task, is_modern });
+    }
+
+    fn notify(&mut self, notice: Message) {
+        if notice.method() == Some("notifications/cancelled") {
+            let id = notice.body().get("requestId").and_then(Id::parse);
+            let request = id.and_then(|id| self.in_flight.remove(&id));
+            // This closes the stream, which is all that a modern server expects.
+            let request = request.inspect(|request| request.task.abort());
+            if request.map_or(self.modern_version.is_some(), |request| request.is_modern) {
+                return;
+            }
+        }
+        let (turn, version) = (self.turn(&notice), self.modern_version.clone());
+        let (modern, legacy) = (self.modern.clone(), self.legacy.clone());
+        self.tasks.spawn(async move {
+            let _turn = turn.await;
+            let sending = async {
+                match version {
+                    Some(version) => modern.notify(&notice, &version).await,
+                    None => legacy.notify(&notice).await,
+                }
+            };
+            if let Err(why) = timeout(PATIENCE, sending).await.unwrap_or(Err("it took too long".into())) {
+                tracing::warn!(
+                    "could not send {:?} to the server: {why}",
+                    notice.method().unwrap_or_default()
+                );
+            }
+        });
+    }
+
+    /// Waits for the handshake so far. If `message` is a step of it, later ones wait until the result is dropped.
+    fn turn(&mut self, message: &Message) -> impl Future<Output = impl Send + use<>> + Send + use<> {
+        let earlier = self.greeted.clone();
+        let step = matches!(message.method(), Some("initialize" | legacy::INITIALIZED)).then(|| {
+            self.greeted = CancellationToken::new();
+            self.greeted.clone().drop_guard()
+        });
+        async move {
+            earlier.cancelled().await;
+            step
+        }
+    }
+}

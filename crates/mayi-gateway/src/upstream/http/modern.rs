@@ -1,0 +1,158 @@
+//! Modern Streamable HTTP: no session, and headers that mirror each request.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::{Arc, Mutex};
+
+use mayi_core::json::Object;
+use mayi_core::text::visible_line;
+use reqwest::{Method, Response, StatusCode};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::time::{Instant, timeout};
+
+use super::reply::{Refusal, Reply, Step};
+use super::{Connection, MAY_HAVE_RUN, PATIENCE, failure};
+use crate::lock;
+use crate::wire::mirror::{self, HEADER_MISMATCH, Param};
+use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, VERSION};
+use crate::wire::sse::Cursor;
+use crate::wire::{Id, Message};
+
+const MOST_PAGES: usize = 1_000;
+
+pub(super) struct Modern {
+    connection: Arc<Connection>,
+    /// What each tool wants in headers, or why it is invalid.
+    tools: Mutex<HashMap<String, Result<Vec<Param>, String>>>,
+    /// When the last listing began. One runs at a time, and serves all who waited for it.
+    listed: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Modern {
+    pub(super) fn new(connection: Arc<Connection>) -> Self {
+        Self { connection, tools: Mutex::default(), listed: tokio::sync::Mutex::default() }
+    }
+
+    pub(super) async fn request(&self, id: &Id, request: &Message, version: &str) -> Message {
+        let response = match request.method() {
+            Some("tools/call") => self.call(id, request, version).await,
+            Some("tools/list") => self.exchange(id, request, version, &[]).await.map(|page| self.learn(page)),
+            _ => self.exchange(id, request, version, &[]).await,
+        };
+        response.unwrap_or_else(|refusal| refusal.into_response(id))
+    }
+
+    pub(super) async fn notify(&self, notice: &Message, version: &str) -> Result<(), String> {
+        let status = self.post(notice, version, &[]).await?.status();
+        if status.is_success() { Ok(()) } else { Err(Refusal { status, error: None }.describe()) }
+    }
+
+    async fn call(&self, id: &Id, call: &Message, version: &str) -> Result<Message, Refusal> {
+        let name = call.body().read::<String>("name").unwrap_or_default();
+        let known = || lock(&self.tools).get(&name).cloned();
+        if !matches!(known(), Some(Ok(_))) {
+            self.list(call, version).await;
+        }
+        let params = match known().unwrap_or(Ok(Vec::new())) {
+            Ok(params) => params,
+            Err(why) => return Ok(failure(id, format!("the tool {name:?} cannot be called: its {why}"))),
+        };
+        match self.exchange(id, call, version, &params).await {
+            // Headers are checked before anything runs.
+            Err(refusal)
+                if refusal.status == StatusCode::BAD_REQUEST && refusal.code() == Some(HEADER_MISMATCH) =>
+            {
+                self.list(call, version).await;
+                match known() {
+                    Some(Ok(fresh)) if fresh != params => self.exchange(id, call, version, &fresh).await,
+                    _ => Err(refusal),
+                }
+            }
+            response => response,
+        }
+    }
+
+    async fn post(&self, message: &Message, version: &str, params: &[Param]) -> Result<Response, String> {
+        let (client, headers) = (&self.connection.client, mirror::headers(message, version, params));
+        client.send(Method::POST, &client.remote.url, headers, Some(message)).await
+    }
+
+    async fn exchange(
+        &self,
+        id: &Id,
+        request: &Message,
+        version: &str,
+        params: &[Param],
+    ) -> Result<Message, Refusal> {
+        let limits = self.connection.limits;
+        let mut reply = match self.post(request, version, params).await {
+            Ok(response) if response.status().is_success() => Reply::new(response, Cursor::default(), limits),
+            Ok(response) => return Err(Refusal::read(response, &limits).await),
+            Err(why) => return Ok(failure(id, why)),
+        };
+        loop {
+            match reply.next_for(id).await {
+                Ok(Step::Response(response)) => return Ok(response),
+                Ok(Step::Other(message)) => self.connection.deliver(message, Some(id)).await,
+                Err(why) => return Ok(failure(id, format!("{why}; {MAY_HAVE_RUN}"))),
+            }
+        }
+    }
+
+    /// Lists the tools as the client that made `call`. If that fails, the call goes without their headers.
+    async fn list(&self, call: &Message, version: &str) {
+        let wanted = Instant::now();
+        let mut listed = self.listed.lock().await;
+        if listed.is_some_and(|began| began > wanted) {
+            return;
+        }
+        let (began, body) = (Instant::now(), call.body());
+        let (theirs, mut meta, mut params) = (body.child("_meta"), Object::default(), Object::default());
+        for key in [VERSION, CLIENT_INFO, CLIENT_CAPABILITIES] {
+            if let Some(value) = theirs.get(key) {
+                meta.set(key, value);
+            }
+        }
+        params.set("_meta", meta);
+        let paging = async {
+            let mut cursors = HashSet::new();
+            while cursors.len() < MOST_PAGES {
+                let id = self.connection.ids.next();
+                let request = Message::request(&id, "tools/list", &params);
+                let page = self.learn(self.exchange(&id, &request, version, &[]).await.ok()?);
+                let cursor = page.body().read::<String>("nextCursor")?;
+                params.set("cursor", Value::from(cursor.as_str()));
+                cursors.insert(cursor).then_some(())?;
+            }
+            Some(())
+        };
+        let _ = timeout(PATIENCE, paging).await;
+        *listed = Some(began);
+    }
+
+    /// Notes the annotations on a page of tools, and takes out the tools whose annotations are invalid.
+    fn learn(&self, page: Message) -> Message {
+        let body = page.body();
+        let tools = body.get("tools").and_then(|tools| serde_json::from_str::<Vec<&RawValue>>(tools).ok());
+        let tools = tools.unwrap_or_default();
+        let valid: Vec<_> =
+            tools.iter().map(|tool| tool.get()).filter(|tool| self.learn_tool(tool)).collect();
+        if valid.len() == tools.len() {
+            return page.clone();
+        }
+        page.edited(|result| result.set("tools", format_args!("[{}]", valid.join(","))))
+    }
+
+    fn learn_tool(&self, tool: &str) -> bool {
+        let tool = Object::parse(tool).unwrap_or_default();
+        let Some(name) = tool.read::<String>("name") else { return true };
+        let params = mirror::params(&tool.read("inputSchema").unwrap_or_default());
+        let earlier = lock(&self.tools).insert(name.clone(), params.clone());
+        if let Err(why) = &params
+            && earlier.as_ref() != Some(&params)
+        {
+            tracing::warn!("left out the server's tool {name:?}: its {}", visible_line(why));
+        }
+        params.is_ok()
+    }
+}

@@ -1,0 +1,77 @@
+//! A remote server's address, and the headers that go with it.
+
+use std::fmt;
+
+use mayi_core::Digest;
+use reqwest::Url;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+
+/// The transport sets these itself, as it does every `Mcp-*` header.
+const RESERVED: &[&str] = &["accept", "content-length", "content-type", "last-event-id", "transfer-encoding"];
+
+/// A server that is reached over HTTP.
+#[derive(Clone)]
+pub struct Remote {
+    pub(crate) url: Url,
+    pub(crate) headers: HeaderMap,
+}
+
+/// Why a [`Remote`] cannot be made. It quotes no URL and no header's value.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidRemote(String);
+
+impl Remote {
+    /// The server at an `http` or `https` URL.
+    pub fn new(url: &str) -> Result<Self, InvalidRemote> {
+        let mut url = Url::parse(url)
+            .map_err(|error| InvalidRemote(format!("the server's URL is not valid: {error}")))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err(InvalidRemote("the server's URL must begin with http:// or https://".into()));
+        }
+        url.set_fragment(None);
+        Ok(Self { url, headers: HeaderMap::new() })
+    }
+
+    /// Adds a header to every request. Its value is treated as a secret.
+    pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, InvalidRemote> {
+        let header = HeaderName::try_from(name).map_err(|_| {
+            InvalidRemote("a header's name is empty or has a character that HTTP forbids".into())
+        })?;
+        let invalid = |why| InvalidRemote(format!("the header {name} {why}"));
+        if RESERVED.contains(&header.as_str()) || header.as_str().starts_with("mcp-") {
+            return Err(invalid("is set by mayi itself"));
+        }
+        let mut value = HeaderValue::try_from(value.trim())
+            .map_err(|_| invalid("has a line break or another control character in its value"))?;
+        value.set_sensitive(true);
+        self.headers.try_append(header, value).map_err(|_| invalid("is one too many"))?;
+        Ok(self)
+    }
+
+    /// Other credentials may mean another account, so the headers count.
+    pub(crate) fn digest(&self) -> Digest {
+        let lines =
+            self.headers.iter().map(|(name, value)| format!("{name}:{}", value.as_bytes().escape_ascii()));
+        let mut lines: Vec<_> = lines.collect();
+        lines.sort();
+        Digest::of(&lines.iter().map(String::as_str).chain([self.url.as_str()]).collect::<Vec<_>>())
+    }
+
+    /// Host and port. Any other part of a URL may hold a secret.
+    pub(crate) fn label(&self) -> String {
+        let host = self.url.host_str().unwrap_or_default();
+        self.url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+        host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
+    }
+}
+
+impl fmt::Debug for Remote {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Remote").field("host", &self.label()).finish_non_exhaustive()
+    }
+}

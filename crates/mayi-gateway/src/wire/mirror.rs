@@ -1,0 +1,166 @@
+//! The `Mcp-*` headers in which modern Streamable HTTP mirrors parts of a request.
+
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+use mayi_core::json::Object;
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
+use serde_json::Value;
+
+use super::Message;
+
+pub(crate) const VERSION_HEADER: &str = "mcp-protocol-version";
+pub(crate) const HEADER_MISMATCH: i64 = -32020;
+const ANNOTATION: &str = "x-mcp-header";
+const LARGEST_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
+
+/// An argument that a tool wants in a header.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Param {
+    header: HeaderName,
+    path: Vec<String>,
+}
+
+/// The headers of `message`. `params` are those of the tool that it calls.
+pub(crate) fn headers(message: &Message, version: &str, params: &[Param]) -> HeaderMap {
+    let (body, method) = (message.body(), message.method().unwrap_or_default());
+    let mut headers = HeaderMap::new();
+    headers.insert(VERSION_HEADER, encode(version));
+    headers.insert("mcp-method", encode(method));
+    let name: Option<String> = match method {
+        "tools/call" | "prompts/get" => body.read("name"),
+        "resources/read" => body.read("uri"),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => body.read("taskId"),
+        _ => None,
+    };
+    if let Some(name) = name {
+        headers.insert("mcp-name", encode(&name));
+    }
+    for Param { header, path } in params {
+        if let Some(text) = body.get("arguments").and_then(|arguments| text_at(arguments, path)) {
+            // Fails only past many thousands of headers; the server then names what is missing.
+            let _ = headers.try_insert(header, encode(&text));
+        }
+    }
+    headers
+}
+
+fn text_at(json: &str, path: &[String]) -> Option<String> {
+    if let Some((key, rest)) = path.split_first() {
+        return text_at(Object::parse(json).ok()?.get(key)?, rest);
+    }
+    match serde_json::from_str(json).ok()? {
+        Value::String(text) => Some(text),
+        Value::Bool(truth) => Some(truth.to_string()),
+        // By way of a float, `42.0` becomes `42`.
+        Value::Number(number) => {
+            number.as_f64().filter(|number| number.abs() <= LARGEST_SAFE_INTEGER).map(|n| n.to_string())
+        }
+        _ => None,
+    }
+}
+
+fn encode(text: &str) -> HeaderValue {
+    let plain = text.bytes().all(|byte| matches!(byte, b' '..=b'~'))
+        && text.trim() == text
+        && !(text.starts_with("=?base64?") && text.ends_with("?="));
+    let text = if plain { text.into() } else { format!("=?base64?{}?=", STANDARD.encode(text)) };
+    HeaderValue::try_from(text).expect("printable ASCII is a header value")
+}
+
+/// What a tool's `inputSchema` wants in headers, or why the tool is invalid.
+pub(crate) fn params(schema: &Value) -> Result<Vec<Param>, String> {
+    let mut found = Vec::new();
+    collect(schema, Some(&[]), &mut found)?;
+    Ok(found)
+}
+
+/// `path` is `None` once a step was anything but `properties`.
+fn collect(schema: &Value, path: Option<&[String]>, found: &mut Vec<Param>) -> Result<(), String> {
+    if let Value::Array(schemas) = schema {
+        return schemas.iter().try_for_each(|schema| collect(schema, None, found));
+    }
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        match keyword.as_str() {
+            ANNOTATION => {
+                let param =
+                    param(schema, value, path, found).map_err(|why| format!("{ANNOTATION} {value} {why}"))?;
+                found.push(param);
+            }
+            // These hold data, in which the word means nothing.
+            "const" | "default" | "enum" | "examples" | "dependentRequired" => {}
+            "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs"
+            | "definitions" => {
+                for (name, schema) in value.as_object().into_iter().flatten() {
+                    let path = path.filter(|_| keyword == "properties");
+                    let path = path.map(|path| [path, std::slice::from_ref(name)].concat());
+                    collect(schema, path.as_deref(), found)?;
+                }
+            }
+            _ => collect(value, None, found)?,
+        }
+    }
+    Ok(())
+}
+
+fn param(
+    schema: &Value,
+    name: &Value,
+    path: Option<&[String]>,
+    found: &[Param],
+) -> Result<Param, &'static str> {
+    let path = path.filter(|path| !path.is_empty()).ok_or("is not reached through `properties` alone")?;
+    let header = name
+        .as_str()
+        .filter(|name| !name.is_empty())
+        .and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok())
+        .ok_or("is not a header name")?;
+    let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    let mut types = types.iter().filter(|kind| *kind != "null").peekable();
+    if types.peek().is_none()
+        || !types.all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean")))
+    {
+        return Err("is not on a string, an integer or a boolean");
+    }
+    if found.iter().any(|other| other.header == header) {
+        return Err("is used twice");
+    }
+    Ok(Param { header, path: path.into() })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn values_are_encoded_as_in_the_specification() {
+        for (text, encoded) in [
+            ("us-west1", "us-west1"),
+            ("Hello, 世界", "=?base64?SGVsbG8sIOS4lueVjA==?="),
+            (" padded ", "=?base64?IHBhZGRlZCA=?="),
+            ("line1\nline2", "=?base64?bGluZTEKbGluZTI=?="),
+            ("=?base64?literal?=", "=?base64?PT9iYXNlNjQ/bGl0ZXJhbD89?="),
+        ] {
+            assert_eq!(encode(text), encoded);
+        }
+    }
+
+    #[test]
+    fn an_invalid_annotation_is_named() {
+        let text = |name: &str| json!({"type": "string", ANNOTATION: name});
+        for (properties, why) in [
+            (json!({"a": text("")}), "not a header name"),
+            (json!({"a": text("A B")}), "not a header name"),
+            (json!({"a": text("Id"), "b": text("ID")}), "twice"),
+            (json!({"a": {"type": "number", ANNOTATION: "A"}}), "not on a string"),
+            (json!({"a": {ANNOTATION: "A"}}), "not on a string"),
+            (json!({"a": {"items": text("A")}}), "not reached"),
+            (json!({"a": {"anyOf": [{"properties": {"b": text("B")}}]}}), "not reached"),
+            (json!({"a": {"$defs": {"default": text("A")}}}), "not reached"),
+        ] {
+            assert!(params(&json!({"properties": properties})).unwrap_err().contains(why), "{properties}");
+        }
+        assert_eq!(params(&json!({"properties": {ANNOTATION: {"default": text("")}}})), Ok(vec![]));
+    }
+}
