@@ -20,7 +20,7 @@ for (const era of ERAS) {
 
   describe(`between a ${era} host and server`, () => {
     test("the host's requests and notifications arrive byte for byte", async (t) => {
-      const { host, server } = await rawRig(t, { era });
+      const { host, server } = await rawRig(t, { era, capabilities: { elicitation: { form: {}, url: {} } } });
       const lines = [
         `{"params":{${meta(host)}"odd":${ODD}},"x-extra":${ODD},"method":"vendor/thing","id":1,"jsonrpc":"2.0"}`,
         `{"jsonrpc":"2.0", "method":"notifications/vendor","params":${ODD}}`,
