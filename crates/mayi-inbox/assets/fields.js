@@ -32,9 +32,9 @@ function pickLocalTime(input) {
   const local = Number.isNaN(at.getTime()) ? "" : wallClock(at);
   // In an hour that the clocks repeat, only the original says which of the two is meant.
   input.dataset.moment = local && input.value;
+  input.defaultValue = local;
   input.type = "datetime-local";
   if (local && at.getSeconds()) input.step = "1";
-  input.defaultValue = local;
   input.value = local;
   input.dataset.shown = input.value;
   const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;

@@ -59,7 +59,11 @@ fn heading(entry: &Entry) -> Markup {
                 }
             }
             p.origin {
-                @if !entry.host.is_empty() { "Asked by " b { (text::line(&entry.host)) } " · " }
+                @if !entry.host.is_empty() {
+                    // A call is the host's own request. A form or a link is the server's.
+                    @if matches!(entry.question, Question::Approval(_)) { "Asked by " } @else { "While serving " }
+                    b { (text::line(&entry.host)) } " · "
+                }
                 (moment(entry.asked_at)) " · " span.id { (entry.id) }
             }
             @match &entry.settlement {

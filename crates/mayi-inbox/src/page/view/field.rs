@@ -78,13 +78,18 @@ impl Control<'_> {
             .about id={ (self.id) "-about" } {
                 @if let Some(description) = &self.field.description { p { (text::block(description.trim())) } }
                 @if let Some(hint) = self.field.hint() { p.hint { (text::line(&hint)) } }
+                @if matches!(self.field.kind, Kind::List) { p.hint { "One item on each line" } }
             }
         }
     }
 
     /// Always there, so that the script can fill it without touching what was typed.
     fn problem(&self) -> Markup {
-        html! { p.problem id={ (self.id) "-problem" } { @if let Some(problem) = self.problem { (text::line(problem)) } } }
+        html! {
+            p.problem id={ (self.id) "-problem" } {
+                @if let Some(problem) = self.problem { "This field " (text::line(problem)) }
+            }
+        }
     }
 
     fn described_by(&self) -> String {
