@@ -5,6 +5,7 @@ mod demo;
 mod inbox;
 mod log;
 mod options;
+mod prompt;
 mod settings;
 mod stdio;
 mod wrap;

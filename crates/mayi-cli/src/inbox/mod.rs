@@ -1,5 +1,6 @@
 //! `mayi inbox`: reading and deciding questions from the command line.
 
+mod answer;
 mod open;
 pub(crate) mod terminal;
 mod view;
@@ -7,10 +8,10 @@ mod walk;
 
 use std::process::ExitCode;
 
-use mayi_core::{Content, Outcome};
-use mayi_inbox::{Channel, Error, Store};
+use mayi_core::Outcome;
+use mayi_inbox::{Error, Store};
 
-use self::terminal::{note, print};
+use self::terminal::print;
 use crate::settings;
 
 #[derive(clap::Args)]
@@ -34,12 +35,19 @@ enum Command {
         /// The question's id
         id: String,
     },
-    /// Let a call run, once
+    /// Let a call run once, or consent to a link and open it
     Approve {
         /// The question's id
         id: String,
     },
-    /// Refuse a call
+    /// Fill in a form, at prompts or from JSON
+    Answer {
+        /// The question's id
+        id: String,
+        /// The values, as an object with a key for each field; `-` reads them from stdin
+        json: Option<String>,
+    },
+    /// Refuse a call, a form or a link
     Decline {
         /// The question's id
         id: String,
@@ -58,13 +66,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::List { json: true }) => print(&view::json(&store.open(usize::MAX).await?))?,
         Some(Command::Open) => open::run(&settings::page(&home, &store)?).await?,
         Some(Command::Show { id }) => print(&view::whole(&store.get(&id).await?))?,
-        Some(Command::Approve { id }) => {
-            if terminal::decider().channel == Channel::Terminal {
-                note(&view::whole(&store.get(&id).await?));
-            }
-            decide(&store, &id, Outcome::Accepted(Content::new())).await??;
-            print(&format!("Approved {id}.\n"))?;
-        }
+        Some(Command::Approve { id }) => answer::approve(&store, &id).await?,
+        Some(Command::Answer { id, json }) => answer::answer(&store, &id, json.as_deref()).await?,
         Some(Command::Decline { id, reason }) => {
             decide(&store, &id, Outcome::Declined(reason)).await??;
             print(&format!("Declined {id}.\n"))?;

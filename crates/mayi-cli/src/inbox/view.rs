@@ -3,12 +3,13 @@
 use std::time::SystemTime;
 
 use mayi_core::json::Object;
-use mayi_core::text::{visible, visible_line};
+use mayi_core::text::visible_line;
 use mayi_core::{Outcome, Question};
 use mayi_inbox::{Entry, Settlement};
 use serde_json::json;
 
 use super::terminal::{glimpse, printable_json, table};
+use crate::prompt::describe;
 
 pub(super) const NOTHING: &str = "Nothing is waiting.\n";
 
@@ -53,36 +54,42 @@ fn item(entry: &Entry) -> String {
         item.set("tool", json!(approval.tool));
         item.set("arguments", &approval.arguments);
     }
+    if let Question::Form(asked) = &entry.question.masked() {
+        item.set("schema", json!(asked.form));
+    }
+    if let Question::Link(link) = &entry.question {
+        item.set("domain", json!(link.parts()[1]));
+        item.set("stage", json!(link.stage));
+    }
     item.set("asked_at", json!(timestamp(entry.asked_at)));
     item.set("expires_at", json!(timestamp(entry.expires_at)));
     item.to_string()
 }
 
-/// Everything about one question. The call comes last, so it is what stays on the screen.
+/// Everything about one question. What is asked comes last, so it is what stays on the screen.
 pub(super) fn whole(entry: &Entry) -> String {
     let mut text = format!("Question {}: {}\n", entry.id, state(entry));
     if !entry.host.is_empty() {
         text.extend(["Asked through ", &visible_line(&entry.host), "\n"]);
     }
-    let Question::Approval(approval) = &entry.question else {
-        return format!("{text}\n{}\n", entry.question.summary(&entry.server));
-    };
-    if let Some(description) = &approval.description {
-        text.push_str("The server says of this tool:\n");
-        visible(description).lines().for_each(|line| text.extend(["  │ ", line, "\n"]));
-    }
-    format!("{text}\n{}\n", approval.describe(&entry.server))
+    format!("{text}\n{}\n", describe(&entry.question, &entry.server))
 }
 
 /// Whether a question is open, or how it ended.
 pub(super) fn state(entry: &Entry) -> String {
-    let state = entry.settlement.as_ref().map_or_else(|| format!("open, {} left", time_left(entry)), ending);
+    let state = match &entry.settlement {
+        Some(settlement) => ending(&entry.question, settlement),
+        None => format!("open, {} left", time_left(entry)),
+    };
     visible_line(&state).into()
 }
 
-fn ending(settlement: &Settlement) -> String {
+fn ending(question: &Question, settlement: &Settlement) -> String {
     let by = settlement.by.as_ref().map(|by| format!(" by {} ({})", by.name, by.channel)).unwrap_or_default();
     match &settlement.outcome {
+        Outcome::Accepted(_) if !matches!(question, Question::Approval(_)) => {
+            format!("answered{by}, {}", if settlement.delivered { "delivered" } else { "not delivered" })
+        }
         Outcome::Accepted(_) if settlement.delivered => format!("approved{by}, forwarded"),
         Outcome::Accepted(_) => format!("approved{by}, not forwarded"),
         Outcome::Declined(Some(reason)) => format!("declined{by}: {reason}"),

@@ -1,16 +1,11 @@
 //! Plain `mayi inbox`: one prompt for each question that waits.
 
-use inquire::{InquireError, Select, Text};
-use mayi_core::{Content, Outcome};
+use inquire::InquireError;
 use mayi_inbox::Store;
 
 use super::terminal::note;
 use super::{decide, view};
-
-const SKIP: &str = "Skip for now";
-const APPROVE: &str = "Approve";
-const DECLINE: &str = "Decline";
-const CANCEL: &str = "Cancel the call";
+use crate::prompt;
 
 pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
     let mut seen = 0;
@@ -26,28 +21,15 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
         };
         seen = entry.seq;
         note(&format!("\n{}", view::whole(entry)));
-        let outcome = match choose() {
+        let outcome = match prompt::ask(&entry.question).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => continue,
             Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => return Ok(()),
             Err(error) => return Err(error.into()),
         };
-        if let Err(late) = decide(store, &entry.id, outcome).await? {
-            note(&format!("Not recorded: {late}."));
+        match decide(store, &entry.id, outcome.clone()).await? {
+            Ok(()) => prompt::open_if_consented(&entry.question, &outcome).await,
+            Err(late) => note(&format!("Not recorded: {late}.")),
         }
     }
-}
-
-fn choose() -> Result<Option<Outcome>, InquireError> {
-    // Skip comes first and typing selects nothing, so that stray keys cannot approve.
-    let choice = Select::new("Your decision:", vec![SKIP, APPROVE, DECLINE, CANCEL])
-        .without_filtering()
-        .with_help_message("↑↓ to move, Enter to choose, Esc to leave")
-        .prompt()?;
-    Ok(match choice {
-        APPROVE => Some(Outcome::Accepted(Content::new())),
-        DECLINE => Some(Outcome::Declined(Some(Text::new("Reason (optional):").prompt()?))),
-        CANCEL => Some(Outcome::Cancelled),
-        _ => None,
-    })
 }
