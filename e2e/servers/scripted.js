@@ -3,6 +3,8 @@
 // DIR/config.json:
 //   eras      the eras that it speaks (both by default)
 //   tools     its tools: `read` (read-only), `write` (not) and `bare` (no annotations) by default
+//   offers    its capabilities (tools by default); with these it also keeps `subscriptions/listen` open
+//   version   the revision that it answers `initialize` with (the client's by default)
 //   pageSize  tools on one page of `tools/list`
 //   banner    lines to print on stdout at the start
 //   scripts   a script for each method named
@@ -16,6 +18,8 @@
 //   hold      sends no response
 //   result    the response's result; or `error`
 //   retry     the script for a modern retry, which brings state or answers
+//   ask       requests to make of the client, in the message's era; the result's text lists the answers
+//   forever   with `ask`: asks again after every answer
 
 import { spawn } from "node:child_process";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
@@ -26,7 +30,7 @@ const [dir, generation = "0"] = process.argv.slice(2);
 const config = JSON.parse(readFileSync(join(dir, "config.json"), "utf8"));
 const { eras = ["legacy", "modern"], pageSize = 100 } = config;
 const serverInfo = { name: "scripted", version: "1.0.0" };
-const capabilities = { tools: { listChanged: true } };
+const capabilities = config.offers ?? { tools: { listChanged: true } };
 const uncached = { ttlMs: 0, cacheScope: "private" };
 let tools = config.tools ?? [
   { name: "read", description: "Reads a note.", annotations: { readOnlyHint: true } },
@@ -52,7 +56,7 @@ function listTools(cursor) {
 function resultOf(method, params, modern) {
   switch (method) {
     case "initialize":
-      return { protocolVersion: params.protocolVersion, capabilities, serverInfo };
+      return { protocolVersion: config.version ?? params.protocolVersion, capabilities, serverInfo };
     case "server/discover":
       return {
         supportedVersions: ["2026-07-28"],
@@ -69,15 +73,54 @@ function resultOf(method, params, modern) {
   }
 }
 
-function respond({ method, params = {} }, script) {
-  const modern = method === "server/discover" || !!params._meta?.["io.modelcontextprotocol/protocolVersion"];
+function isModern({ method, params }) {
+  return method === "server/discover" || !!params?._meta?.["io.modelcontextprotocol/protocolVersion"];
+}
+
+function send(message) {
+  print(JSON.stringify({ jsonrpc: "2.0", ...message }));
+}
+
+function respond(message, script) {
+  const { method, params = {} } = message;
+  const modern = isModern(message);
   if (!eras.includes(modern ? "modern" : "legacy")) return { error: { code: -32601, message: "Wrong era" } };
   if (script.error) return { error: script.error };
   const result = script.result ?? resultOf(method, params, modern);
   return { result: { ...(modern && { resultType: "complete" }), ...result } };
 }
 
-function handle(line) {
+/** What waits for the response to each request made so far, by id. */
+const asked = new Map();
+
+function request(message) {
+  const id = `ask-${asked.size}`;
+  send({ id, ...message });
+  return new Promise((resolve) => asked.set(id, resolve));
+}
+
+function listing(answers) {
+  return { content: [{ type: "text", text: JSON.stringify(answers) }] };
+}
+
+async function askLegacy({ ask, forever }) {
+  const answers = [];
+  do {
+    for (const message of ask) {
+      const { result, error } = await request(message);
+      answers.push(result ?? { error });
+    }
+  } while (forever && !answers.at(-1).error);
+  return listing(answers);
+}
+
+function askModern({ ask, forever }, { inputResponses }) {
+  if (inputResponses && !forever) return listing(ask.map((_, index) => inputResponses[`q${index}`]));
+  const inputRequests = Object.fromEntries(ask.map((message, index) => [`q${index}`, message]));
+  return { resultType: "input_required", inputRequests, requestState: "opaque/+=" };
+}
+
+async function handle(line) {
   appendFileSync(join(dir, "received"), `${line}\n`);
   let message;
   try {
@@ -86,16 +129,20 @@ function handle(line) {
     return;
   }
   const { id, method, params } = message;
+  if (!method) asked.get(id)?.(message);
   const first = params?.script ?? params?.arguments?.script ?? config.scripts?.[method] ?? {};
   const script = params?.inputResponses || params?.requestState ? (first.retry ?? {}) : first;
+  if (first.ask) script.result = isModern(message) ? askModern(first, params) : await askLegacy(first);
   tools = script.tools ?? tools;
   if (script.stderr) console.error(script.stderr);
   script.emit?.forEach(print);
   if (typeof script.exit === "string") process.kill(process.pid, script.exit);
   else if (script.exit !== undefined) process.stdout.write("", () => process.exit(script.exit));
-  else if (method && id !== undefined && !script.hold) {
-    print(JSON.stringify({ jsonrpc: "2.0", id, ...respond(message, script) }));
-  }
+  else if (method === "subscriptions/listen" && eras.includes("modern") && config.offers) {
+    const _meta = { "io.modelcontextprotocol/subscriptionId": id };
+    const { notifications } = params;
+    send({ method: "notifications/subscriptions/acknowledged", params: { _meta, notifications } });
+  } else if (method && id !== undefined && !script.hold) send({ id, ...respond(message, script) });
 }
 
 if (config.stubborn) {

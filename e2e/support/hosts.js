@@ -1,6 +1,10 @@
 import { pathToFileURL } from "node:url";
-import { Client as ModernClient } from "@modelcontextprotocol/client";
+import {
+  Client as ModernClient,
+  StreamableHTTPClientTransport as ModernHttp,
+} from "@modelcontextprotocol/client";
 import { Client as LegacyClient } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport as LegacyHttp } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { ElicitRequestSchema, ListRootsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import { MODERN } from "./protocol.js";
 import { PATIENCE_MS, until } from "./wait.js";
@@ -14,8 +18,17 @@ import { PATIENCE_MS, until } from "./wait.js";
  * - `modes`: the elicitation capability to declare. `roots`: folders to offer as roots.
  */
 export async function connect(world, { direct, ...setup }) {
+  if (direct && setup.server.url) return connectOverHttp(world, setup);
   const host = new Host(direct ? world.spawn(setup.server.command) : world.wrap(setup), setup);
   await host.client.connect(transport(host), { timeout: PATIENCE_MS });
+  return host;
+}
+
+async function connectOverHttp(world, setup) {
+  const host = new Host(undefined, setup);
+  const Transport = host.era === "modern" ? ModernHttp : LegacyHttp;
+  world.defer(() => host.client.close());
+  await host.client.connect(new Transport(new URL(setup.server.url)), { timeout: PATIENCE_MS });
   return host;
 }
 

@@ -74,6 +74,12 @@ export function scripted(world, config = {}) {
     all: (method) => server.received().filter((message) => message.method === method),
     /** The params of each `tools/call` that it received. */
     calls: () => server.all("tools/call").map((message) => message.params),
+    /** Every answer to a script's `ask` that reached it, in either era. An error is `{error}`. */
+    answers: () =>
+      server.received().flatMap(({ id, method, params, result, error }) => {
+        if (method) return Object.values(params?.inputResponses ?? {});
+        return String(id).startsWith("ask-") ? [result ?? { error }] : [];
+      }),
     /** Waits until it has received a message that `matches`. */
     gets: (matches) => until(`the server to get ${matches}`, () => server.received().find(matches)),
     /** The ids of its processes and their descendants. */
@@ -84,4 +90,22 @@ export function scripted(world, config = {}) {
     if (config.stubborn) for (const pid of server.pids().filter(isRunning)) process.kill(pid, "SIGKILL");
   });
   return server;
+}
+
+/** The official SDK's server for one era only, on "stdio" or "http". `servers/asking.js` describes it. */
+export async function asking(world, era, transport = "stdio") {
+  const dir = world.folder("asking");
+  const command = [process.execPath, join(ROOT, `e2e/servers/asking-${era}.js`), dir];
+  const records = () => linesOf(join(dir, "runs")).map((line) => JSON.parse(line));
+  /** Its records of one event: "start", "answer", "finish" or "abort". */
+  const recorded = (event) => records().filter((record) => record.event === event);
+  if (transport === "stdio") return { command, recorded };
+  const child = world.spawn([...command, "http"]);
+  return { url: await until("the server's URL", () => child.stdout.match(/^(.+)\n/)?.[1]), recorded };
+}
+
+/** A server on Python's `mcp`, 1.x for "legacy" and 2.x for "modern". Its tool `book` asks one form. */
+export function python(era) {
+  const interpreter = join(ROOT, ".tools", era === "modern" ? "py2" : "py1", "bin/python");
+  return { command: [interpreter, join(ROOT, `e2e/servers/asking_${era}.py`)] };
 }
