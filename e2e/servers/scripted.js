@@ -18,6 +18,7 @@
 //   hold      sends no response
 //   result    the response's result; or `error`
 //   retry     the script for a modern retry, which brings state or answers
+//   later     the script for the next message that brings this same script
 //   ask       requests to make of the client, in the message's era; the result's text lists the answers
 //   forever   with `ask`: asks again after every answer
 
@@ -120,6 +121,15 @@ function askModern({ ask, forever }, { inputResponses }) {
   return { resultType: "input_required", inputRequests, requestState: "opaque/+=" };
 }
 
+const followed = new Set();
+
+function due(script) {
+  const key = JSON.stringify(script);
+  if (script.later && followed.has(key)) return due(script.later);
+  followed.add(key);
+  return script;
+}
+
 async function handle(line) {
   appendFileSync(join(dir, "received"), `${line}\n`);
   let message;
@@ -130,7 +140,7 @@ async function handle(line) {
   }
   const { id, method, params } = message;
   if (!method) asked.get(id)?.(message);
-  const first = params?.script ?? params?.arguments?.script ?? config.scripts?.[method] ?? {};
+  const first = due(params?.script ?? params?.arguments?.script ?? config.scripts?.[method] ?? {});
   const script = params?.inputResponses || params?.requestState ? (first.retry ?? {}) : first;
   if (first.ask) script.result = isModern(message) ? askModern(first, params) : await askLegacy(first);
   tools = script.tools ?? tools;
