@@ -110,6 +110,12 @@ describe("a modern host and a legacy server", () => {
     assertRan((await host.call("read")).result);
   });
 
+  test("a server that ignores server/discover is initialised all the same", async (t) => {
+    const config = { ...setup.config, scripts: { "server/discover": { hold: true } } };
+    const { host } = await rawRig(t, { ...setup, config });
+    assertRan((await host.call("read")).result);
+  });
+
   test("the call is held while the host asks, and resumed by the retry", async (t) => {
     const { server, host } = await rawRig(t, setup);
     const args = asks("legacy", form("From where?"), form("Where to?"));
@@ -316,5 +322,18 @@ for (const id of [11, "e3", 0]) {
     const { server, host } = await rig(t, { config: { eras: ["legacy"] }, options, person: answers(OSLO) });
     host.call("read", emits([{ id, ...elicit(form()) }], { hold: true }));
     assert.deepEqual(await server.gets(({ result }) => result), { jsonrpc: "2.0", id, result: OSLO });
+  });
+}
+
+for (const era of ERAS) {
+  test(`proxy-and-capability: a server that refuses the modes gets a bare capability: ${era} host`, async (t) => {
+    const initialize = { error: { code: -32602, message: 'Unrecognized field "form"' }, later: {} };
+    const config = { eras: ["legacy"], scripts: { initialize } };
+    const { server, host } = await rig(t, { era, config, options, person: answers(OSLO) });
+    assert.deepEqual(answersIn(await host.call("read", asks("legacy", form()))), [OSLO]);
+    assert.deepEqual(
+      server.all("initialize").map(({ params }) => params.capabilities.elicitation),
+      [BOTH_MODES, {}],
+    );
   });
 }

@@ -102,9 +102,8 @@ for (const serverEra of ERAS) {
         assertRan(await result);
         assert.deepEqual(JSON.parse(textOf(await result)), { note: null, ...content });
       }
-      // The 2.x server speaks both eras, so it is met in the host's.
       const revision = server.calls()[0]._meta?.["io.modelcontextprotocol/protocolVersion"];
-      assert.equal(revision, era === "modern" && serverEra === "modern" ? MODERN : undefined);
+      assert.equal(revision, serverEra === "modern" ? MODERN : undefined);
     });
   }
 }
@@ -114,4 +113,12 @@ test("directly, the official client refuses Python's optional field", async (t) 
   const host = await connect(new World(t), { server: python("legacy"), person, direct: true });
   assert.equal((await host.call("book")).isError, true);
   assert.deepEqual(host.questions, []);
+});
+
+test("directly, Python's modern server asks a modern host and refuses a legacy one", async (t) => {
+  const world = new World(t);
+  const setup = { server: python("modern"), person: answers(accept({ guests: 2 })), direct: true };
+  const host = await connect(world, { ...setup, era: "modern" });
+  assert.deepEqual(JSON.parse(textOf(await host.call("book"))), { guests: 2, note: null });
+  await assert.rejects(connect(world, setup), { code: -32022 });
 });

@@ -122,6 +122,36 @@ describe("a legacy host and a modern server", () => {
     }
   });
 
+  test("structured output that is not an object is wrapped, and its schema left out", async (t) => {
+    const tools = [{ name: "read", annotations: { readOnlyHint: true }, outputSchema: { type: "array" } }];
+    const { host } = await rawRig(t, { config: { ...config, tools } });
+    assert.equal((await host.request("tools/list")).result.tools[0].outputSchema, undefined);
+    const { result } = await host.call("read", {
+      script: { result: { content: [], structuredContent: [1] } },
+    });
+    assert.deepEqual(result.structuredContent, { result: [1] });
+  });
+
+  for (const [version, types] of [
+    ["2024-11-05", ["text", "text"]],
+    ["2025-03-26", ["audio", "text"]],
+    ["2025-06-18", ["audio", "resource_link"]],
+  ]) {
+    test(`content that ${version} lacks becomes text`, async (t) => {
+      const { host } = await rawRig(t, { config, version });
+      const content = [
+        { type: "audio", data: "", mimeType: "audio/wav" },
+        { type: "resource_link", uri: URI, name: "one" },
+      ];
+      const { result } = await host.call("read", { script: { result: { content } } });
+      assert.deepEqual(
+        result.content.map(({ type }) => type),
+        types,
+      );
+      assert.ok(JSON.stringify(result.content[1]).includes(URI));
+    });
+  }
+
   test("a missing resource is -32002", async (t) => {
     const { host } = await rawRig(t, { config });
     const error = { code: -32602, message: "Resource not found", data: { uri: URI } };

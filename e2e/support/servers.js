@@ -5,6 +5,7 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
 import { join } from "node:path";
 import { isRunning } from "./process.js";
+import { MODERN } from "./protocol.js";
 import { until } from "./wait.js";
 import { linesOf, ROOT } from "./world.js";
 
@@ -107,5 +108,14 @@ export async function asking(world, era, transport = "stdio") {
 /** A server on Python's `mcp`, 1.x for "legacy" and 2.x for "modern". Its tool `book` asks one form. */
 export function python(era) {
   const interpreter = join(ROOT, ".tools", era === "modern" ? "py2" : "py1", "bin/python");
-  return { command: [interpreter, join(ROOT, `e2e/servers/asking_${era}.py`)] };
+  const command = [interpreter, join(ROOT, `e2e/servers/asking_${era}.py`)];
+  if (era === "legacy") return { command };
+  // 2.x keeps to the era of its first request, so a probe in advance makes it modern only.
+  const _meta = {
+    "io.modelcontextprotocol/protocolVersion": MODERN,
+    "io.modelcontextprotocol/clientCapabilities": {},
+  };
+  const probe = { jsonrpc: "2.0", id: "in-advance", method: "server/discover", params: { _meta } };
+  const pinned = `{ printf '%s\\n' "$0"; cat; } | "$@" | grep --line-buffered -v ${probe.id}`;
+  return { command: ["sh", "-c", pinned, JSON.stringify(probe), ...command] };
 }
