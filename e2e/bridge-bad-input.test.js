@@ -79,13 +79,12 @@ for (const { era, serverEra, config, pair } of PAIRS) {
     const options = [...HUMAN, "--limit", "rounds=4"];
     const { server, host } = await rig(t, { era, config, options, person: answers(OSLO) });
     const call = host.call("read", { script: { ...asks(serverEra, form()).script, forever: true } });
-    if (serverEra === "modern") assert.match(await failure(call), /rounds/);
-    else {
+    assert.match(await failure(call), /rounds/);
+    if (serverEra === "legacy") {
       const { error } = await until("the refusal", () => server.answers().find((answer) => answer.error));
       assert.match(error.message, /rounds/);
-      await call.catch(() => {});
     }
-    assert.ok([3, 4].includes(host.questions.length), `${host.questions.length} dialogs`);
+    assert.equal(host.questions.length, 4);
     assertRan(await host.call("read"));
   });
 }
@@ -106,7 +105,6 @@ for (const era of ERAS) {
       [{}, /inputRequests|requestState/],
       [{ inputRequests: [1] }, /inputRequests/],
       [{ inputRequests: { q: {} } }, /method/],
-      [{ inputRequests: { q: { method: "coffee/brew" } } }, /coffee\/brew/],
     ]) {
       const script = { result: { resultType: "input_required", ...fields } };
       const { error } = await host.call("read", { script });
@@ -124,3 +122,14 @@ for (const era of ERAS) {
     await until("its withdrawal", async () => (await list(world)).length === 0);
   });
 }
+
+test("an input request of an unknown method is refused for a legacy host, and left to a modern one", async (t) => {
+  const inputRequests = { q: { method: "coffee/brew" } };
+  const args = { script: { result: { resultType: "input_required", inputRequests } } };
+  const { host, again } = await rawRig(t, { config: { eras: ["modern"] } });
+  assert.match((await host.call("read", args)).error.message, /coffee\/brew/);
+  assert.deepEqual(
+    (await (await again({ era: "modern" })).call("read", args)).result.inputRequests,
+    inputRequests,
+  );
+});

@@ -111,7 +111,7 @@ test("url-mode: the inbox offers a retry while a modern server's outside step is
   await followUp(world, retry);
   assert.ok(server.calls().length > calls);
   await host.close();
-  await assert.rejects(result);
+  assertOutcome(await result, "unanswered");
 });
 
 test("url-mode: the inbox keeps the link at hand until a legacy server's call ends", async (t) => {

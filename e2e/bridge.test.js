@@ -129,7 +129,7 @@ describe("a modern host and a legacy server", () => {
   });
 
   test("no-human: a call whose host never retries is cancelled upstream, and a late retry runs nothing", async (t) => {
-    const { world, server, host } = await rawRig(t, { ...setup, options: [...options, "--expire", "1"] });
+    const { world, server, host } = await rawRig(t, { ...setup, options: [...options, "--timeout", "0.3"] });
     const args = emits([{ id: "ask-0", ...elicit(form()) }], { hold: true });
     const { result } = await host.call("read", args);
     const cancelled = await server.gets(({ method }) => method === "notifications/cancelled");

@@ -115,6 +115,13 @@ async fn answer(
     unwanted: impl Future<Output = ()>,
 ) -> Message {
     let refuse = |code, why: String| Message::error(Some(id), code, why);
+    if let [call] = &owners.calls[..]
+        && let Err(why) = call.count_request()
+    {
+        // The server might take the refusal as a cue to ask again.
+        call.end_with(call.error(INTERNAL_ERROR, format!("mayi: {why}")));
+        return refuse(INTERNAL_ERROR, why);
+    }
     let (params, seat) = (request.raw_body(), owners.seat(gateway, &key(id)));
     let asked = match question::read(gateway, params) {
         Ok(asked) => asked,

@@ -34,7 +34,7 @@ pub(super) async fn run(gateway: &Arc<Gateway>, call: &Arc<Call>, mut request: M
     if may_ask(call.method()) && answers.iter().any(|key| params.get(key).is_some()) {
         request = request.edited(|params| answers.into_iter().for_each(|key| params.remove(key)));
     }
-    let mut rounds = Rounds { gateway, call, opened: Vec::new(), count: 0, pause: FIRST_PAUSE };
+    let mut rounds = Rounds { gateway, call, opened: Vec::new(), pause: FIRST_PAUSE };
     rounds.serve(request).await.unwrap_or_else(|ending| ending)
 }
 
@@ -43,7 +43,6 @@ struct Rounds<'a> {
     call: &'a Arc<Call>,
     /// The links that a person has agreed to open, whose steps may be unfinished.
     opened: Vec<Opened>,
-    count: usize,
     pause: Duration,
 }
 
@@ -91,13 +90,8 @@ impl Rounds<'_> {
         self.call.cancelled.run_until_cancelled(work).await.ok_or_else(|| self.call.last_word())
     }
 
-    fn count(&mut self) -> Result<(), Message> {
-        self.count += 1;
-        let most = self.gateway.options.limits.rounds;
-        if self.count <= most {
-            return Ok(());
-        }
-        Err(self.fault(format!("the server asked for input more than {most} times (limit rounds)")))
+    fn count(&self) -> Result<(), Message> {
+        self.call.count_request().map_err(|why| self.fault(why))
     }
 
     fn fault(&self, why: impl std::fmt::Display) -> Message {
@@ -123,6 +117,12 @@ impl Rounds<'_> {
             let method: String = request
                 .read("method")
                 .ok_or_else(|| self.fault(format!("the input request {key:?} has no method")))?;
+            // Only a modern host could know it from an extension.
+            if !self.call.is_modern && method != ELICIT && self.call.profile().serves(&method).is_none() {
+                return Err(
+                    self.fault(format!("the input request {key:?} has the unknown method {method:?}"))
+                );
+            }
             self.input(key, &method, request.get("params").unwrap_or_default())
         });
         let inputs = inputs.collect::<Result<Vec<_>, _>>()?;
@@ -155,7 +155,7 @@ impl Rounds<'_> {
 
     async fn back_off(&mut self, result: &Object<'_>) -> Result<(), Message> {
         if result.read::<String>("requestState").is_none() {
-            return Err(self.fault("the server's input_required has neither requests nor state"));
+            return Err(self.fault("the server's input_required has neither inputRequests nor requestState"));
         }
         // A person may take minutes over a link, and the server polls meanwhile.
         if !self.opened.iter().any(|opened| opened.at.elapsed() < self.gateway.options.timeout) {

@@ -53,6 +53,8 @@ pub(super) struct State {
     /// The response of a call that mayi itself ended.
     pub(super) last_word: Option<Message>,
     asking: usize,
+    /// How often the server has asked for input.
+    requests: usize,
     next_question: Option<CancellationToken>,
     progress: f64,
     progress_is_ours: bool,
@@ -185,6 +187,16 @@ impl Call {
         state.asking += 1;
         state.next_question.take().inspect(CancellationToken::cancel);
         Asking(self.clone())
+    }
+
+    /// Counts one more time that the server asks for input. Past the limit, says so.
+    pub(crate) fn count_request(&self) -> Result<(), String> {
+        let (mut state, most) = (self.state(), self.host.options.limits.rounds);
+        state.requests += 1;
+        if state.requests > most {
+            return Err(format!("the server asked for input more than {most} times (limit rounds)"));
+        }
+        Ok(())
     }
 
     pub(crate) fn is_asking(&self) -> bool {
