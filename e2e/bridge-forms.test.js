@@ -12,7 +12,10 @@ import { rawRig, rig } from "./support/rig.js";
 import { asking } from "./support/servers.js";
 import { linesOf, ROOT, World } from "./support/world.js";
 
-const FORMS = linesOf(join(ROOT, "FIXTURE")).map((line) => JSON.parse(line));
+const FORMS = linesOf(join(ROOT, "crates/mayi-core/tests/fixtures/forms.jsonl")).map((line) =>
+  JSON.parse(line),
+);
+assert.ok(FORMS.length >= 47, "the fixture is missing");
 const BY_FORMAT = {
   email: "ada@example.com",
   uri: "https://example.com/ada",
@@ -47,7 +50,6 @@ function entered(content, { properties }) {
 
 for (const [era, serverEra] of [ERAS, ERAS.toReversed()]) {
   test(`every real form of a ${serverEra} server is answered in the ${era} client's dialog`, async (t) => {
-    assert.ok(FORMS.length >= 47);
     const world = new World(t);
     let content;
     const person = ({ requestedSchema }) => accept(entered(content, requestedSchema));
