@@ -192,6 +192,15 @@ test("streams are resumed after their last whole event", async (t) => {
   assert.equal(server.all("tools/call").length, 1);
 });
 
+test("a stream that never resumes is given up", async (t) => {
+  const { host, server } = await rig(t, {
+    "tools/call": ({ res }) => stream(res).end("id: 1\ndata:\n\n"),
+    GET: ({ res }) => stream(res).end(),
+  });
+  assert.match(await failed(host.call("read")), /may have run/);
+  assert.equal(server.all("tools/call").length, 1);
+});
+
 test("a server that forgets every session gets a call twice at most", async (t) => {
   const { host, server } = await rig(t, { "tools/call": ({ res }) => res.writeHead(404).end() });
   assert.match(await failed(host.call("read")), /HTTP 404/);

@@ -6,10 +6,10 @@ use std::time::Duration;
 use mayi_core::Limits;
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::client::cause;
-use super::{MAY_HAVE_RUN, failure};
+use super::{GRACE, MAY_HAVE_RUN, failure};
 use crate::wire::sse::{Cursor, Event, Parser};
 use crate::wire::{Frame, Id, Message, Unreadable};
 
@@ -88,6 +88,8 @@ pub(super) struct Reply {
     parser: Parser,
     ready: VecDeque<Read>,
     endpoint: Option<String>,
+    opened: Instant,
+    resumed_after: Option<Vec<u8>>,
 }
 
 /// What comes next on a request's own stream.
@@ -101,6 +103,8 @@ impl Reply {
         Self {
             is_stream: is_stream(&response),
             response: Some(response),
+            opened: Instant::now(),
+            resumed_after: cursor.last_id.clone(),
             limits,
             parser: Parser::new(cursor, limits),
             ready: VecDeque::new(),
@@ -110,6 +114,12 @@ impl Reply {
 
     pub(super) fn cursor(&self) -> Cursor {
         self.parser.cursor.clone()
+    }
+
+    /// Whether a stream that has ended did so at once, with no new event id and no request to poll.
+    pub(super) fn was_futile(&self) -> bool {
+        let Cursor { last_id, retry } = &self.parser.cursor;
+        retry.is_none() && *last_id == self.resumed_after && self.opened.elapsed() < GRACE
     }
 
     /// The address with which an HTTP+SSE stream begins.

@@ -59,11 +59,15 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
             return std::future::pending().await;
         }
         let mut reply = Reply::new(response, Cursor::default(), session.connection.limits);
+        let mut failures = 0;
         loop {
             match reply.next_for(id).await {
                 Ok(Step::Response(response)) => return Ok(response),
                 Ok(Step::Other(message)) => session.receive(message, Some(id)).await,
-                Err(why) => reply = resume(session, &reply.cursor()).await.ok_or(why)?,
+                Err(why) => {
+                    failures = if reply.was_futile() { failures + 1 } else { 0 };
+                    reply = resume(session, &reply.cursor(), failures).await.ok_or(why)?;
+                }
             }
         }
     };
@@ -78,9 +82,9 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
     }
 }
 
-async fn resume(session: &Session, cursor: &Cursor) -> Option<Reply> {
+async fn resume(session: &Session, cursor: &Cursor, failures: u32) -> Option<Reply> {
     cursor.last_id.as_ref()?;
-    for failures in 0..MOST_FAILURES {
+    for failures in failures..MOST_FAILURES {
         pause(cursor, failures).await;
         match get(&session.connection, session.headers(), cursor).await {
             Ok(reply) => return Some(reply),
@@ -114,7 +118,8 @@ async fn keep_listening(session: &Session, first_try: DropGuard) {
                 while let Ok(message) = reply.next().await {
                     session.receive(message, None).await;
                 }
-                (cursor, failures) = (reply.cursor(), 0);
+                cursor = reply.cursor();
+                failures = if reply.was_futile() { failures.saturating_add(1) } else { 0 };
             }
             Err(Unopened::ForNow) => failures = failures.saturating_add(1),
             // It may only have forgotten the event.
