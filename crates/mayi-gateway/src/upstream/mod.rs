@@ -1,6 +1,7 @@
 //! The server's side of a connection: requests in flight, over any transport.
 
 mod http;
+mod oauth;
 mod process;
 mod server;
 mod tree;

@@ -30,7 +30,7 @@ pub async fn open_browser(url: &str) -> io::Result<()> {
 async fn start(command: &mut Command) -> io::Result<()> {
     // Our stdin and stdout are the MCP wire.
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    command.env_remove("MAYI_KEY").env_remove("MAYI_DATABASE_URL");
+    command.env_remove("MAYI_KEY").env_remove("MAYI_DATABASE_URL").env_remove("MAYI_OAUTH_CLIENT_SECRET");
     // A group of its own, so that a Ctrl-C or a host that ends mayi leaves the browser alone.
     #[cfg(unix)]
     std::os::unix::process::CommandExt::process_group(command, 0);
