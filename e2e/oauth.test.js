@@ -143,19 +143,31 @@ test("a code from another issuer is not redeemed", async (t) => {
   assert.deepEqual(provider.grants, []);
 });
 
-test("a refusal fails the request with its reason, and sign-ins are limited", async (t) => {
+test("a refusal fails the waiting requests with its reason", async (t) => {
   const { world, provider, signIn, consent } = await rig(t);
   const host = await signIn();
   await scopes(host);
   provider.refuses = true;
   provider.access.clear();
   provider.refresh.clear();
-  for (const _ of [2, 3]) {
-    const [reply, page] = await Promise.all([host.request("tools/list"), consent()]);
-    assert.match(page, /was not given access/);
-    assert.match(reply.error.message, /could not sign in .*access_denied \(The person said no\)/);
+  const [page, ...replies] = await Promise.all([consent(), host.request("tools/list"), host.call("scopes")]);
+  assert.match(page, /was not given access/);
+  for (const { error } of replies) {
+    assert.match(error.message, /could not sign in .*access_denied \(The person said no\)/);
   }
-  assert.match((await host.request("tools/list")).error.message, /3 sign-ins began/);
+  assert.equal(world.opened().length, 2);
+});
+
+test("a server that keeps asking gets three sign-ins", async (t) => {
+  const { world, server, signIn, consent } = await rig(t);
+  const host = await signIn();
+  await scopes(host);
+  for (const scope of ["second", "third"]) {
+    server.requiredScopes = [scope];
+    await Promise.all([scopes(host), consent()]);
+  }
+  server.requiredScopes = ["fourth"];
+  assert.match((await host.call("scopes")).error.message, /3 sign-ins began/);
   assert.equal(world.opened().length, 3);
 });
 

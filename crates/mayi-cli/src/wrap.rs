@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, anyhow};
-use mayi_gateway::{Remote, Server};
+use mayi_gateway::{OAuthClient, Remote, Server};
 
 use crate::options::Flags;
 use crate::stdio;
@@ -20,6 +20,12 @@ pub(crate) struct Args {
     /// A header for a remote server; ${VAR} is taken from the environment
     #[arg(long = "header", value_name = "NAME: VALUE", conflicts_with = "command")]
     headers: Vec<String>,
+    /// An OAuth client that is already registered; its secret, if any, goes in MAYI_OAUTH_CLIENT_SECRET
+    #[arg(long, value_name = "ID", conflicts_with = "command")]
+    oauth_client_id: Option<String>,
+    /// The port of the OAuth redirect, http://127.0.0.1:PORT/callback [default: any free port]
+    #[arg(long, value_name = "PORT", conflicts_with = "command")]
+    oauth_port: Option<u16>,
     /// A remote server's URL
     #[arg(conflicts_with = "command")]
     url: Option<String>,
@@ -31,7 +37,10 @@ pub(crate) struct Args {
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut words = args.command.into_iter();
     let server = match args.url {
-        Some(url) => Server::Remote(remote(&url, &args.headers)?),
+        Some(url) => {
+            let client = oauth_client(args.oauth_client_id, args.oauth_port);
+            Server::Remote(remote(&url, &args.headers)?.with_oauth_client(client))
+        }
         None => Server::Command {
             program: words.next().context("name the server's command after --")?,
             args: words.collect(),
@@ -50,6 +59,15 @@ fn remote(url: &str, headers: &[String]) -> anyhow::Result<Remote> {
         remote = remote.with_header(name, &value)?;
     }
     Ok(remote)
+}
+
+fn oauth_client(id: Option<String>, port: Option<u16>) -> OAuthClient {
+    let mut client = OAuthClient::default();
+    client.secret =
+        std::env::var("MAYI_OAUTH_CLIENT_SECRET").ok().filter(|it| id.is_some() && !it.is_empty());
+    client.id = id;
+    client.port = port.unwrap_or_default();
+    client
 }
 
 /// Replaces each `${VAR}`. What a variable holds is taken as it is.

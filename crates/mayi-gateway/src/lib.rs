@@ -13,7 +13,7 @@ mod wrap;
 
 pub use gate::Policy;
 pub use options::{Options, Via};
-pub use upstream::{InvalidRemote, Remote, Server};
+pub use upstream::{InvalidRemote, OAuthClient, Remote, Server};
 pub use wrap::{Error, wrap};
 
 /// Locks a mutex whose data stays sound even if a holder panicked.

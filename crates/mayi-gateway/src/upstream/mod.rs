@@ -12,6 +12,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tokio::sync::oneshot;
 
 pub use self::http::{InvalidRemote, Remote};
+pub use self::oauth::OAuthClient;
 pub use self::server::Server;
 pub(crate) use self::server::{Incoming, Transport};
 use crate::host::Call;

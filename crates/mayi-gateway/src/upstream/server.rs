@@ -2,14 +2,14 @@
 
 use std::ffi::OsString;
 
-use mayi_core::{Digest, Limits};
+use mayi_core::Digest;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::{Remote, http, process};
-use crate::Error;
 use crate::wire::{Drain, Id, Message, Unreadable};
+use crate::{Error, Options};
 
 /// The server to stand in front of.
 #[derive(Clone, Debug)]
@@ -45,11 +45,11 @@ impl Server {
         &self,
         drain: Drain,
         hurry: CancellationToken,
-        limits: Limits,
+        options: &Options,
     ) -> Result<Transport, Error> {
         match self {
-            Self::Command { program, args } => process::start(program, args, drain, hurry, limits),
-            Self::Remote(remote) => http::start(remote, drain, hurry, limits),
+            Self::Command { program, args } => process::start(program, args, drain, hurry, options.limits),
+            Self::Remote(remote) => http::start(remote, drain, hurry, options),
         }
     }
 

@@ -45,7 +45,7 @@ pub async fn wrap(
 ) -> Result<(), Error> {
     let ((to_host, mut for_host), (to_server, for_server)) = (Outbox::new(), Outbox::new());
     let hurry = CancellationToken::new();
-    let Transport { mut incoming, ending } = server.connect(for_server, hurry.clone(), options.limits)?;
+    let Transport { mut incoming, ending } = server.connect(for_server, hurry.clone(), &options)?;
     let mut lines = Lines::new(input, options.limits);
     let gateway = Gateway::new(Arc::new(options), &server, to_host, to_server);
     let (host, upstream) = (&gateway.host, &gateway.upstream);

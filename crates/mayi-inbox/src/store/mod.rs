@@ -52,6 +52,11 @@ impl Store {
         Self(Arc::new(Shared { home, opened: OnceCell::new(), watchers: watch::Watchers::default() }))
     }
 
+    /// The data folder that it is in.
+    pub fn home(&self) -> &Home {
+        &self.0.home
+    }
+
     /// The key that everyone who shares this store has.
     pub async fn key(&self) -> Result<&Keyring, Error> {
         Ok(&self.opened().await?.key)

@@ -3,11 +3,13 @@
 use std::error::Error as _;
 use std::time::Duration;
 
-use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap};
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
 use reqwest::{Method, Response, StatusCode, Url};
 
 use super::Remote;
+use crate::Options;
+use crate::upstream::oauth::OAuth;
 use crate::wire::Message;
 
 const CONNECTING: Duration = Duration::from_secs(15);
@@ -18,11 +20,12 @@ const MOST_REDIRECTS: usize = 5;
 
 pub(super) struct Client {
     http: reqwest::Client,
+    oauth: Option<OAuth>,
     pub(super) remote: Remote,
 }
 
 impl Client {
-    pub(super) fn new(remote: Remote) -> Result<Self, String> {
+    pub(super) fn new(remote: Remote, options: &Options) -> Result<Self, String> {
         let origin = remote.url.origin();
         // The other redirects turn a POST into a GET, and another origin must not see the headers.
         let redirects = Policy::custom(move |attempt| {
@@ -49,7 +52,11 @@ impl Client {
                 builder = builder.tls_certs_only([]);
             }
         }
-        Ok(Self { http: builder.build().map_err(cause)?, remote })
+        let oauth = (!remote.has_credentials()).then(|| {
+            let home = options.store.home().clone();
+            OAuth::new(remote.url.clone(), home, options.open_browser, remote.oauth_client.clone())
+        });
+        Ok(Self { http: builder.build().map_err(cause)?, oauth, remote })
     }
 
     /// Sends one request and waits for the head of its response. `url` has the server's origin.
@@ -60,9 +67,44 @@ impl Client {
         headers: HeaderMap,
         body: Option<&Message>,
     ) -> Result<Response, String> {
+        let Some(oauth) = &self.oauth else { return self.send_once(method, url, headers, body, None).await };
+        let mut token = oauth.token().await;
+        let mut answered = Vec::new();
+        loop {
+            let response =
+                self.send_once(method.clone(), url, headers.clone(), body, token.as_deref()).await?;
+            let (status, challenge) = (response.status(), challenge(&response));
+            // Either means that the request did not run, so it may go again, once for each.
+            let wants_token = status == StatusCode::UNAUTHORIZED
+                || (status == StatusCode::FORBIDDEN && oauth.lacks_scope(challenge.as_deref()));
+            // A goodbye is not worth a sign-in.
+            if !wants_token || answered.contains(&status) || method == Method::DELETE {
+                return Ok(response);
+            }
+            answered.push(status);
+            match oauth.challenged(token.as_deref(), challenge.as_deref()).await {
+                Ok(fresh) => token = Some(fresh),
+                // A stream is opened again after an error, but not after a refusal.
+                Err(_) if method == Method::GET => return Ok(response),
+                Err(why) => return Err(why),
+            }
+        }
+    }
+
+    async fn send_once(
+        &self,
+        method: Method,
+        url: &Url,
+        headers: HeaderMap,
+        body: Option<&Message>,
+        token: Option<&str>,
+    ) -> Result<Response, String> {
         let accept =
             if method == Method::GET { "text/event-stream" } else { "application/json, text/event-stream" };
         let mut request = self.http.request(method, url.clone()).header(ACCEPT, accept);
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
         if let Some(message) = body {
             request = request.header(CONTENT_TYPE, "application/json").body(message.text().to_owned());
         }
@@ -78,6 +120,13 @@ impl Client {
             format!("the connection to {server} broke ({}); {}", cause(error), super::MAY_HAVE_RUN)
         }
     }
+}
+
+/// Every `WWW-Authenticate` header, as one list.
+fn challenge(response: &Response) -> Option<String> {
+    let values = response.headers().get_all(WWW_AUTHENTICATE);
+    let values: Vec<_> = values.iter().filter_map(|value| value.to_str().ok()).collect();
+    (!values.is_empty()).then(|| values.join(", "))
 }
 
 /// The innermost cause, without the URL.

@@ -26,9 +26,9 @@ use self::legacy::Legacy;
 use self::modern::Modern;
 pub use self::remote::{InvalidRemote, Remote};
 use super::{Incoming, Transport};
-use crate::Error;
 use crate::wire::protocol::{INTERNAL_ERROR, VERSION};
 use crate::wire::{Drain, Id, Message, OwnIds};
+use crate::{Error, Options};
 
 /// For each step of a stop.
 const GRACE: Duration = Duration::from_secs(1);
@@ -60,9 +60,10 @@ pub(super) fn start(
     remote: &Remote,
     drain: Drain,
     hurry: CancellationToken,
-    limits: Limits,
+    options: &Options,
 ) -> Result<Transport, Error> {
-    let client = Client::new(remote.clone())
+    let limits = options.limits;
+    let client = Client::new(remote.clone(), options)
         .map_err(|why| Error::ServerEnded(format!("cannot set up HTTP for {}: {why}", remote.label())))?;
     let (sender, incoming) = mpsc::channel(1);
     let closed = CancellationToken::new();

@@ -6,6 +6,8 @@ use mayi_core::Digest;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
+use crate::OAuthClient;
+
 /// The transport sets these itself, as it does every `Mcp-*` header.
 const RESERVED: &[&str] = &["accept", "content-length", "content-type", "last-event-id", "transfer-encoding"];
 
@@ -14,6 +16,7 @@ const RESERVED: &[&str] = &["accept", "content-length", "content-type", "last-ev
 pub struct Remote {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
+    pub(super) oauth_client: OAuthClient,
 }
 
 /// Why a [`Remote`] cannot be made. It quotes no URL and no header's value.
@@ -30,7 +33,7 @@ impl Remote {
             return Err(InvalidRemote("the server's URL must begin with http:// or https://".into()));
         }
         url.set_fragment(None);
-        Ok(Self { url, headers: HeaderMap::new() })
+        Ok(Self { url, headers: HeaderMap::new(), oauth_client: OAuthClient::default() })
     }
 
     /// Adds a header to every request. Its value is treated as a secret.
@@ -47,6 +50,18 @@ impl Remote {
         value.set_sensitive(true);
         self.headers.try_append(header, value).map_err(|_| invalid("is one too many"))?;
         Ok(self)
+    }
+
+    /// Sets how mayi presents itself if the server asks for OAuth.
+    pub fn with_oauth_client(self, oauth_client: OAuthClient) -> Self {
+        Self { oauth_client, ..self }
+    }
+
+    /// Whether the user gave credentials, in a header or in the URL.
+    pub(super) fn has_credentials(&self) -> bool {
+        self.headers.contains_key("authorization")
+            || !self.url.username().is_empty()
+            || self.url.password().is_some()
     }
 
     /// Other credentials may mean another account, so the headers count.

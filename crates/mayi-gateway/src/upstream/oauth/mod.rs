@@ -22,6 +22,8 @@ const LOCK_TIME: Duration = Duration::from_secs(6 * 60);
 /// A server that refuses every token must not open tabs without end.
 const MAX_SIGN_INS: usize = 3;
 const SIGN_IN_WINDOW: Duration = Duration::from_secs(10 * 60);
+/// A failed request is often followed at once by another, such as a handshake in the other era.
+const FAILURE_STANDS: Duration = Duration::from_secs(10);
 
 /// How mayi presents itself to an authorization server. By default it registers itself.
 #[derive(Clone, Default)]
@@ -61,8 +63,10 @@ struct Attempts {
 }
 
 impl OAuth {
-    pub(crate) fn new(url: Url, home: Home, open_browser: bool, client: OAuthClient) -> Self {
+    pub(crate) fn new(mut url: Url, home: Home, open_browser: bool, client: OAuthClient) -> Self {
         let file = GrantFile::new(home, &url, client.id.as_deref());
+        // A query may hold a secret, which would reach the sign-in link and errors.
+        url.set_query(None);
         let current = Mutex::new(file.read());
         Self(Arc::new(Account { url, client, open_browser, file, current, attempts: Default::default() }))
     }
@@ -128,7 +132,9 @@ impl Account {
         let arrived = Instant::now();
         let mut attempts = self.attempts.lock().await;
         // Requests that waited for the same sign-in share its failure, or each would open a tab.
-        if let Some((_, why)) = attempts.last_failure.as_ref().filter(|(failed, _)| *failed > arrived) {
+        if let Some((_, why)) =
+            attempts.last_failure.as_ref().filter(|(failed, _)| *failed + FAILURE_STANDS > arrived)
+        {
             return Err(why.clone());
         }
         self.renew(rejected, challenge, &mut attempts).await.map_err(|why| {
