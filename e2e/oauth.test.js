@@ -1,7 +1,7 @@
 // Signing in to a remote server, and staying signed in.
 
 import assert from "node:assert/strict";
-import { readdirSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { protectedServer } from "./servers/oauth.js";
@@ -79,6 +79,18 @@ test("a damaged file leads to a new sign-in", async (t) => {
   await (await signIn()).crash();
   writeFileSync(tokenFiles(world)[0], "{");
   await (await signIn()).process.warned(/oauth-\w+\.json: it is damaged/);
+});
+
+test("a refresh token from another issuer is never sent", async (t) => {
+  const { world, provider, signIn } = await rig(t);
+  await (await signIn()).crash();
+  const [path] = tokenFiles(world);
+  const grant = JSON.parse(readFileSync(path, "utf8"));
+  grant.credentials.issuer += "earlier";
+  writeFileSync(path, JSON.stringify(grant));
+  provider.access.clear();
+  await (await signIn()).process.warned(/names another authorization server/);
+  assert.deepEqual(provider.grants, ["code", "code"]);
 });
 
 test("a token is refreshed when it is due, before the server refuses it", async (t) => {
