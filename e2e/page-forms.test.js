@@ -183,6 +183,18 @@ test("a secret is warned of, hidden, delivered, and kept nowhere", async (t) => 
   }
 });
 
+test("an option reaches the server exactly, even one that HTML cannot hold", async (t) => {
+  const { page, ask } = await asking(t);
+  const odd = ["", "a\r\nb", "a\nb", "\0"];
+  const properties = { odd: { type: "array", items: { enum: odd } }, n: { type: "integer", enum: [1, 0] } };
+  const asked = ask(form("Pick", properties));
+  const shown = card(page, "Pick");
+  await option(shown, "n", "0").check();
+  for (const box of await input(shown, "odd").all()) await box.check();
+  await press(shown, "Send");
+  assert.deepEqual((await asked.answer()).content, { odd, n: 0 });
+});
+
 test("a server's text stays text", async (t) => {
   const { page, ask } = await asking(t);
   const text = '<a href="https://a.example">go</a> https://a.example \u202e';

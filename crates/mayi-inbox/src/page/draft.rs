@@ -1,7 +1,7 @@
 //! What a person has entered in a form, between the browser's names for the fields and the form's own.
 
 use mayi_core::Content;
-use mayi_core::form::{Field, Form, Problems};
+use mayi_core::form::{Field, Form, Kind, Problems};
 
 /// A form's text by field name, with what is wrong with it once it has been refused.
 pub(super) struct Draft {
@@ -28,8 +28,15 @@ impl Draft {
     pub(super) fn check(form: &Form, posted: &[(String, String)]) -> Result<Content, Self> {
         let named = |(control, text): &(String, String)| {
             let field = form.fields().get(control.strip_prefix("field-")?.parse::<usize>().ok()?)?;
-            // A browser without the script posts every line break as CRLF.
-            Some((field.name.clone(), text.replace("\r\n", "\n")))
+            let text = match &field.kind {
+                // An option is posted by its place, since HTML cannot carry every text unchanged.
+                Kind::One(choices) | Kind::Many(choices) => {
+                    choices.get(text.parse::<usize>().ok()?)?.text().to_owned()
+                }
+                // A browser without the script posts every line break as CRLF.
+                _ => text.replace("\r\n", "\n"),
+            };
+            Some((field.name.clone(), text))
         };
         let values: Vec<_> = posted.iter().filter_map(named).collect();
         form.check_draft(&values).map_err(|problems| Self { values, problems: Some(problems) })

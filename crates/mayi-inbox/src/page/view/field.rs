@@ -39,22 +39,20 @@ struct Control<'a> {
     problem: Option<&'a str>,
 }
 
-/// What a radio button or checkbox sends, and its label.
-type Offer = (String, Markup);
-
-fn offers(choices: &[Choice]) -> Vec<Offer> {
-    choices.iter().map(|choice| (choice.text().to_string(), text::line(choice.label()))).collect()
+/// A radio button or a checkbox.
+struct Offer {
+    value: String,
+    label: Markup,
+    chosen: bool,
 }
 
 impl Control<'_> {
     fn render(&self) -> Markup {
         match &self.field.kind {
             // Not a checkbox: an untouched one would send a "no" that nobody chose.
-            Kind::Boolean => {
-                self.group("radio", vec![("true".into(), html! { "Yes" }), ("false".into(), html! { "No" })])
-            }
-            Kind::One(choices) => self.group("radio", offers(choices)),
-            Kind::Many(choices) => self.group("checkbox", offers(choices)),
+            Kind::Boolean => self.group("radio", self.yes_and_no()),
+            Kind::One(choices) => self.group("radio", self.offers(choices)),
+            Kind::Many(choices) => self.group("checkbox", self.offers(choices)),
             _ => html! {
                 .field {
                     label.caption for=(self.id) { (self.caption()) }
@@ -134,19 +132,35 @@ impl Control<'_> {
         }
     }
 
+    fn yes_and_no(&self) -> Vec<Offer> {
+        let offer = |(value, label): (&str, &str)| Offer {
+            value: value.into(),
+            label: html! { (label) },
+            chosen: self.values.contains(&value),
+        };
+        [("true", "Yes"), ("false", "No")].map(offer).into()
+    }
+
+    fn offers(&self, choices: &[Choice]) -> Vec<Offer> {
+        let chosen: HashSet<_> = self.values.iter().copied().collect();
+        let offer = |(place, choice): (usize, &Choice)| Offer {
+            value: place.to_string(),
+            label: text::line(choice.label()),
+            chosen: chosen.contains(choice.text()),
+        };
+        choices.iter().enumerate().map(offer).collect()
+    }
+
     fn group(&self, input: &str, mut offers: Vec<Offer>) -> Markup {
-        let chosen: HashSet<_> = self.values.iter().copied().filter(|text| !text.is_empty()).collect();
         let (long, single) = (offers.len() > FEW_OPTIONS, input == "radio");
-        if long {
-            // What is chosen already must not lie out of sight.
-            offers.sort_by_key(|(value, _)| !chosen.contains(value.as_str()));
-        }
         if single && !self.field.required {
             // A radio button cannot be switched off.
-            offers.insert(
-                if long { chosen.len().min(1) } else { offers.len() },
-                (String::new(), html! { i { "No answer" } }),
-            );
+            let none = Offer { value: String::new(), label: html! { i { "No answer" } }, chosen: false };
+            offers.insert(if long { 0 } else { offers.len() }, none);
+        }
+        if long {
+            // What is chosen already must not lie out of sight.
+            offers.sort_by_key(|offer| !offer.chosen);
         }
         html! {
             fieldset.field id=(self.id) role=[single.then_some("radiogroup")]
@@ -155,10 +169,10 @@ impl Control<'_> {
                 legend.caption { (self.caption()) }
                 (self.about())
                 .options.long[long] {
-                    @for (value, label) in &offers {
+                    @for Offer { value, label, chosen } in &offers {
                         label.option {
                             input type=(input) name=(self.name) value=(value) autocomplete="off"
-                                checked[chosen.contains(value.as_str())] aria-invalid=[self.invalid()];
+                                checked[*chosen] aria-invalid=[self.invalid()];
                             (label)
                         }
                     }
