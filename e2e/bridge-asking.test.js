@@ -99,7 +99,9 @@ for (const { era, serverEra, config, pair } of PAIRS) {
 
     test("proxy-and-capability: host, without a dialog, declares nothing and fails at once", async (t) => {
       const { server, host } = await start(t, { options: ["--via", "host"] });
-      await assertUnanswered(server, call(host));
+      const result = call(host);
+      if (serverEra === "legacy") await assertUnanswered(server, result);
+      else await assert.rejects(result, { code: era === "modern" ? -32021 : -32603, message: /elicitation/ });
       assert.equal(declared(server), undefined);
     });
 

@@ -41,12 +41,12 @@ for (const { era, serverEra, config, pair } of PAIRS) {
       });
       const call = () => host.call("read", asks(serverEra, link()));
       assertOutcome(await call(), "pending");
+      assert.doesNotMatch(world.opened().join(), ANY_OF_THE_URL, "it is not opened before consent");
       await acceptInInbox(world, "Connect your calendar");
       const result = await until("the result", () => call().then((it) => !it.isError && it));
       assert.deepEqual([answersIn(result), host.questions], [[accept()], []]);
       assert.doesNotMatch(JSON.stringify(host.received), ANY_OF_THE_URL);
       assert.doesNotMatch(JSON.stringify(await audit(world)) + host.process.stderr, /t1ck3t/);
-      assert.doesNotMatch(world.opened().join(), ANY_OF_THE_URL);
     });
 
     test("proxy-and-capability: a bare elicitation capability means forms alone", async (t) => {
