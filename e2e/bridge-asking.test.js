@@ -235,3 +235,12 @@ test("timeout: --wait does not cut a dialog short", async (t) => {
   dialog.answer(OSLO);
   assert.deepEqual(answersIn(await slow), [OSLO]);
 });
+
+test("--via inbox: an answer that the host sends in advance never reaches the server", async (t) => {
+  const setup = { era: "modern", config: { eras: ["modern"] }, options: ["--via", "inbox", ...NO_WAIT] };
+  const { server, host } = await rawRig(t, setup);
+  const call = (params) => host.call("read", asks("modern", form()), params);
+  assertOutcome((await call({ inputResponses: { q0: OSLO } })).result, "pending");
+  await call({ inputResponses: { q0: OSLO }, requestState: "opaque/+=" });
+  assert.deepEqual(server.answers(), []);
+});

@@ -32,7 +32,7 @@ function followUp(world, previous) {
 
 for (const { era, serverEra, config, pair } of PAIRS) {
   describe(pair, () => {
-    test("url-mode: a host with forms alone never sees the link, in a dialog, a result or progress", async (t) => {
+    test("url-mode: a host with forms alone sees the link in no dialog and no result", async (t) => {
       const { world, host } = await rig(t, {
         era,
         config,
@@ -47,6 +47,13 @@ for (const { era, serverEra, config, pair } of PAIRS) {
       assert.deepEqual([answersIn(result), host.questions], [[accept()], []]);
       assert.doesNotMatch(JSON.stringify(host.received), ANY_OF_THE_URL);
       assert.doesNotMatch(JSON.stringify(await audit(world)) + host.process.stderr, /t1ck3t/);
+    });
+
+    test("progress does not hold the link", async (t) => {
+      const { host } = await rig(t, { era, config });
+      host.call("read", asks(serverEra, link()));
+      await until("progress", () => host.progress.some(({ message }) => /Waiting/.test(message)));
+      assert.doesNotMatch(JSON.stringify(host.received), ANY_OF_THE_URL);
     });
 
     test("proxy-and-capability: a bare elicitation capability means forms alone", async (t) => {

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { openQuestions } from "./support/cli.js";
 import { connect } from "./support/hosts.js";
 import { HUMAN, SCRIPTS } from "./support/options.js";
-import { answers } from "./support/person.js";
+import { answers, away } from "./support/person.js";
 import { assertRan, ERAS, MODERN, textOf } from "./support/protocol.js";
 import {
   accept,
@@ -18,7 +18,7 @@ import {
   link,
   METHODS,
 } from "./support/questions.js";
-import { asking, python, tapped } from "./support/servers.js";
+import { asking, everything, python, tapped } from "./support/servers.js";
 import { World } from "./support/world.js";
 
 const HOSTS = ERAS.flatMap((era) =>
@@ -121,4 +121,30 @@ test("directly, Python's modern server asks a modern host and refuses a legacy o
   const host = await connect(world, { ...setup, era: "modern" });
   assert.deepEqual(JSON.parse(textOf(await host.call("book"))), { guests: 2, note: null });
   await assert.rejects(connect(world, setup), { code: -32022 });
+});
+
+for (const serverEra of ERAS) {
+  for (const era of ERAS) {
+    test(`over http, a ${era} host's calls to a ${serverEra} server each get their own answer`, async (t) => {
+      const world = new World(t);
+      const server = await asking(world, serverEra, "http");
+      const host = await connect(world, { era, server, options, person: away });
+      const cities = ["Oslo", "Rome", "Bern"];
+      const results = cities.map((city) => ask(host, [form(city)]));
+      await host.question(cities.length - 1);
+      for (const dialog of host.questions.toReversed()) dialog.answer(accept({ city: dialog.message }));
+      assert.deepEqual(
+        (await Promise.all(results)).map(answersIn),
+        cities.map((city) => [accept({ city })]),
+      );
+    });
+  }
+}
+
+test("a modern host answers the real server-everything's form", async (t) => {
+  const person = answers(accept({ name: "Ada Lovelace" }));
+  const setup = { era: "modern", server: everything(), person, options: [...options, "--allow", "*"] };
+  const host = await connect(new World(t), setup);
+  assert.match(textOf(await host.call("trigger-elicitation-request")), /Ada Lovelace/);
+  assert.equal(Object.keys(host.questions[0].requestedSchema.properties).length, 13);
 });
