@@ -23,6 +23,7 @@
 //! # Ok(()) }
 //! ```
 
+pub mod host;
 pub mod server;
 
 pub use mayi_core::{Limits, Silence};

@@ -1,0 +1,44 @@
+use rmcp::{ErrorData, ServiceError};
+
+/// Why a connection or a call failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No server was added under this name.
+    #[error("there is no server named {0:?}")]
+    UnknownServer(String),
+    /// The server could not be started, reached or greeted.
+    #[error("cannot connect to {server}: {cause}")]
+    #[non_exhaustive]
+    Connect {
+        /// The server's name.
+        server: String,
+        /// What went wrong.
+        cause: String,
+    },
+    /// The server answered with an error.
+    #[error("the server replied with error {}: {}", .0.code.0, .0.message)]
+    Server(ErrorData),
+    /// The server asked for something that cannot be served: a mode that was not advertised, or a broken form.
+    #[error("the server's request was refused with error {}: {}", .0.code.0, .0.message)]
+    Refused(ErrorData),
+    /// The server needs a link to be followed, and the person declined or nobody consented.
+    #[error("the server needs a link to be opened first, and that was not agreed to")]
+    LinkNotOpened,
+    /// The server kept asking.
+    #[error("the server asked for input more than {0} times (limit rounds)")]
+    TooManyRounds(usize),
+    /// The connection failed, or the server's result was not valid.
+    #[error("{0}")]
+    Protocol(String),
+}
+
+impl From<ServiceError> for Error {
+    fn from(error: ServiceError) -> Self {
+        match error {
+            ServiceError::McpError(error) => Self::Server(error),
+            ServiceError::TransportClosed => Self::Protocol("the connection to the server has ended".into()),
+            other => Self::Protocol(other.to_string()),
+        }
+    }
+}

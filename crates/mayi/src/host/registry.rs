@@ -1,0 +1,133 @@
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::{Arc, Mutex};
+
+use mayi_core::Limits;
+use rmcp::service::DynService;
+use rmcp::{ClientHandler, RoleClient};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use super::{Connection, Error, Handlers, Modes, Server};
+use crate::lock;
+
+/// An app's named servers, and the handlers that answer them. Clones share both.
+#[derive(Clone)]
+pub struct Host {
+    pub(super) client: Arc<dyn DynService<RoleClient>>,
+    /// `None` until they are attached.
+    pub(super) handlers: watch::Sender<Option<Handlers>>,
+    pub(super) limits: Limits,
+    servers: Arc<Mutex<BTreeMap<String, Known>>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Known {
+    server: Server,
+    advertised: Modes,
+}
+
+/// A host's servers with the modes that each is told of, and no secrets. Store it in any serde format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Saved {
+    version: u32,
+    servers: BTreeMap<String, Known>,
+}
+
+const VERSION: u32 = 1;
+
+impl Host {
+    /// A host with no servers and no handlers.
+    ///
+    /// `client` gives the host's name and serves whatever is not elicitation: sampling, roots and
+    /// notifications. rmcp's `ClientConfig` will do, and so will `()`.
+    pub fn new(client: impl ClientHandler) -> Self {
+        Self {
+            client: Arc::new(client),
+            handlers: watch::Sender::new(None),
+            limits: Limits::default(),
+            servers: Arc::default(),
+        }
+    }
+
+    /// A host with the servers of an earlier one. `secrets` gives each server what was not saved.
+    ///
+    /// ```
+    /// use mayi::host::{Handlers, Host, Saved, Server};
+    /// let host = Host::new(());
+    /// host.add("git", Server::command("git-server", ["--stdio"]).env("TOKEN", "t0ken"));
+    /// let text = serde_json::to_string(&host.save())?;
+    ///
+    /// let host = Host::restore((), serde_json::from_str(&text)?, |_name, server| server.env("TOKEN", "t0ken"))?;
+    /// host.attach(Handlers::new());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn restore(
+        client: impl ClientHandler,
+        saved: Saved,
+        mut secrets: impl FnMut(&str, Server) -> Server,
+    ) -> Result<Self, Error> {
+        if saved.version > VERSION {
+            return Err(Error::Protocol("these servers were saved by a newer version of mayi".into()));
+        }
+        let servers = saved.servers.into_iter().map(|(name, known)| {
+            let server = secrets(&name, known.server);
+            (name, Known { advertised: known.advertised.within(server.modes), server })
+        });
+        Ok(Self { servers: Arc::new(Mutex::new(servers.collect())), ..Self::new(client) })
+    }
+
+    /// [Attaches](Host::attach) `handlers`.
+    #[must_use]
+    pub fn with_handlers(self, handlers: Handlers) -> Self {
+        self.attach(handlers);
+        self
+    }
+
+    /// Bounds on messages, forms and rounds.
+    #[must_use]
+    pub fn with_limits(self, limits: Limits) -> Self {
+        Self { limits, ..self }
+    }
+
+    /// Sets the handlers, also for connections that are open. It changes nothing that was advertised.
+    ///
+    /// A question that comes before any are attached waits five seconds for them, and is then cancelled.
+    pub fn attach(&self, handlers: Handlers) {
+        self.handlers.send_replace(Some(handlers));
+    }
+
+    /// Adds or replaces a server. It will be told of the modes that have a handler now, and that it allows.
+    pub fn add(&self, name: impl Into<String>, server: Server) {
+        let handled = self.handlers.borrow().as_ref().map_or(Modes::NONE, Handlers::modes);
+        lock(&self.servers).insert(name.into(), Known { advertised: handled.within(server.modes), server });
+    }
+
+    /// Forgets a server. Its open connections stay.
+    pub fn remove(&self, name: &str) {
+        lock(&self.servers).remove(name);
+    }
+
+    /// The servers' names, with the modes that each is told of.
+    pub fn servers(&self) -> Vec<(String, Modes)> {
+        lock(&self.servers).iter().map(|(name, known)| (name.clone(), known.advertised)).collect()
+    }
+
+    /// What [`Host::restore`] needs.
+    pub fn save(&self) -> Saved {
+        Saved { version: VERSION, servers: lock(&self.servers).clone() }
+    }
+
+    /// Starts or reaches a server that was added, and greets it.
+    pub async fn connect(&self, name: &str) -> Result<Connection, Error> {
+        let known =
+            lock(&self.servers).get(name).cloned().ok_or_else(|| Error::UnknownServer(name.into()))?;
+        Connection::open(self, name, &known.server, known.advertised).await
+    }
+}
+
+impl fmt::Debug for Host {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Host").field("servers", &self.servers()).finish_non_exhaustive()
+    }
+}
