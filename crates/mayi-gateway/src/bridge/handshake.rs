@@ -153,7 +153,12 @@ enum Met {
 
 async fn meet(gateway: &Gateway, host: &Profile, probe: Message, may_stand_in: bool) -> Met {
     let mut probe = pin!(gateway.upstream.exchange(probe, None));
-    let answer = timeout(SILENCE, &mut probe).await.ok();
+    let answer = if may_stand_in {
+        timeout(SILENCE, &mut probe).await.ok()
+    } else {
+        // The server may only be slow. The host decides when to fall back, as it would without mayi.
+        gateway.host.initializing.run_until_cancelled(&mut probe).await
+    };
     let answer = match answer {
         Some(answer) if is_modern(&answer) => answer,
         _ if !may_stand_in => return Met::Legacy(None),

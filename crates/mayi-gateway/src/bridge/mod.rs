@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use self::handshake::{Era, Greeting};
-pub(crate) use self::requests::on_request;
+pub(crate) use self::requests::{on_request, on_response};
 use crate::gate::Cleared;
 use crate::host::{Call, Profile};
 use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, MODERN, VERSION, may_ask};
@@ -39,6 +39,8 @@ pub(crate) struct Bridge {
     subscriptions: subscriptions::Subscriptions,
     /// A legacy server's open requests, each with the signal that it no longer wants the answer.
     requests: Mutex<HashMap<Id, CancellationToken>>,
+    /// The server's open requests that went to the host as they were. It may answer no others.
+    relayed: Mutex<HashSet<Id>>,
     /// Who waits for `notifications/elicitation/complete`, by elicitation id.
     completions: Mutex<HashMap<String, CancellationToken>>,
     /// The fingerprints of the server's questions that this process waits for.

@@ -23,6 +23,7 @@ pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origi
             .is_some_and(|host| host.capabilities["tasks"]["requests"]["elicitation"].is_object());
     let is_question = request.method() == Some("elicitation/create") && !is_hosts_task;
     if !is_question && !matches!(gateway.crossing(session.is_none()), Crossing::ToLegacy(_)) {
+        lock(&gateway.bridge.relayed).insert(id);
         return gateway.host.out.send(request);
     }
     if request.method() == Some("ping") {
@@ -49,6 +50,15 @@ pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origi
             gateway.upstream.out.send(response);
         }
     });
+}
+
+/// Passes on the host's response, if the host was asked. Else it could answer a question in a person's place.
+pub(crate) fn on_response(gateway: &Gateway, response: Message) {
+    if response.id().map_or(response.is_error(), |id| lock(&gateway.bridge.relayed).remove(id)) {
+        gateway.upstream.out.send(response);
+    } else {
+        tracing::warn!("dropped a response from the host to a request that it does not have");
+    }
 }
 
 /// Takes the server's `notifications/cancelled`. Returns it if it is about a request that the host has.

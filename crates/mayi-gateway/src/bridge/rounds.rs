@@ -64,7 +64,11 @@ impl Rounds<'_> {
             let may_need = response.is_error() || response.raw_body().contains("input_required");
             let body = if may_need { response.body() } else { Object::default() };
             let again = || first.clone().addressed(&upstream.ids.next());
-            request = if response.is_error() && body.read("code") == Some(URL_REQUIRED) {
+            // Without `elicitations`, the code is one that the server uses for something else.
+            let needs_links = response.is_error()
+                && body.read("code") == Some(URL_REQUIRED)
+                && body.child("data").get("elicitations").is_some();
+            request = if needs_links {
                 let links = self.required_links(&body)?;
                 if self.gateway.options.via != Via::Inbox && !call.is_modern && call.profile().shows_links() {
                     return Ok(response);

@@ -103,7 +103,11 @@ async fn read(gateway: &Gateway, call: &Call) -> Result<List, String> {
                 && tools.get(&name).is_none_or(|twin| twin.read_only);
             tools.insert(name, Arc::new(Tool { read_only, description: tool.read("description") }));
         }
-        let Some(cursor) = page.read::<String>("nextCursor") else {
+        // An empty cursor is a cursor, but some servers end with one, and start again when they get it.
+        let next = page
+            .read::<String>("nextCursor")
+            .filter(|next| !(cursors.contains(next) && cursors.contains("")));
+        let Some(cursor) = next else {
             let ttl = page.read("ttlMs").map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
             return Ok(List { tools, read_at: Instant::now(), ttl });
         };

@@ -33,6 +33,8 @@ pub(crate) struct Host {
     pub(crate) out: Outbox,
     /// Fires when the connection ends.
     pub(crate) gone: CancellationToken,
+    /// Fires when the host sends `initialize`.
+    pub(crate) initializing: CancellationToken,
     /// The work that must finish before the process does.
     pub(crate) tasks: TaskTracker,
     options: Arc<Options>,
@@ -54,6 +56,7 @@ impl Host {
         Arc::new(Self {
             out,
             gone: CancellationToken::new(),
+            initializing: CancellationToken::new(),
             tasks: TaskTracker::new(),
             options,
             scope,
@@ -98,6 +101,7 @@ impl Host {
         };
         if request.method() == Some("initialize") {
             *lock(&self.session) = Some(Arc::new(Profile::from_initialize(&request.body())));
+            self.initializing.cancel();
         }
         let call = Call::new(self, id, request);
         self.run_in_order(async move {

@@ -10,7 +10,7 @@ use crate::gate::{self, Catalog};
 use crate::host::{Call, Host};
 use crate::upstream::{Incoming, Upstream};
 use crate::wire::protocol::INVALID_REQUEST;
-use crate::wire::{Frame, Message, Outbox};
+use crate::wire::{Frame, Id, Message, Outbox};
 use crate::{Options, Server};
 
 pub(crate) struct Gateway {
@@ -82,12 +82,22 @@ impl Gateway {
             (Some(method), None) if gate::is_tool_call(method) => {
                 tracing::warn!("dropped a tools/call without an id: nobody could be told its outcome");
             }
-            (Some("notifications/cancelled"), None) if self.host.cancel(&message) => {}
+            (Some("notifications/cancelled"), None)
+                if self.host.cancel(&message) || self.is_late(&message) => {}
             (Some(_), None) => self.host.run_in_order(bridge::on_host_notice(self.clone(), message)),
-            (None, _) => {
-                self.host.answered(message).into_iter().for_each(|response| self.upstream.out.send(response))
-            }
+            (None, _) => self
+                .host
+                .answered(message)
+                .into_iter()
+                .for_each(|response| bridge::on_response(self, response)),
         }
+    }
+
+    /// Whether a cancellation names a request that has its response, while the server still knows the held
+    /// call by that id. The server would drop the call, and its next leg would wait for ever.
+    fn is_late(&self, notice: &Message) -> bool {
+        let id = notice.body().get("requestId").and_then(Id::parse);
+        id.is_some_and(|id| self.upstream.call_of(&id).is_some())
     }
 
     async fn serve(self: Arc<Self>, call: Arc<Call>) -> Message {
