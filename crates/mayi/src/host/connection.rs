@@ -2,9 +2,9 @@ use std::fmt;
 use std::sync::Mutex;
 
 use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, GetPromptRequest, GetPromptRequestParams,
-    GetPromptResult, JsonObject, ProtocolVersion, ReadResourceRequest, ReadResourceRequestParams,
-    ReadResourceResult,
+    CallToolRequest, CallToolRequestParams, CallToolResult, ErrorCode, GetPromptRequest,
+    GetPromptRequestParams, GetPromptResult, JsonObject, ProtocolVersion, ReadResourceRequest,
+    ReadResourceRequestParams, ReadResourceResult,
 };
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService};
 use rmcp::{Peer, RoleClient};
@@ -12,6 +12,7 @@ use tokio::sync::broadcast;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::answerer::Answerer;
+use super::error::greeting_failure;
 use super::rounds::Rounds;
 use super::service::Client;
 use super::{Era, Error, Host, Modes, Server, transport};
@@ -52,7 +53,7 @@ impl Connection {
             };
             // Some legacy servers exit on the modern probe, and some refuse `form` and `url`.
             let is_refusal = matches!(error, ClientInitializeError::JsonRpcError(_));
-            let cause = first_failure.get_or_insert_with(|| error.to_string());
+            let cause = first_failure.get_or_insert_with(|| greeting_failure(&error));
             match era {
                 Era::Auto => era = Era::Legacy,
                 Era::Legacy if is_refusal && advertised.form && !bare => bare = true,
@@ -88,7 +89,15 @@ impl Connection {
             (params.input_responses, params.request_state) = (responses, state);
             CallToolRequest::new(params).into()
         };
-        Rounds::new(&self.running).run(request).await
+        match Rounds::new(&self.running).run(&request).await {
+            // The tool wants arguments mirrored in headers, and the transport learns which from the list.
+            Err(Error::Server(error)) if error.code == ErrorCode::HEADER_MISMATCH => {
+                self.peer().clear_response_cache().await;
+                self.peer().list_all_tools().await?;
+                Rounds::new(&self.running).run(&request).await
+            }
+            result => result,
+        }
     }
 
     /// Gets a prompt, and serves its questions.

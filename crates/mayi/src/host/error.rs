@@ -1,3 +1,5 @@
+use rmcp::service::ClientInitializeError;
+use rmcp::transport::DynamicTransportError;
 use rmcp::{ErrorData, ServiceError};
 
 /// Why a connection or a call failed.
@@ -38,7 +40,23 @@ impl From<ServiceError> for Error {
         match error {
             ServiceError::McpError(error) => Self::Server(error),
             ServiceError::TransportClosed => Self::Protocol("the connection to the server has ended".into()),
+            ServiceError::TransportSend(error) => Self::Protocol(transport_failure(&error)),
             other => Self::Protocol(other.to_string()),
         }
     }
+}
+
+/// Why a greeting failed, without the names of rmcp's types.
+pub(super) fn greeting_failure(error: &ClientInitializeError) -> String {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => greeting_failure(fallback),
+        ClientInitializeError::TransportError { error, .. } => transport_failure(error),
+        ClientInitializeError::JsonRpcError(error) => Error::Server(error.clone()).to_string(),
+        ClientInitializeError::ConnectionClosed(_) => "the server ended without a greeting".into(),
+        other => other.to_string(),
+    }
+}
+
+fn transport_failure(error: &DynamicTransportError) -> String {
+    error.error.to_string().trim_start_matches("Client error: ").into()
 }

@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use rmcp::model::{ClientConfig, ClientResult, CustomResult, ServerNotification, ServerRequest};
+use rmcp::model::{
+    ClientConfig, ClientResult, CustomResult, ProtocolVersion, ServerNotification, ServerRequest,
+};
 use rmcp::service::{DynService, NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleClient, Service};
 use serde_json::{Value, json};
@@ -79,6 +81,10 @@ impl Service<RoleClient> for Client {
             .filter(|(_, is_on)| *is_on && !self.bare);
         let modes: Value = modes.map(|(mode, _)| (mode, json!({}))).collect();
         let mut info = self.app.get_info();
+        if !info.protocol_version.has_initialize() {
+            // Only `initialize` reads this.
+            info.protocol_version = ProtocolVersion::LATEST_WITH_INITIALIZE;
+        }
         info.capabilities.elicitation =
             serde_json::from_value(modes).ok().filter(|_| advertised.form || advertised.url);
         info

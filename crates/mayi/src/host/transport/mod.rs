@@ -1,16 +1,20 @@
 //! Transports that hand rmcp a question as raw JSON. Its own form types drop `pattern` and the like,
 //! and an answer must be checked against those.
 
+#[cfg(feature = "http-client")]
+mod http;
 mod stdio;
+mod untyped;
 
 use rmcp::RoleClient;
-use rmcp::model::{CustomRequest, CustomResult, ServerJsonRpcMessage, ServerRequest, ServerResult};
+use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt as _, RunningService};
-use serde_json::Value;
+use rmcp::transport::Transport;
+use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use super::server::Place;
-use super::service::{Client, ELICIT};
+use super::service::Client;
 
 pub(super) type Greeted = Result<RunningService<RoleClient, Client>, ClientInitializeError>;
 
@@ -21,6 +25,7 @@ pub(super) async fn serve(
     lifecycle: ClientLifecycleMode,
 ) -> Result<Greeted, String> {
     let (settings, private) = server.secrets()?;
+    let closed = client.answerer.closed.clone();
     match &server.place {
         Place::Command { program, args } => {
             let mut command = tokio::process::Command::new(program);
@@ -33,25 +38,44 @@ pub(super) async fn serve(
             command.args(args).args(private).envs(settings);
             let child = stdio::Child::start(command, client.answerer.limits.message_bytes);
             let child = child.map_err(|error| format!("cannot start `{program}`: {error}"))?;
-            Ok(client.serve_with_lifecycle(child, lifecycle).await)
+            Ok(client.serve_with_lifecycle(Watched { inner: child, closed }, lifecycle).await)
         }
-        Place::Url(_) => Err("HTTP servers are not wired up".into()),
+        #[cfg(feature = "http-client")]
+        Place::Url(url) => {
+            let url = private.first().copied().unwrap_or(url);
+            let remote = http::open(url, &settings, client.answerer.limits, closed.clone())?;
+            Ok(client.serve_with_lifecycle(Watched { inner: remote, closed }, lifecycle).await)
+        }
+        #[cfg(not(feature = "http-client"))]
+        Place::Url(_) => Err("a server with a URL needs mayi's feature `http-client`".into()),
     }
 }
 
-/// Reads a message, and leaves the questions in it untyped.
-fn parse(text: &[u8]) -> serde_json::Result<ServerJsonRpcMessage> {
-    let mut message: Value = serde_json::from_slice(text)?;
-    let id = serde_json::from_value(message["id"].clone());
-    match id {
-        Ok(id) if message["method"] == ELICIT => {
-            let request = CustomRequest::new(ELICIT, Some(message["params"].take()));
-            Ok(ServerJsonRpcMessage::request(ServerRequest::CustomRequest(request), id))
+/// Unwraps questions, and withdraws the open ones as soon as the server is gone.
+struct Watched<T> {
+    inner: T,
+    closed: CancellationToken,
+}
+
+impl<T: Transport<RoleClient>> Transport<RoleClient> for Watched<T> {
+    type Error = T::Error;
+
+    fn send(
+        &mut self,
+        message: ClientJsonRpcMessage,
+    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
+        self.inner.send(message)
+    }
+
+    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
+        let message = self.closed.run_until_cancelled(self.inner.receive()).await.flatten();
+        if message.is_none() {
+            self.closed.cancel();
         }
-        Ok(id) if message["result"]["resultType"] == "input_required" => Ok(ServerJsonRpcMessage::response(
-            ServerResult::CustomResult(CustomResult(message["result"].take())),
-            id,
-        )),
-        _ => serde_json::from_slice(text),
+        message.map(untyped::unwrap)
+    }
+
+    async fn close(&mut self) -> Result<(), T::Error> {
+        self.inner.close().await
     }
 }

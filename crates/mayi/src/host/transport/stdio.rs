@@ -57,7 +57,7 @@ impl Transport<RoleClient> for Child {
                 .await?
                 .inspect_err(|error| tracing::error!("cannot read the server (limit message-bytes): {error}"))
                 .ok()?;
-            match super::parse(&line) {
+            match super::untyped::parse(&line) {
                 Ok(message) => return Some(message),
                 Err(_) if line.trim_ascii().is_empty() => {}
                 Err(error) => tracing::warn!("the server wrote a line that is not MCP: {error}"),
