@@ -3,8 +3,10 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
+import { describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import { protectedServer } from "./servers/oauth.js";
+import { PAIRS } from "./support/questions.js";
 import { connectRaw, RawHost } from "./support/raw-host.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
@@ -53,9 +55,25 @@ function tokenFiles(world) {
   return names.map((name) => join(world.home, name));
 }
 
-for (const era of ["legacy", "modern"]) {
-  test(`a ${era} host's first request signs in, with PKCE, the resource and the least scope`, async (t) => {
-    const { world, server, signIn, assertNoLeak } = await rig(t);
+describe("a sign-in that outlasts mayi's wait for a probe", { concurrency: true }, () => {
+  for (const { era, serverEra, pair } of PAIRS) {
+    test(pair, async (t) => {
+      const { world, server, provider, start, nextLink } = await rig(t, { era: serverEra });
+      const { host, opening } = start({ era });
+      const link = await nextLink();
+      await sleep(5_500);
+      await fetch(link);
+      assert.ok((await opening).result, JSON.stringify(await opening));
+      provider.access.clear();
+      assert.equal(await scopes(host), "read");
+      assert.deepEqual([world.opened().length, server.runs, provider.grants], [1, 1, ["code", "refresh"]]);
+    });
+  }
+});
+
+for (const { era, serverEra, pair } of PAIRS) {
+  test(`${pair}: the first request signs in, with PKCE, the resource and the least scope`, async (t) => {
+    const { world, server, signIn, assertNoLeak } = await rig(t, { era: serverEra });
     assert.equal(await scopes(await signIn({ era })), "read");
     assert.equal(world.opened().length, 1);
     const query = new URL(world.opened()[0]).searchParams;

@@ -16,6 +16,7 @@ import {
 import { createMcpExpressApp } from "@modelcontextprotocol/sdk/server/express.js";
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+import { createMcpHandler, McpServer as ModernServer } from "@modelcontextprotocol/server";
 
 class Provider {
   /** Whether the person says no. */
@@ -87,8 +88,27 @@ class Provider {
   }
 }
 
-/** Starts it. With `client`, it knows that client alone and registers no other. */
-export async function protectedServer(world, { client } = {}) {
+/** Serves one request as a modern-only server. */
+async function serveModern(state, { auth, body, headers }, response) {
+  const build = () => {
+    const server = new ModernServer({ name: "protected", version: "1.0.0" });
+    server.registerTool("scopes", { annotations: { readOnlyHint: true } }, () => {
+      state.runs += 1;
+      return { content: [{ type: "text", text: auth.scopes.join(" ") }] };
+    });
+    return server;
+  };
+  const request = new Request(state.url, { method: "POST", headers, body: JSON.stringify(body) });
+  const handler = createMcpHandler(build, { legacy: "reject" });
+  response.on("close", () => handler.close());
+  const reply = await handler.fetch(request);
+  response.writeHead(reply.status, Object.fromEntries(reply.headers));
+  for await (const chunk of reply.body ?? []) response.write(chunk);
+  response.end();
+}
+
+/** Starts it, in one `era`. With `client`, it knows that client alone and registers no other. */
+export async function protectedServer(world, { client, era = "legacy" } = {}) {
   const app = createMcpExpressApp();
   const listener = app.listen(0, "127.0.0.1");
   await once(listener, "listening");
@@ -108,6 +128,7 @@ export async function protectedServer(world, { client } = {}) {
     })(...args),
   );
   app.post("/mcp", async (request, response) => {
+    if (era === "modern") return serveModern(state, request, response);
     const server = new McpServer({ name: "protected", version: "1.0.0" });
     server.registerTool("scopes", { annotations: { readOnlyHint: true } }, ({ authInfo }) => {
       state.runs += 1;
