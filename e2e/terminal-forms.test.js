@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as cli from "./support/cli.js";
 import { SCRIPTS } from "./support/options.js";
+import { at, choose } from "./support/prompts.js";
 import { assertOutcome, assertRan } from "./support/protocol.js";
 import { rig } from "./support/rig.js";
 import * as terminal from "./support/terminal.js";
@@ -34,29 +35,6 @@ async function asked(t, params, { options = [] } = {}) {
     return server.calls().at(-1).inputResponses.q;
   };
   return { world, question, id: question.id, sent };
-}
-
-/** Moves the cursor of the menu in sight to `choice`, and takes it. */
-async function choose(tty, choice) {
-  const rows = await until(`a menu with ${choice}`, () => {
-    const rows =
-      tty
-        .screen()
-        .split(/^\? .*$/m)
-        .slice(1)
-        .at(-1)
-        ?.split("\n") ?? [];
-    return rows.some((row) => row.slice(2) === choice) && rows.at(-1).endsWith("]") && rows;
-  });
-  const steps = rows.findIndex((row) => row.slice(2) === choice) - rows.findIndex((row) => row[0] === ">");
-  tty.press(...Array(Math.abs(steps)).fill(steps > 0 ? "Down" : "Up"), "Enter");
-}
-
-/** Waits for the prompt with this label, and presses keys or enters text there. */
-async function at(tty, label, input) {
-  await tty.showsOnScreen(`? ${label}:`);
-  if (Array.isArray(input)) tty.press(...input);
-  else tty.enter(input);
 }
 
 describe("forms without a terminal", () => {

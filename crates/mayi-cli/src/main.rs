@@ -1,8 +1,10 @@
 //! The `mayi` binary: arguments, terminal prompts and wiring.
 
 mod audit;
+mod call;
 mod demo;
 mod inbox;
+mod input;
 mod log;
 mod options;
 mod prompt;
@@ -28,10 +30,14 @@ enum Command {
     Demo(demo::Args),
     /// Stand in front of an MCP server, and ask a person before it acts
     Wrap(wrap::Args),
+    /// Call a server's tool from the terminal, and answer its questions
+    Call(call::Args),
     /// See and decide the questions that wait
     Inbox(inbox::Args),
     /// Print or verify the record of every question and decision
     Audit(audit::Args),
+    #[command(name = call::dialog::COMMAND, hide = true)]
+    Dialog,
 }
 
 fn main() -> ExitCode {
@@ -49,6 +55,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         match command {
             Command::Demo(args) => demo::run(args).await,
             Command::Wrap(args) => wrap::run(args).await,
+            Command::Call(args) => Ok(call::run(args).await),
+            Command::Dialog => call::dialog::serve().await,
             Command::Inbox(args) => inbox::run(args).await,
             Command::Audit(args) => audit::run(args).await,
         }

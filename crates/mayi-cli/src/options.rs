@@ -88,12 +88,12 @@ impl Flags {
     }
 }
 
-fn seconds(text: &str) -> Result<Duration, &'static str> {
+pub(crate) fn seconds(text: &str) -> Result<Duration, &'static str> {
     let seconds = text.parse().ok().filter(|seconds| (0.0..=YEAR).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds, from 0 to a year")
 }
 
-fn limit(text: &str) -> Result<(String, usize), &'static str> {
+pub(crate) fn limit(text: &str) -> Result<(String, usize), &'static str> {
     let parts = text.split_once('=').and_then(|(name, value)| Some((name.into(), value.parse().ok()?)));
     parts.ok_or("expected NAME=N, such as rounds=64")
 }

@@ -51,14 +51,19 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 }
 
 /// No error here quotes a URL or a header's value: either may hold a secret.
-fn remote(url: &str, headers: &[String]) -> anyhow::Result<Remote> {
+pub(crate) fn remote(url: &str, headers: &[String]) -> anyhow::Result<Remote> {
     let mut remote = Remote::new(url).map_err(|error| anyhow!("{error} (a command goes after --)"))?;
-    for header in headers {
-        let (name, value) = header.split_once(':').context("--header takes the form 'Name: value'")?;
-        let value = expand(value).map_err(|error| anyhow!("--header {name}: {error}"))?;
+    for text in headers {
+        let (name, value) = header(text)?;
         remote = remote.with_header(name, &value)?;
     }
     Ok(remote)
+}
+
+/// The name and the value in a `--header`.
+pub(crate) fn header(text: &str) -> anyhow::Result<(&str, String)> {
+    let (name, value) = text.split_once(':').context("--header takes the form 'Name: value'")?;
+    Ok((name, expand(value).map_err(|error| anyhow!("--header {name}: {error}"))?))
 }
 
 fn oauth_client(id: Option<String>, port: Option<u16>) -> OAuthClient {

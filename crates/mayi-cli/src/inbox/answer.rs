@@ -1,16 +1,14 @@
 //! `mayi inbox answer` and `mayi inbox approve`: the two ways to say yes.
 
-use anyhow::{Context as _, bail, ensure};
+use anyhow::{bail, ensure};
 use inquire::InquireError;
-use mayi_core::form::Form;
-use mayi_core::json::Exact;
-use mayi_core::text::visible_line;
 use mayi_core::{Content, Outcome, Question, Stage};
 use mayi_inbox::{Entry, Error, Store};
 
 use super::terminal::{is_attended, note, print};
 use super::{decide, view};
-use crate::prompt;
+use crate::input;
+use crate::prompt::{self, Venue};
 
 pub(super) async fn approve(store: &Store, id: &str) -> anyhow::Result<()> {
     let entry = open_entry(store, id).await?;
@@ -30,7 +28,7 @@ pub(super) async fn answer(store: &Store, id: &str, json: Option<&str>) -> anyho
     let entry = open_entry(store, id).await?;
     let outcome = match (&entry.question, json) {
         (Question::Form(asked), Some(json)) => {
-            let content = content(&asked.form, json)?;
+            let content = input::fitted(&asked.form, &input::object(json, "the answer")?)?;
             show(&entry);
             if asked.form.secret_field().is_some() && !is_attended() {
                 note(prompt::SECRET_WARNING);
@@ -44,8 +42,8 @@ pub(super) async fn answer(store: &Store, id: &str, json: Option<&str>) -> anyho
         (question, None) => {
             show(&entry);
             match question {
-                Question::Form(asked) => prompt::fill(&asked.form),
-                _ => prompt::ask(question).await,
+                Question::Form(asked) => prompt::fill(&asked.form, Venue::Inbox),
+                _ => prompt::ask(question, Venue::Inbox).await,
             }
         }
     };
@@ -81,23 +79,4 @@ async fn record(store: &Store, entry: &Entry, outcome: Outcome) -> anyhow::Resul
     decide(store, &entry.id, outcome.clone()).await??;
     prompt::open_if_consented(&entry.question, &outcome).await;
     Ok(print(&format!("{done} {}.\n", entry.id))?)
-}
-
-/// The checked values in `json`, or on stdin if it is `-`. No error quotes a value, which may be a secret.
-fn content(form: &Form, json: &str) -> anyhow::Result<Content> {
-    let json = if json == "-" { std::io::read_to_string(std::io::stdin())? } else { json.to_owned() };
-    let serde_json::Value::Object(content) = serde_json::from_str(&json).context("the answer is not JSON")?
-    else {
-        bail!("the answer must be a JSON object with a key for each field");
-    };
-    // A `Value` keeps only the last of two equal keys.
-    Exact::parse(&json).context("the answer is ambiguous")?;
-    // The check would drop a misspelt key without a word.
-    if let Some(key) = content.keys().find(|key| form.fields().iter().all(|field| field.name != **key)) {
-        let keys: Vec<_> =
-            form.fields().iter().map(|field| format!("`{}`", visible_line(&field.name))).collect();
-        let keys = if keys.is_empty() { "none".into() } else { keys.join(", ") };
-        bail!("the form has no field `{}`; it has {keys}", visible_line(key));
-    }
-    form.check(&content).context("the answer does not fit the form")
 }

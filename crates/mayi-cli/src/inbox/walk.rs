@@ -5,7 +5,7 @@ use mayi_inbox::Store;
 
 use super::terminal::note;
 use super::{decide, view};
-use crate::prompt;
+use crate::prompt::{self, Venue};
 
 pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
     let mut seen = 0;
@@ -21,7 +21,7 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
         };
         seen = entry.seq;
         note(&format!("\n{}", view::whole(entry)));
-        let outcome = match prompt::ask(&entry.question).await {
+        let outcome = match prompt::ask(&entry.question, Venue::Inbox).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => continue,
             Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => return Ok(()),

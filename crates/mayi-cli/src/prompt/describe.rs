@@ -32,7 +32,7 @@ pub(crate) fn describe(question: &Question, server: &str) -> String {
 }
 
 /// Each line starts with a bar, so that a server's text cannot pass for mayi's.
-pub(super) fn quoted(text: &str) -> String {
+pub(crate) fn quoted(text: &str) -> String {
     visible(text).split('\n').map(|line| format!("  │ {line}")).collect::<Vec<_>>().join("\n")
 }
 

@@ -7,16 +7,15 @@ use mayi_core::text::visible_line;
 use mayi_core::{Content, Outcome};
 
 use super::field::{self, PAGE};
-use super::{CANCEL, DECLINE, SKIP, menu, outcome};
+use super::{CANCEL, CHANGE, DECLINE, SKIP, Venue};
 use crate::inbox::terminal::note;
 
 pub(crate) const SECRET_WARNING: &str =
     "Warning: this asks for a secret, and the server will get it. Go on only if you trust the server.";
-const CHANGE: &str = "Change a field";
 const SEND: &str = "Send";
 
 /// Asks for every field, and sends nothing before the person has seen it all. `None` means skipped.
-pub(crate) fn fill(form: &Form) -> InquireResult<Option<Outcome>> {
+pub(crate) fn fill(form: &Form, venue: Venue) -> InquireResult<Option<Outcome>> {
     // A secret is never shown, so its default would be sent unseen.
     let start = |field: &Field| if field.secret { Vec::new() } else { field.default_draft() };
     let mut drafts: Vec<_> = form.fields().iter().map(start).collect();
@@ -28,11 +27,11 @@ pub(crate) fn fill(form: &Form) -> InquireResult<Option<Outcome>> {
         let checked = review(form, &drafts);
         let first = if drafts.is_empty() { SKIP } else { CHANGE };
         let choices = [first, SEND, DECLINE, CANCEL].into_iter().chain((first != SKIP).then_some(SKIP));
-        match (menu(choices.collect())?, checked) {
+        match (venue.menu(choices.collect())?, checked) {
             (SEND, Ok(content)) => return Ok(Some(Outcome::Accepted(content))),
             (SEND, Err(_)) => note("Not sent: change the fields marked ✗ first."),
             (CHANGE, _) => _ = unless_escaped(change(form, &mut drafts))?,
-            (choice, _) => return outcome(choice),
+            (choice, _) => return venue.outcome(choice),
         }
     }
 }

@@ -3,24 +3,24 @@
 use inquire::error::InquireResult;
 use mayi_core::{Content, Link, Outcome, Question, Stage};
 
-use super::{CANCEL, CANCEL_CALL, DECLINE, SKIP, menu, outcome};
+use super::{CANCEL, CANCEL_CALL, DECLINE, SKIP, Venue};
 use crate::inbox::terminal::note;
 
 const OPEN: &str = "Open the link";
 const AGAIN: &str = "Open the link again";
 const RETRY: &str = "Retry";
 
-pub(super) async fn ask(link: &Link) -> InquireResult<Option<Outcome>> {
+pub(super) async fn ask(link: &Link, venue: Venue) -> InquireResult<Option<Outcome>> {
     loop {
         let choices = match link.stage {
             Stage::Consent => vec![SKIP, OPEN, DECLINE, CANCEL],
             Stage::Retry => vec![SKIP, AGAIN, RETRY, CANCEL_CALL],
             _ => vec![SKIP, AGAIN, CANCEL_CALL],
         };
-        match menu(choices)? {
+        match venue.menu(choices)? {
             AGAIN => open(link).await,
             OPEN | RETRY => return Ok(Some(Outcome::Accepted(Content::new()))),
-            choice => return outcome(choice),
+            choice => return venue.outcome(choice),
         }
     }
 }

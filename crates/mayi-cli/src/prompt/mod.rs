@@ -11,48 +11,67 @@ use inquire::error::InquireResult;
 use inquire::{Select, Text};
 use mayi_core::{Content, Outcome, Question};
 
-pub(crate) use self::describe::describe;
+pub(crate) use self::describe::{describe, quoted};
 pub(crate) use self::form::{SECRET_WARNING, fill};
 pub(crate) use self::link::open_if_consented;
 
 const SKIP: &str = "Skip for now";
 const APPROVE: &str = "Approve";
 const FILL: &str = "Fill in the form";
+const CHANGE: &str = "Change a field";
 const ACCEPT: &str = "Accept";
 const DECLINE: &str = "Decline";
 const CANCEL: &str = "Cancel";
 const CANCEL_CALL: &str = "Cancel the call";
 
 /// Asks for a decision. `None` means that the person skipped it; Esc and Ctrl-C are errors.
-pub(crate) async fn ask(question: &Question) -> InquireResult<Option<Outcome>> {
+pub(crate) async fn ask(question: &Question, venue: Venue) -> InquireResult<Option<Outcome>> {
     match question {
-        Question::Approval(_) => outcome(menu(vec![SKIP, APPROVE, DECLINE, CANCEL_CALL])?),
+        Question::Approval(_) => venue.outcome(venue.menu(vec![SKIP, APPROVE, DECLINE, CANCEL_CALL])?),
         Question::Form(asked) => {
             let proceed = if asked.form.fields().is_empty() { ACCEPT } else { FILL };
-            match menu(vec![SKIP, proceed, DECLINE, CANCEL])? {
-                FILL => fill(&asked.form),
-                choice => outcome(choice),
+            match venue.menu(vec![SKIP, proceed, DECLINE, CANCEL])? {
+                FILL => fill(&asked.form, venue),
+                choice => venue.outcome(choice),
             }
         }
-        Question::Link(link) => link::ask(link).await,
+        Question::Link(link) => link::ask(link, venue).await,
         _ => Ok(None),
     }
 }
 
-/// The first choice must be harmless. Typing selects nothing, so stray keys cannot say yes.
-fn menu(choices: Vec<&'static str>) -> InquireResult<&'static str> {
-    Select::new("Your decision:", choices)
-        .without_filtering()
-        .with_help_message("↑↓ to move, Enter to choose, Esc to leave")
-        .prompt()
+/// Where a question is put, which decides what can be done with it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Venue {
+    /// It can wait for later, and a reason for declining is kept.
+    Inbox,
+    /// It cannot wait, and MCP has no place for a reason.
+    Call,
 }
 
-/// What the choices that the menus share come to.
-fn outcome(choice: &str) -> InquireResult<Option<Outcome>> {
-    Ok(match choice {
-        APPROVE | ACCEPT => Some(Outcome::Accepted(Content::new())),
-        DECLINE => Some(Outcome::Declined(Some(Text::new("Reason (optional):").prompt()?))),
-        CANCEL | CANCEL_CALL => Some(Outcome::Cancelled),
-        _ => None,
-    })
+impl Venue {
+    /// The first choice must be harmless. Typing selects nothing, so stray keys cannot say yes.
+    fn menu(self, mut choices: Vec<&'static str>) -> InquireResult<&'static str> {
+        let mut help = "↑↓ to move, Enter to choose, Esc to leave";
+        if self == Self::Call {
+            help = "↑↓ to move, Enter to choose, Esc to cancel";
+            choices.retain(|choice| *choice != SKIP);
+            // Every menu ends with a way to cancel.
+            if !matches!(choices[..], [FILL | CHANGE, ..]) {
+                choices.rotate_right(1);
+            }
+        }
+        Select::new("Your decision:", choices).without_filtering().with_help_message(help).prompt()
+    }
+
+    /// What the choices that the menus share come to.
+    fn outcome(self, choice: &str) -> InquireResult<Option<Outcome>> {
+        Ok(match choice {
+            APPROVE | ACCEPT => Some(Outcome::Accepted(Content::new())),
+            DECLINE if self == Self::Call => Some(Outcome::Declined(None)),
+            DECLINE => Some(Outcome::Declined(Some(Text::new("Reason (optional):").prompt()?))),
+            CANCEL | CANCEL_CALL => Some(Outcome::Cancelled),
+            _ => None,
+        })
+    }
 }
