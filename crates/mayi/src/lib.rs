@@ -25,6 +25,7 @@
 
 pub mod host;
 pub mod server;
+pub mod testing;
 
 pub use mayi_core::{Limits, Silence};
 pub use rmcp;

@@ -4,7 +4,7 @@
 use std::fmt::{self, Display};
 use std::sync::Arc;
 
-use mayi_core::{Digest, Link};
+use mayi_core::Link;
 use rmcp::handler::server::common::{AsRequestContext, FromContextPart};
 use rmcp::model::{CreateMessageRequestParams, CreateMessageResult, ListRootsResult};
 use rmcp::service::RequestContext;
@@ -17,7 +17,6 @@ use serde_json::{Value, json};
 use super::question::Shape;
 use super::session::Session;
 use super::{Answer, Error, Input, Question, Values, Visit, forms};
-use crate::lock;
 
 /// Asks the person behind a request. Take it as an argument of a tool or prompt handler, or get it with
 /// [`Ask::from_context`].
@@ -158,8 +157,7 @@ impl Ask {
     /// Consent to open an http or https link. A link that differs on each run must come from [`Ask::remember`].
     pub fn url(&self, message: impl Into<String>, url: impl Into<String>) -> Question<'_, Visit> {
         let (message, url) = (message.into(), url.into());
-        let identity = Digest::of(&["visit", &self.scope, &message, &url]);
-        let name = lock(&self.session.journal).slot(identity);
+        let name = self.session.slot(&["visit", &self.scope, &message, &url]);
         let link = Link::new(&message, url).map(Shape::Link).map_err(forms::invalid);
         Question::new(self, message, link, move |_, id| {
             Ok(Answer::Accepted(Visit { ask: self.clone(), elicitation_id: id.into(), name: name.clone() }))
@@ -168,7 +166,13 @@ impl Ask {
 
     /// A message from the client's model.
     pub fn sample(&self, params: CreateMessageRequestParams) -> Input<'_, CreateMessageResult> {
-        let declared = self.session.require(self.can_sample(), json!({"sampling": {}}));
+        let declared = if params.tools.is_some() || params.tool_choice.is_some() {
+            let sampling = self.session.capabilities.sampling.as_ref();
+            self.session
+                .require(sampling.is_some_and(|it| it.tools.is_some()), json!({"sampling": {"tools": {}}}))
+        } else {
+            self.session.require(self.can_sample(), json!({"sampling": {}}))
+        };
         let params = declared.and_then(|()| serde_json::to_value(params).map_err(forms::invalid));
         Input::new(self, "sampling/createMessage", params)
     }
@@ -177,52 +181,6 @@ impl Ask {
     pub fn roots(&self) -> Input<'_, ListRootsResult> {
         let declared = self.session.require(self.can_list_roots(), json!({"roots": {}}));
         Input::new(self, "roots/list", declared.map(|()| json!({})))
-    }
-
-    /// Computes a value once for the whole call, however often the handler runs. The same key gives the same value.
-    ///
-    /// The value travels in the call's encrypted state, so keep it small.
-    pub async fn remember<T, F>(&self, key: &str, compute: impl FnOnce() -> F) -> Result<T, Error>
-    where
-        T: Serialize + DeserializeOwned,
-        F: Future<Output = T>,
-    {
-        self.try_remember(key, || async { Ok(compute().await) }).await
-    }
-
-    /// Like [`Ask::remember`], for work that can fail. A failure is not remembered.
-    pub async fn try_remember<T, F>(&self, key: &str, compute: impl FnOnce() -> F) -> Result<T, Error>
-    where
-        T: Serialize + DeserializeOwned,
-        F: Future<Output = Result<T, Error>>,
-    {
-        self.keep(format!("memo {key}"), compute).await
-    }
-
-    pub(super) async fn keep<T, F>(&self, key: String, compute: impl FnOnce() -> F) -> Result<T, Error>
-    where
-        T: Serialize + DeserializeOwned,
-        F: Future<Output = Result<T, Error>>,
-    {
-        if let Some(value) = self.recall(&key)? {
-            return Ok(value);
-        }
-        let value = self.session.shield(compute()).await?;
-        self.note(&key, &value)?;
-        Ok(value)
-    }
-
-    pub(super) fn recall<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, Error> {
-        let value = lock(&self.session.journal).memo(&format!("{}/{key}", self.scope)).cloned();
-        let value = value.map(serde_json::from_value).transpose();
-        value.map_err(|error| Error::new(format!("The {key} cannot be read back: {error}")))
-    }
-
-    pub(super) fn note(&self, key: &str, value: &impl Serialize) -> Result<(), Error> {
-        let value = serde_json::to_value(value)
-            .map_err(|error| Error::new(format!("The {key} cannot be kept: {error}")))?;
-        lock(&self.session.journal).note(&format!("{}/{key}", self.scope), value);
-        Ok(())
     }
 
     fn shape(&self, schema: &Value) -> Result<Shape, Error> {

@@ -58,6 +58,10 @@ impl Error {
         Self { kind, data: data.into(), is_protocol: false }
     }
 
+    pub(super) fn ended() -> Self {
+        Self::of(ErrorKind::Ended, "The request is over, so it can neither ask nor remember")
+    }
+
     pub(super) fn protocol(kind: ErrorKind, data: ErrorData) -> Self {
         Self { kind, data: data.into(), is_protocol: true }
     }

@@ -79,7 +79,8 @@ impl<S: ServerHandler> Asking<S> {
                     *lock(&session.journal) =
                         Journal::resume(record, subject.responses.take().unwrap_or_default())
                 }
-                Err(refusal) => drop(context.extensions.insert(Refused(refusal))),
+                Err(state::Refusal::Unreadable(error)) => drop(context.extensions.insert(Refused(error))),
+                Err(state::Refusal::Final(error)) => return Err(error),
             }
         }
         context.extensions.insert(Ask { session: session.clone(), scope: "".into() });
@@ -105,7 +106,7 @@ impl<S: ServerHandler> Asking<S> {
 }
 
 fn suspend(session: &Session, binding: &Digest) -> Result<InputRequiredResult, Error> {
-    let (record, requests) = std::mem::take(&mut *lock(&session.journal)).suspend();
+    let (record, requests) = lock(&session.journal).suspend();
     let limits = &session.settings.limits;
     let stop = |why: String| {
         Error::new(format!("{why} {}", lock(&session.overflow).take().unwrap_or_default()).trim_end())

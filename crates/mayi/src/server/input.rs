@@ -48,7 +48,7 @@ impl<'a, T: DeserializeOwned + 'a> IntoFuture for Input<'a, T> {
             let result = ask.session.send(request, deadline(ask.session.settings.timeout)).await?;
             let result =
                 result.map_err(|why| Error::of(ErrorKind::Unanswered, format!("{method} failed: {why}")))?;
-            serde_json::from_value(result).map_err(|error| {
+            serde_json::from_value(result.result).map_err(|error| {
                 Error::of(
                     ErrorKind::InvalidAnswer,
                     format!("The client's result for {method} is not valid: {error}"),

@@ -13,6 +13,8 @@ use serde_json::Value;
 pub(super) struct Record {
     pub(super) round: usize,
     answers: BTreeMap<String, Value>,
+    /// Why an answer was turned down, by its slot. It stays so, even if the rule would pass it now.
+    rejected: BTreeMap<String, String>,
     memos: BTreeMap<String, Value>,
     /// The slot of each request that was sent, by its key on the wire.
     asked: BTreeMap<String, String>,
@@ -59,9 +61,20 @@ impl Journal {
         Some(answer)
     }
 
+    pub(super) fn rejection(&self, slot: &str) -> Option<String> {
+        self.record.rejected.get(slot).cloned()
+    }
+
+    pub(super) fn reject(&mut self, slot: &str, reason: &str) {
+        self.reached.insert(slot.into(), Value::Null);
+        self.record.rejected.insert(slot.into(), reason.into());
+    }
+
     /// Adds a request to the next round, under `key` if that is free.
     pub(super) fn ask(&mut self, slot: &str, key: Option<&str>, request: Value) {
-        let wanted = key.map_or_else(|| format!("input-{slot:.8}"), String::from);
+        // rmcp sorts the keys, so these sort in the order of asking.
+        let (round, place) = (self.record.round + 1, self.open.len() + 1);
+        let wanted = key.map_or_else(|| format!("input-{round}-{place:03}"), String::from);
         let numbered = (2..).map(|n| format!("{wanted}-{n}"));
         let mut keys = std::iter::once(wanted.clone()).chain(numbered);
         let key = keys.find(|key| self.open.iter().all(|open| open.key != *key)).unwrap_or_default();
@@ -81,11 +94,17 @@ impl Journal {
     }
 
     /// The record for the next round, and its requests by key.
-    pub(super) fn suspend(self) -> (Record, Vec<(String, Value)>) {
-        let asked = self.open.iter().map(|open| (open.key.clone(), open.slot.clone())).collect();
-        let record =
-            Record { round: self.record.round + 1, answers: self.reached, memos: self.record.memos, asked };
-        (record, self.open.into_iter().map(|open| (open.key, open.request)).collect())
+    pub(super) fn suspend(&self) -> (Record, Vec<(String, Value)>) {
+        let mut rejected = self.record.rejected.clone();
+        rejected.retain(|slot, _| self.reached.contains_key(slot));
+        let record = Record {
+            round: self.record.round + 1,
+            answers: self.reached.clone(),
+            rejected,
+            memos: self.record.memos.clone(),
+            asked: self.open.iter().map(|open| (open.key.clone(), open.slot.clone())).collect(),
+        };
+        (record, self.open.iter().map(|open| (open.key.clone(), open.request.clone())).collect())
     }
 }
 

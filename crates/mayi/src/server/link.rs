@@ -40,17 +40,21 @@ impl Visit {
         let is_last = !session.is_modern || left <= session.settings.hold;
         let end = deadline(if is_last { left } else { session.settings.hold });
         let done = format!("visit done {}", self.name);
-        while self.ask.recall::<()>(&done)?.is_none() && !is_done().await {
-            if Instant::now() < end {
-                session.wait(sleep(CHECK_EVERY)).await?;
-            } else if is_last {
-                return Err(Error::of(
-                    ErrorKind::Unanswered,
-                    "The step behind the link was not finished in time",
-                ));
-            } else {
-                return Err(session.park().await);
+        let check = async {
+            while !is_done().await {
+                if Instant::now() >= end {
+                    return false;
+                }
+                sleep(CHECK_EVERY).await;
             }
+            true
+        };
+        if self.ask.recall::<()>(&done)?.is_none() && !session.wait(check).await? {
+            return Err(if is_last {
+                Error::of(ErrorKind::Unanswered, "The step behind the link was not finished in time")
+            } else {
+                session.park().await
+            });
         }
         self.ask.note(&done, &())?;
         self.complete().await;

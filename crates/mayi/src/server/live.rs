@@ -1,5 +1,6 @@
 //! Talking to the client during a request: a legacy question, and progress while a person thinks.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
@@ -13,7 +14,8 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::Error;
-use super::session::{OnDrop, Request, Session};
+use super::session::{OnDrop, Reply, Request, Session};
+use crate::lock;
 
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
 /// Small enough to stay below whatever the handler reports afterwards.
@@ -25,14 +27,12 @@ impl Session {
         &self,
         request: Request<'_>,
         deadline: Instant,
-    ) -> Result<Result<Value, Silence>, Error> {
+    ) -> Result<Result<Reply, Silence>, Error> {
         if self.is_modern {
             return self.replay(request).await.map(Ok);
         }
-        self.wait(async {
-            timeout_at(deadline, self.exchange(request)).await.unwrap_or(Err(Silence::Timeout))
-        })
-        .await
+        let result = self.wait(self.exchange(request, deadline)).await?;
+        Ok(result.map(|result| Reply { result, slot: None }))
     }
 
     /// Awaits something that a person does, with progress. If the call is cancelled, the handler goes no further.
@@ -63,6 +63,7 @@ impl Session {
     async fn exchange(
         &self,
         Request { method, mut params, elicitation_id, .. }: Request<'_>,
+        deadline: Instant,
     ) -> Result<Value, Silence> {
         elicitation_id.inspect(|id| params["elicitationId"] = (*id).into());
         // Untyped, since rmcp's form types drop `pattern` and the like.
@@ -74,22 +75,30 @@ impl Session {
             PeerRequestOptions::no_options(),
         );
         let sent = sent.await.map_err(|_| Silence::HostFailed)?;
-        let (open, id) = (std::sync::atomic::AtomicBool::new(true), sent.id.clone());
+        let reason = Some("the answer is no longer needed".into());
+        let notice = Mutex::new(Some(CancelledNotificationParam::new(Some(sent.id.clone()), reason)));
         let _withdraw = OnDrop(|| {
-            if open.load(Ordering::Relaxed)
+            if let Some(notice) = lock(&notice).take()
                 && let Ok(runtime) = tokio::runtime::Handle::try_current()
             {
-                let notice = CancelledNotificationParam::new(
-                    Some(id.clone()),
-                    Some("the answer is no longer needed".into()),
-                );
                 let peer = self.peer.clone();
                 runtime.spawn(async move { peer.notify_cancelled(notice).await });
             }
         });
-        let result = sent.await_response().await;
-        open.store(false, Ordering::Relaxed);
-        result.ok().and_then(|result| serde_json::to_value(result).ok()).ok_or(Silence::HostFailed)
+        let result = timeout_at(deadline, sent.await_response()).await;
+        let notice = lock(&notice).take();
+        match (result, notice) {
+            (Ok(result), _) => {
+                result.ok().and_then(|result| serde_json::to_value(result).ok()).ok_or(Silence::HostFailed)
+            }
+            (Err(_), notice) => {
+                // Awaited, so that it goes out before the call's result ends the stream.
+                if let Some(notice) = notice {
+                    let _ = self.peer.notify_cancelled(notice).await;
+                }
+                Err(Silence::Timeout)
+            }
+        }
     }
 
     /// Only legacy revisions have this notification.

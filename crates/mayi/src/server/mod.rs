@@ -15,6 +15,7 @@ mod journal;
 mod ledger;
 mod link;
 mod live;
+mod memo;
 mod question;
 mod session;
 mod settings;

@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::forms::invalid;
-use super::session::Request;
+use super::session::{Reply, Request};
 use super::{Answer, Ask, Error, ErrorKind};
+use crate::lock;
 
 /// Turns checked content, or a link's elicitation id, into an answer. An error is the reason to ask again.
 type Read<'a, T> = Box<dyn FnMut(Content, &str) -> Result<Answer<T>, String> + Send + 'a>;
@@ -58,7 +59,7 @@ impl<'a, T: Send + 'a> Question<'a, T> {
     }
 
     /// Adds a rule. An answer that fails it is asked again, with the reason. On a modern request the rule
-    /// runs again on each later round.
+    /// runs again on each later round for an answer that passed; one that failed stays failed.
     pub fn validate<E: Display>(mut self, rule: impl Fn(&T) -> Result<(), E> + Send + 'a) -> Self {
         let mut read = self.read;
         self.read = Box::new(move |content, id| {
@@ -130,10 +131,14 @@ impl<'a, T: Send + 'a> Question<'a, T> {
                 elicitation_id: Some(&*id)
                     .filter(|id| !id.is_empty() && session.dialect.needs_elicitation_id()),
             };
-            let reply = match session.send(request, deadline).await? {
+            let Reply { result: reply, slot } = match session.send(request, deadline).await? {
                 Ok(reply) => reply,
                 Err(why) => return Ok(Answer::Unanswered(why)),
             };
+            if let Some(why) = slot.as_ref().and_then(|slot| lock(&session.journal).rejection(slot)) {
+                reason = Some(why);
+                continue;
+            }
             let content = match (reply["action"].as_str(), &written, &reply["content"]) {
                 (Some("decline"), ..) => return Ok(Answer::Declined),
                 (Some("cancel"), ..) => return Ok(Answer::Cancelled),
@@ -145,7 +150,10 @@ impl<'a, T: Send + 'a> Question<'a, T> {
             };
             match content.and_then(|content| (self.read)(content, &id)) {
                 Ok(answer) => return Ok(answer),
-                Err(why) => reason = Some(why),
+                Err(why) => {
+                    slot.inspect(|slot| lock(&session.journal).reject(slot, &why));
+                    reason = Some(why);
+                }
             }
         }
         let (tries, reason) = (session.settings.tries, reason.unwrap_or_default());

@@ -2,6 +2,7 @@
 //!
 //! A handler is stopped by never waking it again: the wrapper drops it. So there is no error to swallow.
 
+use std::collections::HashMap;
 use std::future::poll_fn;
 use std::pin::pin;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
@@ -17,6 +18,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::journal::Journal;
+use super::memo::{self, Turn};
 use super::settings::Values;
 use super::{Error, ErrorKind, Settings};
 use crate::lock;
@@ -24,6 +26,8 @@ use crate::lock;
 pub(super) struct Session {
     pub(super) settings: Arc<Values>,
     pub(super) is_modern: bool,
+    /// Whether it came over HTTP with no session, in which `initialize` could have declared anything.
+    lacks_session: bool,
     pub(super) dialect: Dialect,
     pub(super) capabilities: ClientCapabilities,
     pub(super) peer: Peer<RoleServer>,
@@ -35,6 +39,7 @@ pub(super) struct Session {
     /// Fires when the wrapper has dropped the handler.
     pub(super) ended: CancellationToken,
     pub(super) journal: Mutex<Journal>,
+    pub(super) turns: Mutex<HashMap<String, Arc<Turn>>>,
     /// What to say if the state outgrows its limit.
     pub(super) overflow: Mutex<Option<String>>,
     /// How many futures wait to be dropped with the handler, and how many ever did.
@@ -55,13 +60,22 @@ pub(super) struct Request<'a> {
     pub(super) elicitation_id: Option<&'a str>,
 }
 
+/// The client's result for a [`Request`].
+pub(super) struct Reply {
+    pub(super) result: Value,
+    /// Where the journal has it, on a modern request.
+    pub(super) slot: Option<String>,
+}
+
 impl Session {
     pub(super) fn new(settings: &Settings, context: &RequestContext<RoleServer>) -> Self {
         let revision = context.protocol_version().unwrap_or(ProtocolVersion::V_2025_11_25);
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
+        let http = context.extensions.get::<http::request::Parts>();
         Self {
             settings: settings.0.clone(),
             is_modern: revision.as_str() >= ProtocolVersion::V_2026_07_28.as_str(),
+            lacks_session: http.is_some_and(|request| !request.headers.contains_key("mcp-session-id")),
             dialect: Dialect::of(revision.as_str(), &client),
             capabilities: context.client_capabilities().unwrap_or_default(),
             peer: context.peer.clone(),
@@ -71,6 +85,7 @@ impl Session {
             cancelled: context.ct.clone(),
             ended: CancellationToken::new(),
             journal: Mutex::default(),
+            turns: Mutex::default(),
             overflow: Mutex::default(),
             parked: AtomicUsize::new(0),
             ever_parked: AtomicUsize::new(0),
@@ -97,27 +112,38 @@ impl Session {
         }
         let message = format!("This needs a capability that the client did not declare: {capabilities}");
         if !self.is_modern {
-            return Err(Error::of(ErrorKind::Unsupported, message));
+            let hint = " (a legacy client over HTTP can be asked only if the server keeps sessions)";
+            return Err(Error::of(
+                ErrorKind::Unsupported,
+                message + if self.lacks_session { hint } else { "" },
+            ));
         }
         let data = serde_json::json!({"requiredCapabilities": capabilities});
         let code = rmcp::model::ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY;
         Err(Error::protocol(ErrorKind::Unsupported, ErrorData::new(code, message, Some(data))))
     }
 
+    /// The name of the next thing with this identity, which is the same on each run.
+    ///
+    /// What a `remember` closure asks is counted apart. Later runs skip the closure, and a like question
+    /// after it would otherwise move up into its slot and take its answer.
+    pub(super) fn slot(&self, identity: &[&str]) -> String {
+        let within = memo::innermost();
+        lock(&self.journal).slot(Digest::of(&[&[within.as_str()], identity].concat()))
+    }
+
     /// The client's result from an earlier round. Without one, the request joins the next round.
-    pub(super) async fn replay(&self, request: Request<'_>) -> Result<Value, Error> {
+    pub(super) async fn replay(&self, request: Request<'_>) -> Result<Reply, Error> {
         let Request { scope, key, method, mut params, elicitation_id } = request;
-        let identity = Digest::of(&[scope, key.unwrap_or_default(), method, &params.to_string()]);
-        let slot = {
+        let slot = self.slot(&[scope, key.unwrap_or_default(), method, &params.to_string()]);
+        {
             let mut journal = lock(&self.journal);
-            let slot = journal.slot(identity);
-            if let Some(answer) = journal.answer(&slot) {
-                return Ok(answer);
+            if let Some(result) = journal.answer(&slot) {
+                return Ok(Reply { result, slot: Some(slot) });
             }
             elicitation_id.inspect(|id| params["elicitationId"] = (*id).into());
             journal.ask(&slot, key, serde_json::json!({"method": method, "params": params}));
-            slot
-        };
+        }
         let _retract = OnDrop(|| lock(&self.journal).retract(&slot));
         Err(self.park().await)
     }
@@ -127,16 +153,19 @@ impl Session {
         self.ever_parked.fetch_add(1, Ordering::SeqCst);
         let _parked = self.count(&self.parked);
         self.ended.cancelled().await;
-        Error::of(ErrorKind::Ended, "the request is over, so its question cannot be answered")
+        Error::ended()
     }
 
-    /// Runs `work`, and keeps the handler alive until it is done or itself waits for an answer.
-    pub(super) async fn shield<T>(&self, work: impl Future<Output = T>) -> T {
+    /// Runs `work`, and keeps the handler alive until it is done or itself waits for an answer, which
+    /// fires `stalled`.
+    pub(super) async fn shield<T>(&self, work: impl Future<Output = T>, stalled: &CancellationToken) -> T {
         let (mut work, mut working) = (pin!(work), Some(self.count(&self.working)));
         poll_fn(|context| {
             let before = self.ever_parked.load(Ordering::SeqCst);
             let poll = work.as_mut().poll(context);
-            working.take_if(|_| self.ever_parked.load(Ordering::SeqCst) != before);
+            if working.take_if(|_| self.ever_parked.load(Ordering::SeqCst) != before).is_some() {
+                stalled.cancel();
+            }
             poll
         })
         .await

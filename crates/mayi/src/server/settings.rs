@@ -83,6 +83,8 @@ impl Settings {
     }
 
     /// Where used states are recorded. By default, in one [`MemoryLedger`] for the process.
+    ///
+    /// Over HTTP, set it outside the closure that builds a server for each request: a new ledger knows nothing.
     pub fn ledger(self, ledger: impl Ledger) -> Self {
         self.with(|values| values.ledger = Arc::new(ledger))
     }

@@ -28,32 +28,39 @@ pub(super) fn seal(record: Record, binding: &Digest, settings: &Values) -> Resul
     Ok((sealed.len() <= settings.limits.state_bytes).then_some(sealed))
 }
 
-pub(super) async fn redeem(sealed: &str, binding: &Digest, settings: &Values) -> Result<Record, Error> {
+pub(super) enum Refusal {
+    /// It may be state of the handler's own making, so only a handler that wants an `Ask` fails.
+    Unreadable(Error),
+    /// It is mayi's, and the handler must not run.
+    Final(Error),
+}
+
+pub(super) async fn redeem(sealed: &str, binding: &Digest, settings: &Values) -> Result<Record, Refusal> {
+    use Refusal::{Final, Unreadable};
     let most = settings.limits.state_bytes;
     if sealed.len() > most {
-        return Err(refusal("oversized", &format!("it is larger than {most} bytes (limit state-bytes)")));
+        let why = format!("it is larger than {most} bytes (limit state-bytes)");
+        return Err(Unreadable(refusal("oversized", &why)));
     }
-    let payload = settings.keys()?.open(sealed, binding, SystemTime::now()).map_err(|error| match error {
-        OpenError::Expired => refusal("expired", &error.to_string()),
-        OpenError::Foreign => refusal("foreign", &error.to_string()),
-        _ if settings.has_random_key() => refusal(
+    let keys = settings.keys().map_err(Unreadable)?;
+    let payload = keys.open(sealed, binding, SystemTime::now()).map_err(|error| match error {
+        OpenError::Expired => Final(refusal("expired", &error.to_string())),
+        OpenError::Foreign => Final(refusal("foreign", &error.to_string())),
+        _ if settings.has_random_key() => Unreadable(refusal(
             "tampered",
             &format!("{error} (this process has a random key: replicas and restarts need a shared MAYI_KEY)"),
-        ),
-        _ => refusal("tampered", &error.to_string()),
+        )),
+        _ => Unreadable(refusal("tampered", &error.to_string())),
     })?;
     let sealed: Sealed = serde_json::from_slice(&payload)
-        .map_err(|_| refusal("foreign", "it is foreign: another program made it"))?;
+        .map_err(|error| Final(refusal("foreign", &format!("this server cannot read it: {error}"))))?;
     match settings.ledger.spend_boxed(&sealed.ticket, sealed.expires).await {
         Ok(true) => Ok(sealed.record),
-        Ok(false) => Err(refusal("used", "it was used already")),
+        Ok(false) => Err(Final(refusal("used", "it was used already"))),
         Err(error) => {
             tracing::error!("the ledger failed: {error}");
-            Err(ErrorData::internal_error(
-                "The server cannot check requestState now. This request ran nothing.",
-                None,
-            )
-            .into())
+            let message = "The server cannot check requestState now. This request ran nothing.";
+            Err(Final(ErrorData::internal_error(message, None).into()))
         }
     }
 }

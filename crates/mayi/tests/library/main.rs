@@ -1,0 +1,12 @@
+//! The library through its public API, on both eras.
+
+mod asking;
+mod capabilities;
+mod forms;
+mod legacy;
+mod links;
+mod replay;
+mod setup;
+mod state;
+mod support;
+mod test_client;
