@@ -64,6 +64,13 @@ impl Form {
         self.fields.iter().find(|field| field.secret)
     }
 
+    /// The same form with no field marked as a secret, for an author who knows that none is one.
+    #[must_use]
+    pub fn declassified(&self) -> Self {
+        let fields = self.fields.iter().cloned().map(|field| Field { secret: false, ..field });
+        Self { fields: fields.collect(), ..self.clone() }
+    }
+
     /// The form without the defaults and examples of its secret fields.
     pub(crate) fn masked(&self) -> Self {
         if self.secret_field().is_none() {

@@ -96,7 +96,9 @@ impl Ask {
     {
         let form = forms::of::<T>(&self.session.settings.limits).map(Shape::Form);
         Question::new(self, message.into(), form, |content, _| {
-            serde_json::from_value(content.into()).map(Answer::Accepted).map_err(|error| error.to_string())
+            serde_path_to_error::deserialize(Value::from(content))
+                .map(Answer::Accepted)
+                .map_err(|error| error.to_string())
         })
     }
 

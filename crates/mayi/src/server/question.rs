@@ -38,7 +38,6 @@ pub struct Question<'a, T> {
     read: Read<'a, T>,
     key: Option<String>,
     timeout: Duration,
-    allow_secrets: bool,
 }
 
 impl<'a, T: Send + 'a> Question<'a, T> {
@@ -49,7 +48,7 @@ impl<'a, T: Send + 'a> Question<'a, T> {
         read: impl FnMut(Content, &str) -> Result<Answer<T>, String> + Send + 'a,
     ) -> Self {
         let timeout = ask.session.settings.timeout;
-        Self { ask, message, shape, read: Box::new(read), key: None, timeout, allow_secrets: false }
+        Self { ask, message, shape, read: Box::new(read), key: None, timeout }
     }
 
     /// Names the question in a modern result's `inputRequests`.
@@ -80,7 +79,9 @@ impl<'a, T: Send + 'a> Question<'a, T> {
 
     /// Sends the form although a field looks like a secret. The specification forbids forms that really ask for one.
     pub fn allow_secrets(mut self) -> Self {
-        self.allow_secrets = true;
+        if let Ok(Shape::Form(form)) = &mut self.shape {
+            *form = form.declassified();
+        }
         self
     }
 
@@ -98,7 +99,7 @@ impl<'a, T: Send + 'a> Question<'a, T> {
                 return Ok((json!({"mode": "url", "url": link.url}), None));
             }
         };
-        if let Some(field) = form.secret_field().filter(|_| !self.allow_secrets) {
+        if let Some(field) = form.secret_field() {
             return Err(invalid(format!(
                 "the field `{}` asks for a secret, which must not pass through the client. Use URL mode \
                  (`ask.url`), or `.allow_secrets()` if it is not one",
@@ -128,8 +129,8 @@ impl<'a, T: Send + 'a> Question<'a, T> {
                 key: self.key.as_deref(),
                 method: "elicitation/create",
                 params: params.clone(),
-                elicitation_id: Some(&*id)
-                    .filter(|id| !id.is_empty() && session.dialect.needs_elicitation_id()),
+                // Also on a modern request, where rmcp would write an empty one.
+                elicitation_id: Some(&*id).filter(|id| !id.is_empty()),
             };
             let Reply { result: reply, slot } = match session.send(request, deadline).await? {
                 Ok(reply) => reply,

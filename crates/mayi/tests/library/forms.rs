@@ -71,7 +71,7 @@ async fn an_answer_that_does_not_fit_is_asked_again_and_the_field_is_named() {
             probe.start().await.respond(order).await.assert_elicits(field);
         }
         let too_many = json!({"sku": "ABC", "size": "small", "copies": 1_u64 << 40});
-        probe.start().await.respond(too_many).await.assert_elicits("was not valid");
+        probe.start().await.respond(too_many).await.assert_elicits("was not valid: copies");
     }
 }
 
@@ -109,8 +109,8 @@ async fn a_form_that_mcp_cannot_hold_is_refused_before_it_is_sent() {
         (script(show::<FreeList>), "tags"),
         (script(show::<Cyclic>), "next"),
         (script(show::<String>), "object"),
-        (script(show::<Order>).limit("fields", 2), "limit fields"),
-        (script(show::<Order>).limit("options", 1), "limit options"),
+        (script(show::<Order>).limit("fields", 2), "limit `fields`"),
+        (script(show::<Order>).limit("options", 1), "limit `options`"),
     ];
     for (form, named) in cases {
         for probe in form.everywhere() {
@@ -175,12 +175,15 @@ async fn real_forms_look_the_same_on_both_eras() {
     assert!(shown > FORMS.lines().count() / 2);
 }
 
-/// rmcp drops some keywords, which the answer's check still enforces, and writes 1 as 1.0.
+/// rmcp drops keywords that MCP does not list, which the answer's check still enforces, and writes 1 as 1.0.
 fn comparable(schema: &Value) -> Value {
+    const DROPPED: [&str; 7] =
+        ["const", "examples", "exclusiveMaximum", "exclusiveMinimum", "multipleOf", "pattern", "uniqueItems"];
     match schema {
         Value::Number(number) => json!(number.as_f64()),
         Value::Object(object) => {
-            let kept = object.iter().filter(|(key, value)| *key != "pattern" || value.is_object());
+            let kept =
+                object.iter().filter(|(key, value)| value.is_object() || !DROPPED.contains(&key.as_str()));
             kept.map(|(key, value)| (key.clone(), comparable(value))).collect()
         }
         other => other.clone(),

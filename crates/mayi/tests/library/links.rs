@@ -26,7 +26,7 @@ async fn a_handler_waits_for_the_step_after_consent() {
         let call = probe.start().await.assert_elicits("Sign in");
         let link = params(&call).clone();
         assert!(link["mode"] == "url" && link["url"] == "https://example.com/connect", "{link}");
-        assert_eq!(link.get("elicitationId").is_none(), probe.client.is_modern(), "{link}");
+        assert!(link["elicitationId"].as_str().is_some_and(|id| !id.is_empty()), "{link}");
         assert_eq!(probe.effects.count("check"), 0);
 
         let call = call.respond(Value::Null).await.assert_elicits("Go on?").confirm().await.assert_ok();
@@ -34,7 +34,10 @@ async fn a_handler_waits_for_the_step_after_consent() {
         assert!(sent(&call, "notifications/progress").len() > 5, "{call:?}");
         let completed: Vec<_> =
             sent(&call, COMPLETE).iter().map(|it| &it["params"]["elicitationId"]).collect();
-        assert_eq!(completed, Vec::from_iter(link.get("elicitationId")));
+        assert_eq!(
+            completed,
+            Vec::from_iter(link.get("elicitationId").filter(|_| !probe.client.is_modern()))
+        );
     }
 }
 

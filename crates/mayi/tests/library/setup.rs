@@ -170,7 +170,9 @@ async fn by_default_state_is_bound_to_the_authorization_header() {
             "io.modelcontextprotocol/protocolVersion": "2026-07-28",
             "io.modelcontextprotocol/clientCapabilities": {"elicitation": {}},
         });
-        message["params"]["requestState"] = state.clone();
+        if !state.is_null() {
+            message["params"]["requestState"] = state.clone();
+        }
         message["params"]["inputResponses"] = json!({"q": accept(yes())});
         http.post(&headers, message).await.1.next().await
     };

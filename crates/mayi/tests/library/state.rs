@@ -6,8 +6,8 @@ use serde_json::json;
 
 use crate::support::*;
 
-const OLD: &str = "the old secret, of at least 32 characters";
-const NEW: &str = "the new secret, of at least 32 characters";
+const OLD: &str = "the old secret of at least 32 characters";
+const NEW: &str = "the new secret of at least 32 characters";
 
 fn keyed(secrets: &str) -> Settings {
     Settings::default().keys(secrets).unwrap()
