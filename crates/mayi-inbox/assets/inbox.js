@@ -202,7 +202,9 @@ async function decide(event) {
       if (response.status === 409 && !list) later(card, TOAST_MS, () => location.reload());
     }
   } catch {
-    announce("mayi did not answer. Run “mayi inbox open” to get back in.");
+    const isMounted = connection.dataset.source !== "/events";
+    const advice = isMounted ? "Reload the page" : "Run “mayi inbox open”";
+    announce(`mayi did not answer. ${advice} to get back in.`);
   } finally {
     form.ariaBusy = null;
   }

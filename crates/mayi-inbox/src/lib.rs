@@ -7,7 +7,7 @@ mod store;
 
 pub use error::Error;
 pub use home::Home;
-pub use page::{Page, open_browser};
+pub use page::{Page, Visitor, open_browser, router};
 pub use store::{
     Approved, Channel, Collected, Decider, Entry, Event, Head, NewQuestion, Record, Settlement, Store, Watch,
 };

@@ -1,27 +1,46 @@
-//! The inbox's web page.
+//! The inbox's web page and JSON API.
 //!
-//! `routes` and `view` know only a store, a base path and a [`Visitor`]. Whatever signs people in is a
-//! layer around them; `local` is that layer for one user on one machine.
+//! Whatever signs people in is a layer around the routes, and names a [`Visitor`]; `local` is that layer
+//! for one user on one machine. The routes reach the store only through the `Viewer` extractor.
 
+mod api;
 mod assets;
+mod cross_site;
 mod draft;
 mod events;
 mod headers;
 mod local;
+mod refusal;
 mod routes;
 mod urls;
 mod view;
+mod viewer;
 
-use std::time::SystemTime;
+use axum::Router;
+use axum::middleware::{from_fn, map_response};
 
 pub use self::local::{Page, open_browser};
+pub use self::viewer::Visitor;
+use crate::Store;
 
-/// A signed-in person. The sign-in layer puts one in each request's extensions.
-#[derive(Clone)]
-struct Visitor {
-    name: String,
-    /// What their forms must send back.
-    csrf: String,
-    /// When the sign-in ends, and their event streams with it.
-    until: SystemTime,
+/// The page and the JSON API of `store`, to nest at any path of an app.
+///
+/// The app's sign-in puts a [`Visitor`] in each request's extensions; a request without one gets 401.
+/// Posts from other sites are refused, whatever cookies they carry.
+///
+/// ```
+/// use axum::{Extension, Router};
+/// use mayi_inbox::{Store, Visitor};
+///
+/// fn app(store: Store, signed_in: Visitor) -> Router {
+///     Router::new().nest("/inbox", mayi_inbox::router(store).layer(Extension(signed_in)))
+/// }
+/// ```
+pub fn router<S: Clone + Send + Sync + 'static>(store: Store) -> Router<S> {
+    private(store).merge(assets::router()).layer(map_response(headers::harden)).with_state(())
+}
+
+/// Everything that needs a [`Visitor`].
+fn private(store: Store) -> Router {
+    routes::router().merge(api::router()).layer(from_fn(cross_site::check)).with_state(store)
 }

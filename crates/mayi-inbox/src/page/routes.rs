@@ -1,53 +1,51 @@
-//! What a signed-in [`Visitor`] can see and do.
+//! The pages, and the posts of their forms.
 
-use axum::extract::{Form, Path, Query, State};
+use axum::Router;
+use axum::extract::{Form, FromRequestParts, Query, RawPathParams};
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
-use axum::{Extension, Router};
-use mayi_core::{Content, Digest, Outcome, Question, Stage};
+use mayi_core::{Content, Outcome, Question, Stage};
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::urls::Urls;
-use super::view::{self, View};
-use super::{Visitor, events};
-use crate::{Channel, Decider, Error, Store};
+use super::events;
+use super::refusal::Refusal;
+use super::viewer::Viewer;
+use crate::{Error, Store};
 
 const HISTORY_PAGE: usize = 25;
 
-#[derive(Clone)]
-struct Site {
-    store: Store,
-    urls: Urls,
-}
+pub(super) type Reply<T = Html<String>> = Result<T, Response>;
 
-type Reply<T = Html<String>> = Result<T, Response>;
-
-pub(super) fn router(store: Store, urls: Urls) -> Router {
+pub(super) fn router() -> Router<Store> {
     Router::new()
         .route("/", get(waiting))
         .route("/cards", get(cards))
-        .route("/events", get(stream))
+        .route("/events", get(async |viewer: Viewer| events::follow(viewer, ()).await))
         .route("/history", get(history))
-        .route("/q/{id}", get(question).post(decide))
-        .fallback(async |State(site): State<Site>| view::no_such_page(&site.urls))
-        .with_state(Site { store, urls })
+        .route("/q/{question}", get(question).post(decide))
+        .fallback(async |viewer: Viewer| {
+            viewer.refuse(Refusal::new(StatusCode::NOT_FOUND, "There is no such page."))
+        })
 }
 
-impl Site {
-    fn view<'a>(&'a self, visitor: &'a Visitor) -> View<'a> {
-        View { urls: &self.urls, visitor }
-    }
+/// The question's id in the path, after any parameters of the app's prefix. Empty if it is not text.
+pub(super) struct Asked(pub(super) String);
 
-    fn fail(&self) -> impl FnOnce(Error) -> Response {
-        |error| view::failure(&self.urls, &error)
+impl FromRequestParts<Store> for Asked {
+    type Rejection = std::convert::Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, store: &Store) -> Result<Self, Self::Rejection> {
+        let params = RawPathParams::from_request_parts(parts, store).await;
+        Ok(Self(params.iter().flatten().last().map(|(_, id)| id.into()).unwrap_or_default()))
     }
 }
 
-async fn waiting(State(site): State<Site>, Extension(visitor): Extension<Visitor>) -> Reply {
-    let open = site.store.open(usize::MAX).await.map_err(site.fail())?;
-    Ok(Html(site.view(&visitor).waiting(&open).into()))
+async fn waiting(viewer: Viewer) -> Reply {
+    let open = viewer.open().await.map_err(viewer.fail())?;
+    Ok(Html(viewer.view().waiting(&open).into()))
 }
 
 #[derive(Deserialize)]
@@ -57,44 +55,27 @@ struct Cursor {
 }
 
 /// The open cards that a tab does not have yet.
-async fn cards(
-    State(site): State<Site>,
-    Extension(visitor): Extension<Visitor>,
-    Query(cursor): Query<Cursor>,
-) -> Reply {
-    let open = site.store.open(usize::MAX).await.map_err(site.fail())?;
-    Ok(Html(site.view(&visitor).update(&open, cursor.after.unwrap_or(0)).into()))
+async fn cards(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
+    let open = viewer.open().await.map_err(viewer.fail())?;
+    Ok(Html(viewer.view().update(&open, cursor.after.unwrap_or(0)).into()))
 }
 
-async fn stream(State(site): State<Site>, Extension(visitor): Extension<Visitor>) -> Response {
-    events::open(site.store.clone(), visitor.until).await.map_err(site.fail()).into_response()
-}
-
-async fn history(
-    State(site): State<Site>,
-    Extension(visitor): Extension<Visitor>,
-    Query(cursor): Query<Cursor>,
-) -> Reply {
-    let mut past = site.store.history(cursor.before, HISTORY_PAGE + 1).await.map_err(site.fail())?;
+async fn history(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
+    let mut past = viewer.history(cursor.before, HISTORY_PAGE + 1).await.map_err(viewer.fail())?;
     let more = past.len() > HISTORY_PAGE;
     past.truncate(HISTORY_PAGE);
     let older = past.last().filter(|_| more).map(|entry| entry.seq);
-    Ok(Html(site.view(&visitor).history(&past, older).into()))
+    Ok(Html(viewer.view().history(&past, older).into()))
 }
 
-async fn question(
-    State(site): State<Site>,
-    Extension(visitor): Extension<Visitor>,
-    Path(id): Path<String>,
-) -> Reply {
-    let entry = site.store.get(&id).await.map_err(site.fail())?;
-    Ok(Html(site.view(&visitor).question(&entry, None).into()))
+async fn question(viewer: Viewer, Asked(id): Asked) -> Reply {
+    let entry = viewer.get(&id).await.map_err(viewer.fail())?;
+    Ok(Html(viewer.view().question(&entry, None).into()))
 }
 
 async fn decide(
-    State(site): State<Site>,
-    Extension(visitor): Extension<Visitor>,
-    Path(id): Path<String>,
+    viewer: Viewer,
+    Asked(id): Asked,
     headers: HeaderMap,
     Form(posted): Form<Vec<(String, String)>>,
 ) -> Reply<Response> {
@@ -102,15 +83,14 @@ async fn decide(
         let mut found = posted.iter().filter(|(name, _)| name == wanted).map(|(_, value)| value.as_str());
         found.next().filter(|_| found.next().is_none())
     };
-    // Digests are compared, so the time taken says nothing about the token.
-    if Digest::of(&[only("csrf").unwrap_or_default()]) != Digest::of(&[&visitor.csrf]) {
-        return Err(site.fail()(Error::Forbidden("this form is out of date; reload the page")));
+    if !viewer.owns(only("csrf").unwrap_or_default()) {
+        return Err(viewer.fail()(Error::Forbidden("this form is out of date; reload the page")));
     }
-    let entry = site.store.get(&id).await.map_err(site.fail())?;
+    let entry = viewer.get(&id).await.map_err(viewer.fail())?;
     let outcome = match (only("decision"), &entry.question) {
         (Some("approve"), Question::Form(asked)) if entry.settlement.is_none() => {
             Outcome::Accepted(Draft::check(&asked.form, &posted).map_err(|draft| {
-                let page = site.view(&visitor).question(&entry, Some(&draft));
+                let page = viewer.view().question(&entry, Some(&draft));
                 (StatusCode::UNPROCESSABLE_ENTITY, Html(page.into_string())).into_response()
             })?)
         }
@@ -123,16 +103,13 @@ async fn decide(
         }
     };
     let accepted = matches!(outcome, Outcome::Accepted(_));
-    site.store
-        .decide(&id, outcome, &Decider::new(&visitor.name, Channel::Page))
-        .await
-        .map_err(site.fail())?;
+    viewer.decide(&entry, outcome).await.map_err(viewer.fail())?;
     Ok(match &entry.question {
         // The script stays where it is; a plain form needs a page to land on.
         _ if headers.contains_key("x-requested-with") => StatusCode::NO_CONTENT.into_response(),
         Question::Link(link) if accepted && matches!(link.stage, Stage::Consent) => {
-            site.view(&visitor).agreed(link)
+            viewer.view().agreed(link)
         }
-        _ => Redirect::to(&site.urls.question(&id)).into_response(),
+        _ => Redirect::to(&viewer.urls.question(&id)).into_response(),
     })
 }

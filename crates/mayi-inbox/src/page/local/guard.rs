@@ -8,19 +8,30 @@ use axum::http::header::{HOST, ORIGIN};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 
+use crate::page::refusal::{Refusal, Voice};
+use crate::page::urls::Urls;
+
 pub(super) async fn check(State(addr): State<SocketAddr>, request: Request, next: Next) -> Response {
     let host = request.headers().get(HOST).and_then(|host| host.to_str().ok());
     let Some(host) = host.filter(|host| is_ours(host, addr)) else {
-        return (StatusCode::FORBIDDEN, "The Host header does not name this inbox.\n").into_response();
+        return refuse(&request, "Host");
     };
     let same_origin = match request.headers().get(ORIGIN) {
         Some(origin) => *origin == format!("http://{host}"),
         None => request.method().is_safe(),
     };
     if !same_origin {
-        return (StatusCode::FORBIDDEN, "The Origin header does not name this inbox.\n").into_response();
+        return refuse(&request, "Origin");
     }
     next.run(request).await
+}
+
+fn refuse(request: &Request, header: &str) -> Response {
+    let why = format!("The {header} header does not name this inbox.");
+    match Voice::of(request.uri()) {
+        Voice::Api => Refusal::new(StatusCode::FORBIDDEN, why).tell(Voice::Api, &Urls::default()),
+        Voice::Page => (StatusCode::FORBIDDEN, why + "\n").into_response(),
+    }
 }
 
 fn is_ours(host: &str, addr: SocketAddr) -> bool {

@@ -17,7 +17,7 @@ pub use self::browser::open_browser;
 use self::presence::Summons;
 use self::seat::Seat;
 use super::urls::Urls;
-use super::{assets, headers, routes};
+use super::{assets, headers, private};
 use crate::store::Credential;
 use crate::{Channel, Decider, Error, Home, Store};
 
@@ -94,8 +94,7 @@ impl Page {
 
     fn router(&self, addr: SocketAddr) -> Router {
         let urls = Urls::default();
-        let inbox = routes::router(self.store.clone(), urls.clone())
-            .layer(from_fn_with_state(self.home.clone(), presence::track));
+        let inbox = private(self.store.clone()).layer(from_fn_with_state(self.home.clone(), presence::track));
         sign_in::around(inbox, &self.home, self.store.clone(), urls)
             .merge(assets::router())
             .layer(from_fn_with_state(addr, guard::check))

@@ -11,6 +11,7 @@ use maud::html;
 use mayi_core::Digest;
 use serde::Deserialize;
 
+use crate::page::refusal::{Refusal, Voice};
 use crate::page::urls::Urls;
 use crate::page::{Visitor, view};
 use crate::store::Credential;
@@ -33,13 +34,15 @@ pub(super) fn around(inbox: Router, home: &Home, store: Store, urls: Urls) -> Ro
 }
 
 async fn admit(State(door): State<Door>, mut request: Request, next: Next) -> Response {
+    let voice = Voice::of(request.uri());
     match door.visitor(request.headers()).await {
         Ok(Some(visitor)) => {
             request.extensions_mut().insert(visitor);
             next.run(request).await
         }
+        Ok(None) if voice == Voice::Api => Refusal::signed_out().tell(voice, &door.urls),
         Ok(None) => door.signed_out("This browser is not signed in. A link alone signs nobody in."),
-        Err(error) => view::failure(&door.urls, &error),
+        Err(error) => Refusal::of(&error).tell(voice, &door.urls),
     }
 }
 
@@ -50,7 +53,9 @@ struct Offer {
 }
 
 async fn sign_in(State(door): State<Door>, Query(offer): Query<Offer>, headers: HeaderMap) -> Response {
-    door.exchange(&offer.code, &headers).await.unwrap_or_else(|error| view::failure(&door.urls, &error))
+    door.exchange(&offer.code, &headers)
+        .await
+        .unwrap_or_else(|error| Refusal::of(&error).tell(Voice::Page, &door.urls))
 }
 
 impl Door {
@@ -73,7 +78,11 @@ impl Door {
     async fn visitor(&self, headers: &HeaderMap) -> Result<Option<Visitor>, Error> {
         let Some(secret) = self.secret(headers) else { return Ok(None) };
         let csrf = Digest::of(&["csrf", &secret]).to_string();
-        Ok(self.store.session(&secret).await?.map(|(name, until)| Visitor { name, csrf, until }))
+        Ok(self
+            .store
+            .session(&secret)
+            .await?
+            .map(|(name, until)| Visitor { csrf, ..Visitor::new(name).until(until) }))
     }
 
     fn secret(&self, headers: &HeaderMap) -> Option<String> {

@@ -18,7 +18,7 @@ use self::layout::Tab;
 use super::Visitor;
 use super::draft::Draft;
 use super::urls::Urls;
-use crate::{Entry, Error};
+use crate::Entry;
 
 /// Renders for one visitor.
 pub(super) struct View<'a> {
@@ -86,31 +86,7 @@ pub(super) fn notice(urls: &Urls, status: StatusCode, title: &str, content: Mark
     (status, Html(layout::document(urls, title, html! {}, body).into_string())).into_response()
 }
 
-pub(super) fn failure(urls: &Urls, error: &Error) -> Response {
-    let (status, title, detail) = match error {
-        Error::Unknown(_) => (StatusCode::NOT_FOUND, "Not found", "There is no such question.".into()),
-        Error::Settled(_) => {
-            (StatusCode::CONFLICT, "Too late", "Not recorded: this question is no longer open.".into())
-        }
-        Error::Forbidden(why) => (StatusCode::FORBIDDEN, "Not allowed", format!("Not recorded: {why}.")),
-        Error::Invalid(_) => {
-            (StatusCode::UNPROCESSABLE_ENTITY, "Not sent", format!("Not recorded: {error}."))
-        }
-        _ => {
-            // The cause may name files, and the visitor may not be signed in.
-            tracing::warn!("the inbox page failed: {error}");
-            let detail = "The inbox cannot use its store. mayi's log says why.";
-            (StatusCode::INTERNAL_SERVER_ERROR, "Something went wrong", detail.into())
-        }
-    };
-    problem(urls, status, title, &detail)
-}
-
-pub(super) fn no_such_page(urls: &Urls) -> Response {
-    problem(urls, StatusCode::NOT_FOUND, "Not found", "There is no such page.")
-}
-
-fn problem(urls: &Urls, status: StatusCode, title: &str, detail: &str) -> Response {
+pub(super) fn problem(urls: &Urls, status: StatusCode, title: &str, detail: &str) -> Response {
     let content = html! { p #problem { (detail) } a.button href=(urls.waiting()) { "Back to the inbox" } };
     notice(urls, status, title, content)
 }

@@ -1,0 +1,79 @@
+//! The JSON API, for apps with a UI of their own. `assets/openapi.json` describes it.
+
+mod answer;
+mod item;
+
+use std::collections::BTreeSet;
+
+use axum::body::Bytes;
+use axum::extract::rejection::BytesRejection;
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::request::Parts;
+use axum::response::sse::Event;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router};
+
+use self::item::Item;
+use super::events::{self, Events, Narrator};
+use super::refusal::Refusal;
+use super::routes::{Asked, Reply};
+use super::viewer::Viewer;
+use crate::{Entry, Store};
+
+const OPENAPI: &str = include_str!("../../../assets/openapi.json");
+
+pub(super) fn router() -> Router<Store> {
+    Router::new()
+        .route("/api/questions", get(list))
+        .route("/api/questions/{question}", get(one))
+        .route("/api/questions/{question}/answer", post(decide))
+        .route("/api/events", get(async |viewer: Viewer| events::follow(viewer, Announced::default()).await))
+        .route("/api/openapi.json", get(async |_: Viewer| ([(CONTENT_TYPE, "application/json")], OPENAPI)))
+        .method_not_allowed_fallback(async |viewer: Viewer| {
+            viewer
+                .refuse(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "This path does not take that method."))
+        })
+}
+
+async fn list(viewer: Viewer) -> Reply<Response> {
+    let open = viewer.open().await.map_err(viewer.fail())?;
+    Ok(Json(open.iter().map(Item::of).collect::<Vec<_>>()).into_response())
+}
+
+async fn one(viewer: Viewer, Asked(id): Asked) -> Reply<Response> {
+    let entry = viewer.get(&id).await.map_err(viewer.fail())?;
+    Ok(Json(Item::of(&entry)).into_response())
+}
+
+async fn decide(
+    viewer: Viewer,
+    Asked(id): Asked,
+    parts: Parts,
+    body: Result<Bytes, BytesRejection>,
+) -> Reply<StatusCode> {
+    let answer = answer::read(&parts, body).map_err(|refusal| viewer.refuse(refusal))?;
+    let entry = viewer.get(&id).await.map_err(viewer.fail())?;
+    let outcome = answer.to(&entry).map_err(|refusal| viewer.refuse(refusal))?;
+    viewer.decide(&entry, outcome).await.map_err(viewer.fail())?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// The ids of the questions that a stream has announced, and not yet as settled.
+#[derive(Default)]
+struct Announced(BTreeSet<String>);
+
+impl Narrator for Announced {
+    async fn tell(&mut self, viewer: &Viewer, open: &[Entry]) -> Option<Events> {
+        let event = |name, entry: &Entry| Event::default().event(name).json_data(Item::of(entry));
+        let before = std::mem::replace(&mut self.0, open.iter().map(|entry| entry.id.clone()).collect());
+        let mut events = Events::new();
+        for id in before.difference(&self.0) {
+            events.push(event("settled", &viewer.get(id).await.ok()?));
+        }
+        let new = open.iter().filter(|entry| !before.contains(&entry.id));
+        events.extend(new.map(|entry| event("question", entry)));
+        Some(events)
+    }
+}
