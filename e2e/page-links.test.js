@@ -1,37 +1,15 @@
 // A server's links on the inbox page, in Chromium.
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer } from "node:http";
 import { test } from "node:test";
 import { assertAccessible, card, connected, open, press } from "./support/browser.js";
 import { asking, inHistory } from "./support/cards.js";
 import * as cli from "./support/cli.js";
 import { assertRan } from "./support/protocol.js";
 import { rig } from "./support/rig.js";
+import { assertOpens, site } from "./support/site.js";
 
 const link = (message, url) => ({ mode: "url", message, url });
-
-/** The site that a link leads to. It counts connections, so that a preconnect shows too. */
-async function site(t) {
-  const seen = { connections: 0, visits: [] };
-  const server = createServer(({ url, headers }, response) => {
-    if (url.startsWith("/pay")) seen.visits.push({ url, referrer: headers.referer });
-    response.setHeader("content-type", "text/html").end("<title>Pay</title>");
-  });
-  server.on("connection", () => seen.connections++);
-  await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close().closeAllConnections());
-  return Object.assign(seen, { url: `http://127.0.0.1:${server.address().port}/pay?code=k7Qz` });
-}
-
-/** Asserts that `click` opens `url` in a new tab that knows nothing of the inbox. */
-async function assertOpens(page, url, click) {
-  const [tab] = await Promise.all([page.context().waitForEvent("page"), click()]);
-  await tab.waitForURL(url);
-  assert.deepEqual(await tab.evaluate(() => [window.opener, document.referrer]), [null, ""]);
-  await tab.close();
-}
 
 test("a link is shown whole, and nothing touches it before the consenting click", async (t) => {
   const [{ page, ask, world, host }, shop] = await Promise.all([asking(t), site(t)]);

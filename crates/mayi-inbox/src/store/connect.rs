@@ -1,8 +1,9 @@
 use std::time::Duration;
 
-use sqlx::SqlSafeStr;
+use mayi_core::seal::Keyring;
 use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
 use sqlx::sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous};
+use sqlx::{ConnectOptions as _, SqlSafeStr};
 
 use super::Opened;
 use crate::{Error, Home};
@@ -29,20 +30,34 @@ pub(super) async fn open(home: &Home) -> Result<Opened, Error> {
         .synchronous(SqliteSynchronous::Full)
         .pragma("secure_delete", "ON")
         .busy_timeout(Duration::from_secs(10));
-    let pool = SqlitePoolOptions::new()
+    let pool = pool().connect_with(options).await.map_err(|error| failed(&error))?;
+    match migrator().run(&pool).await {
+        Ok(()) => Ok(Opened { pool, key: home.key().await?, _anchor: None }),
+        Err(MigrateError::VersionMissing(_)) => Err(Error::Newer(path)),
+        Err(error) => Err(failed(&error)),
+    }
+}
+
+pub(super) async fn in_memory() -> Result<Opened, Error> {
+    // Each parse names a new database, which the connections made from it share.
+    let options = "sqlite::memory:".parse::<SqliteConnectOptions>()?.pragma("secure_delete", "ON");
+    let anchor = options.connect().await?;
+    let pool = pool().connect_with(options).await?;
+    migrator().run(&pool).await.map_err(sqlx::Error::from)?;
+    Ok(Opened { pool, key: Keyring::random(), _anchor: Some(anchor.into()) })
+}
+
+fn pool() -> SqlitePoolOptions {
+    SqlitePoolOptions::new()
         .max_connections(1)
         .idle_timeout(None)
         .max_lifetime(None)
         .test_before_acquire(false)
-        .connect_with(options)
-        .await
-        .map_err(|error| failed(&error))?;
+}
+
+fn migrator() -> Migrator {
     let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
         Migration::new(version, (*name).into(), MigrationType::Simple, sql.into_sql_str(), false)
     });
-    match Migrator::with_migrations(migrations.collect()).run(&pool).await {
-        Ok(()) => Ok(Opened { pool, key: home.key().await? }),
-        Err(MigrateError::VersionMissing(_)) => Err(Error::Newer(path)),
-        Err(error) => Err(failed(&error)),
-    }
+    Migrator::with_migrations(migrations.collect())
 }

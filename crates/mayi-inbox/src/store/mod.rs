@@ -36,7 +36,8 @@ type Tx = Transaction<'static, Sqlite>;
 pub struct Store(Arc<Shared>);
 
 struct Shared {
-    home: Home,
+    /// `None` for a store in memory.
+    home: Option<Home>,
     opened: OnceCell<Opened>,
     watchers: watch::Watchers,
 }
@@ -44,17 +45,28 @@ struct Shared {
 struct Opened {
     pool: SqlitePool,
     key: Keyring,
+    /// A database in memory goes with its last connection, and a pool may replace its own.
+    _anchor: Option<std::sync::Mutex<sqlx::SqliteConnection>>,
 }
 
 impl Store {
     /// The store in `home`. It is opened on first use, and a failure to open is tried again on the next.
     pub fn new(home: Home) -> Self {
+        Self::at(Some(home))
+    }
+
+    /// A store that touches no file, and goes with its last clone.
+    pub fn in_memory() -> Self {
+        Self::at(None)
+    }
+
+    fn at(home: Option<Home>) -> Self {
         Self(Arc::new(Shared { home, opened: OnceCell::new(), watchers: watch::Watchers::default() }))
     }
 
-    /// The data folder that it is in.
-    pub fn home(&self) -> &Home {
-        &self.0.home
+    /// The data folder that it is in, unless it is in memory.
+    pub fn home(&self) -> Option<&Home> {
+        self.0.home.as_ref()
     }
 
     /// The key that everyone who shares this store has.
@@ -63,7 +75,10 @@ impl Store {
     }
 
     async fn opened(&self) -> Result<&Opened, Error> {
-        self.0.opened.get_or_try_init(|| connect::open(&self.0.home)).await
+        match &self.0.home {
+            Some(home) => self.0.opened.get_or_try_init(|| connect::open(home)).await,
+            None => self.0.opened.get_or_try_init(connect::in_memory).await,
+        }
     }
 
     async fn pool(&self) -> Result<&SqlitePool, Error> {

@@ -16,6 +16,8 @@
 //! ```
 
 mod answerer;
+#[cfg(feature = "inbox")]
+pub mod browser;
 mod connection;
 mod error;
 mod handlers;

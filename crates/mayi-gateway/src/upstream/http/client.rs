@@ -52,8 +52,8 @@ impl Client {
                 builder = builder.tls_certs_only([]);
             }
         }
-        let oauth = (!remote.has_credentials()).then(|| {
-            let home = options.store.home().clone();
+        // Tokens are kept in the data folder, which a store in memory lacks.
+        let oauth = options.store.home().filter(|_| !remote.has_credentials()).cloned().map(|home| {
             OAuth::new(remote.url.clone(), home, options.open_browser, remote.oauth_client.clone())
         });
         Ok(Self { http: builder.build().map_err(cause)?, oauth, remote })
