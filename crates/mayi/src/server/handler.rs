@@ -17,7 +17,7 @@ use super::ask::Refused;
 use super::delegate::delegate_the_rest;
 use super::journal::Journal;
 use super::session::Session;
-use super::{Ask, Error, Settings, forms, state};
+use super::{Ask, Error, Settings, ToolSearch, forms, state};
 use crate::lock;
 
 /// A server whose handlers can take an [`Ask`]. Serve it as any rmcp server, on stdio or Streamable HTTP.
@@ -25,6 +25,7 @@ use crate::lock;
 pub struct Asking<S> {
     server: S,
     settings: Settings,
+    search: Option<Arc<ToolSearch>>,
 }
 
 /// Adds `asking()` to every rmcp server.
@@ -36,7 +37,7 @@ pub trait AskingExt: ServerHandler + Sized {
 
     /// This server, with its own [`Settings`].
     fn asking_with(self, settings: Settings) -> Asking<Self> {
-        Asking { server: self, settings }
+        Asking { server: self, settings, search: None }
     }
 }
 
@@ -55,6 +56,13 @@ impl<S: ServerHandler> Asking<S> {
     /// The server inside.
     pub fn server(&self) -> &S {
         &self.server
+    }
+
+    /// Lists `search_tools` and `execute_tools` in place of the server's tools.
+    #[must_use]
+    pub fn with_tool_search(mut self, search: ToolSearch) -> Self {
+        self.search = Some(search.into());
+        self
     }
 
     /// The handler's own result, or `input_required`, or mayi's error.
@@ -139,7 +147,13 @@ impl<S: ServerHandler> ServerHandler for Asking<S> {
             state: request.request_state.clone(),
             responses: request.input_responses.clone(),
         };
-        let result = self.run(subject, context, |context| self.server.call_tool(request, context)).await;
+        let call = |context| async {
+            match &self.search {
+                Some(search) => search.call(&self.server, request, context).await,
+                None => self.server.call_tool(request, context).await,
+            }
+        };
+        let result = self.run(subject, context, call).await;
         result.or_else(Error::into_call_tool_result)
     }
 
@@ -178,11 +192,14 @@ impl<S: ServerHandler> ServerHandler for Asking<S> {
         request: Option<rmcp::model::PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<rmcp::model::ListToolsResult, ErrorData> {
-        self.server.list_tools(request, context).await
+        match &self.search {
+            Some(search) => search.list(&self.server, request, context).await,
+            None => self.server.list_tools(request, context).await,
+        }
     }
 
     fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        self.server.get_tool(name)
+        self.search.as_ref().and_then(|search| search.tool(name)).or_else(|| self.server.get_tool(name))
     }
 
     delegate_the_rest!();

@@ -6,6 +6,7 @@ mod forms;
 mod legacy;
 mod links;
 mod replay;
+mod search;
 mod setup;
 mod state;
 mod support;
