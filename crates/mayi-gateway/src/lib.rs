@@ -4,6 +4,8 @@
 
 mod ask;
 mod bridge;
+mod expr;
+mod files;
 mod gate;
 mod host;
 mod options;

@@ -1,0 +1,186 @@
+//! Conditions, expressions and templates, in Jinja's syntax.
+//!
+//! Each is compiled when its file is read, and says which variables it [reads](Reference). Whatever has no
+//! clear meaning is an [`Error`]: a missing value, or a comparison of two types. What a variable holds is
+//! never read as a template.
+
+mod builtins;
+mod paths;
+mod strict;
+mod template;
+#[cfg(test)]
+mod tests;
+mod tree;
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use minijinja::value::{Serde, ValueKind};
+use serde::Serialize;
+use serde_json::Value;
+
+use self::builtins::ENVIRONMENT;
+use self::strict::Rewriter;
+pub(crate) use self::template::{Encoding, Template};
+pub(crate) use self::tree::JsonTemplate;
+
+/// The most that one template or expression may produce.
+const LONGEST: usize = 1 << 20;
+
+/// Why something could not be compiled or evaluated. It names types and variables, never their values.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub(crate) struct Error(String);
+
+impl From<minijinja::Error> for Error {
+    fn from(error: minijinja::Error) -> Self {
+        Self(match (error.kind(), error.detail()) {
+            (minijinja::ErrorKind::OutOfFuel, _) => "it takes too many steps".into(),
+            (minijinja::ErrorKind::InvalidOperation, Some(detail)) => detail.into(),
+            (kind, Some(detail)) => format!("{kind}: {detail}"),
+            (kind, None) => kind.to_string(),
+        })
+    }
+}
+
+/// A variable that is read, and the fixed keys that follow it: `quote.fee.amount`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Reference {
+    pub(crate) name: String,
+    pub(crate) keys: Vec<String>,
+}
+
+/// The variables of an evaluation. Cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Scope(BTreeMap<Arc<str>, minijinja::Value>);
+
+impl Scope {
+    pub(crate) fn set(&mut self, name: &str, value: impl Serialize) {
+        self.0.insert(name.into(), Serde(value).into());
+    }
+
+    pub(crate) fn with(mut self, name: &str, value: impl Serialize) -> Self {
+        self.set(name, value);
+        self
+    }
+
+    fn root(&self) -> minijinja::Value {
+        minijinja::Value::from_pairs(self.0.iter().map(|(name, value)| (Arc::clone(name), value.clone())))
+    }
+}
+
+/// An expression with a JSON value. It may be written bare, or as one `{{ placeholder }}`.
+#[derive(Clone)]
+pub(crate) struct Expression {
+    source: String,
+    compiled: Arc<minijinja::Expression<'static, 'static>>,
+    reads: Vec<Reference>,
+}
+
+impl Expression {
+    pub(crate) fn new(source: &str) -> Result<Self, Error> {
+        Self::compile(source, false)
+    }
+
+    fn compile(source: &str, boolean: bool) -> Result<Self, Error> {
+        let bare =
+            source.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(source);
+        let mut rewriter = Rewriter::new(bare)?;
+        let parsed = minijinja::machinery::parse_expr(bare)?;
+        let strict = if boolean { rewriter.boolean(&parsed) } else { rewriter.value(&parsed) }?;
+        Self::rewritten(source, strict, rewriter.reads)
+    }
+
+    fn rewritten(source: &str, strict: String, reads: Vec<Reference>) -> Result<Self, Error> {
+        Ok(Self {
+            source: source.into(),
+            compiled: Arc::new(ENVIRONMENT.compile_expression_owned(strict)?),
+            reads,
+        })
+    }
+
+    pub(crate) fn reads(&self) -> &[Reference] {
+        &self.reads
+    }
+
+    pub(crate) fn evaluate(&self, scope: &Scope) -> Result<Value, Error> {
+        let mut room = LONGEST;
+        to_json(&self.compiled.eval(scope.root())?, &mut room)
+    }
+}
+
+fn to_json(value: &minijinja::Value, room: &mut usize) -> Result<Value, Error> {
+    *room = room.checked_sub(1 + value.as_str().map_or(0, str::len)).ok_or_else(too_long)?;
+    match value.kind() {
+        ValueKind::Seq | ValueKind::Iterable => {
+            value.try_iter()?.checked().map(|item| to_json(&item?, room)).collect()
+        }
+        ValueKind::Map => {
+            let member =
+                |key: minijinja::Value| Ok((key.to_string(), to_json(&value.get_item(&key)?, room)?));
+            value.try_iter()?.map(member).collect()
+        }
+        ValueKind::Undefined => Err(Error("its value is not defined".into())),
+        // serde_json would write these as null.
+        ValueKind::Number if f64::try_from(value.clone()).is_ok_and(|number| !number.is_finite()) => {
+            Err(Error("its value is not a finite number".into()))
+        }
+        _ => serde_json::to_value(value).map_err(|error| Error(format!("its value is not JSON: {error}"))),
+    }
+}
+
+fn too_long() -> Error {
+    Error(format!("its value is larger than {} MiB", LONGEST >> 20))
+}
+
+/// An expression that is true or false. No other value counts as either: `"false"` is an error.
+#[derive(Clone, Debug)]
+pub(crate) struct Condition(Expression);
+
+impl Condition {
+    pub(crate) fn new(source: &str) -> Result<Self, Error> {
+        Expression::compile(source, true).map(Self)
+    }
+
+    pub(crate) fn reads(&self) -> &[Reference] {
+        self.0.reads()
+    }
+
+    pub(crate) fn holds(&self, scope: &Scope) -> Result<bool, Error> {
+        Ok(self.0.compiled.eval(scope.root())?.is_true())
+    }
+}
+
+impl fmt::Debug for Expression {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.source.fmt(f)
+    }
+}
+
+/// In a file, each of these is a string.
+macro_rules! written_as_text {
+    ($($kind:ident),*) => {$(
+        impl<'de> serde::Deserialize<'de> for $kind {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                Self::new(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+            }
+        }
+
+        impl schemars::JsonSchema for $kind {
+            fn schema_name() -> std::borrow::Cow<'static, str> {
+                stringify!($kind).into()
+            }
+
+            fn inline_schema() -> bool {
+                true
+            }
+
+            fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                String::json_schema(generator)
+            }
+        }
+    )*};
+}
+
+written_as_text!(Condition, Expression, Template);
