@@ -13,6 +13,7 @@ mod upstream;
 mod wire;
 mod wrap;
 
+pub use files::Problem;
 pub use gate::Policy;
 pub use options::{Options, Via};
 pub use upstream::{InvalidRemote, OAuthClient, Remote, Server};
