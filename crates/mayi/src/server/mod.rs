@@ -3,6 +3,12 @@
 //! On a legacy request a question goes out on the call's own stream, and the handler waits. On a modern
 //! one the handler is dropped at its first unanswered question, and runs again from the top when the
 //! answer comes. So put effects after the last question, or inside [`Ask::remember`].
+//!
+//! While a handler waits, mayi reports progress with values far below 1. Progress must rise, so report your
+//! own only after the last question.
+//!
+//! On legacy Streamable HTTP, rmcp sends a question's withdrawal and a link's completion on the session's
+//! GET stream, so a client that has not opened that stream may miss them.
 
 mod answer;
 mod ask;

@@ -189,3 +189,21 @@ fn comparable(schema: &Value) -> Value {
         other => other.clone(),
     }
 }
+
+#[tokio::test]
+async fn what_is_not_sent_of_a_schema_is_still_enforced() {
+    let closed = script(|ask, _| async move {
+        let fields = json!({"size": {"$ref": "#/$defs/Size"}, "step": {"type": "number", "multipleOf": 0.5}});
+        let sizes = json!({"Size": {"type": "string", "enum": ["s", "m"]}});
+        let form =
+            json!({"$defs": sizes, "type": "object", "properties": fields, "additionalProperties": false});
+        Ok(format!("{:?}", ask.fields("Which?", form).await?))
+    });
+    for probe in closed.everywhere() {
+        let call = probe.start().await;
+        assert_eq!(params(&call)["requestedSchema"].as_object().unwrap().len(), 2, "{call:?}");
+        let call = call.respond(json!({"stray": 1})).await.assert_elicits("stray");
+        let call = call.respond(json!({"step": 0.3})).await.assert_elicits("step");
+        call.respond(json!({"size": "m", "step": 1.5})).await.assert_see("Accepted");
+    }
+}

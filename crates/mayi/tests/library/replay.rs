@@ -1,5 +1,6 @@
 //! A handler that runs again from the top behaves as one that waited.
 
+use mayi::server::ErrorKind;
 use mayi::{Ask, Error};
 use serde_json::json;
 
@@ -190,5 +191,23 @@ async fn a_retry_answers_only_what_is_open() {
             assert_eq!(call.result()["inputRequests"].as_object().unwrap().keys().collect::<Vec<_>>(), open);
         }
         call.cancel().await.assert_see("Declined Accepted(()) Cancelled");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_task_that_outlives_its_request_can_neither_ask_nor_compute() {
+    let leaky = script(|ask, effects| async move {
+        tokio::spawn(async move {
+            tokio::time::sleep(seconds(1)).await;
+            let errors = [ask.confirm("Go?").await.err(), ask.remember("late", || async {}).await.err()];
+            for _ in errors.iter().flatten().filter(|error| error.kind() == ErrorKind::Ended) {
+                effects.add("ended");
+            }
+        });
+        Ok("done".into())
+    });
+    for probe in leaky.everywhere() {
+        let call = probe.start().await.wait(seconds(2)).await.assert_see("done");
+        assert_eq!((probe.effects.count("ended"), sent(&call, "elicitation/create").len()), (2, 0));
     }
 }

@@ -25,6 +25,11 @@ impl Shop {
         Ok(format!("{:?}", task.await.unwrap()?))
     }
 
+    #[tool(description = "Give up at once")]
+    async fn hurry(&self, ask: Ask) -> Result<String, mayi::Error> {
+        Ok(format!("{:?}", ask.confirm("Quick?").timeout(seconds(0)).await?))
+    }
+
     #[tool(description = "Ask nothing")]
     fn hours(&self) -> String {
         "9 to 5".into()
@@ -57,7 +62,7 @@ async fn tools_and_prompts_take_an_ask_as_an_argument() {
                 .await
                 .assert_see("a kind");
             let listed = client.request("tools/list", json!({})).await;
-            assert_eq!(listed.result()["tools"].as_array().unwrap().len(), 2);
+            assert_eq!(listed.result()["tools"].as_array().unwrap().len(), 3);
             client.request("prompts/list", json!({})).await.assert_ok();
         },
     )
@@ -180,4 +185,20 @@ async fn by_default_state_is_bound_to_the_authorization_header() {
     assert_eq!(call("Bearer second", state).await["error"]["data"]["reason"], "foreign");
     assert_eq!(call("Bearer first", state).await["result"]["content"][0]["text"], "Accepted(())");
     assert_eq!(call("Bearer first", state).await["error"]["data"]["reason"], "used");
+}
+
+/// rmcp routes a withdrawal by its id, which the client may be using for a call too.
+#[tokio::test]
+async fn a_timeout_over_http_ends_its_call_whatever_the_calls_id() {
+    for id in 0..3 {
+        let http = Http::new(StreamableHttpServerConfig::default());
+        let session = http.initialize().await;
+        let call = json!({"id": id, "method": "tools/call", "params": {"name": "hurry"}});
+        let mut stream = http.post(&[("mcp-session-id", &session)], call).await.1;
+        let mut message = stream.next().await;
+        while message.get("method").is_some() {
+            message = stream.next().await;
+        }
+        assert_eq!(message["result"]["content"][0]["text"], "Unanswered(Timeout)");
+    }
 }
