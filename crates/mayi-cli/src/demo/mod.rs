@@ -40,6 +40,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let stop = stop_signal()?;
+    // The gate would turn an unusable data folder into a refusal, and the demo would seem to have worked.
+    mayi_inbox::Store::new(crate::settings::home()?).open(1).await?;
     let folder = tempfile::Builder::new().prefix("mayi-demo-").tempdir().context("cannot make a folder")?;
     let mut agent = Agent::start(&args, folder.path())?;
     let ended = tokio::select! {
