@@ -1,9 +1,11 @@
 // `mayi call` with a person at a real pseudo-terminal.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { appendFileSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { callArgs } from "./support/call.js";
+import { isRunning } from "./support/process.js";
 import { at, choose } from "./support/prompts.js";
 import { ERAS } from "./support/protocol.js";
 import { accept, asks, elicit, emits, form, link, paramsFor } from "./support/questions.js";
@@ -166,6 +168,16 @@ test("a server that dies closes the prompt", async (t) => {
   process.kill(server.pids().at(-1), "SIGKILL");
   await done(1);
   assert.match(tty.text(), /no longer open.*\nmayi: error: the connection to the server has ended/);
+});
+
+test("a call that is killed leaves no prompt behind", async (t) => {
+  const { tty, server } = startScripted(t, "legacy", asks("legacy", form()));
+  await tty.showsOnScreen("> Fill in the form");
+  const ps = (...args) => execFileSync("ps", args, { encoding: "utf8" }).trim();
+  const call = Number(ps("-o", "ppid=", "-p", `${server.pids().at(-1)}`));
+  const prompt = Number(ps("-o", "pid=,args=", "--ppid", `${call}`).match(/(\d+) \S+ internal-dialog$/m)[1]);
+  process.kill(call, "SIGKILL");
+  await until("the prompt to end", () => !isRunning(prompt));
 });
 
 test("a question that times out is cancelled", async (t) => {
