@@ -19,9 +19,15 @@ pub enum Error {
     /// The database failed.
     #[error("the store failed: {0}")]
     Database(String),
+    /// The database cannot be reached for now. A change that met this may or may not have been made.
+    #[error("the store is unavailable: {0}")]
+    Unavailable(String),
+    /// The text is not the URL of a PostgreSQL database.
+    #[error("not a usable PostgreSQL URL: {0}")]
+    BadUrl(String),
     /// The store was written by a later mayi, and is left untouched.
-    #[error("{} was written by a newer version of mayi; upgrade mayi to open it", .0.display())]
-    Newer(PathBuf),
+    #[error("{0} was written by a newer version of mayi; upgrade mayi to open it")]
+    Newer(String),
     /// No question has this id.
     #[error("there is no question {0:?}")]
     Unknown(String),

@@ -8,6 +8,9 @@ mod store;
 pub use error::Error;
 pub use home::Home;
 pub use page::{Page, Visitor, open_browser, router};
+#[cfg(feature = "postgres")]
+pub use store::DatabaseUrl;
 pub use store::{
-    Approved, Channel, Collected, Decider, Entry, Event, Head, NewQuestion, Record, Settlement, Store, Watch,
+    Approved, Channel, Collected, Decider, Entry, Event, Head, Item, NewQuestion, Record, Settlement, Shelf,
+    Store, Watch,
 };

@@ -6,6 +6,7 @@ use mayi_core::json::Exact;
 use mayi_core::{Digest, Question, random_id};
 use serde::{Deserialize, Serialize};
 
+use super::db::{On, Row, query};
 use super::decide::load;
 use super::{Channel, Entry, NewQuestion, Store, Tx};
 use crate::Error;
@@ -191,36 +192,32 @@ impl Store {
     }
 
     pub(super) async fn head(&self) -> Result<Head, Error> {
-        read_head(&mut *self.pool().await?.acquire().await?).await
+        read_head(self.db().await?).await
     }
 
     async fn audit_rows(&self, after: i64) -> Result<Vec<(i64, String, String)>, Error> {
-        let page = sqlx::query_as(
-            "SELECT seq, CAST(record AS BLOB), CAST(hash AS BLOB) FROM audit
-             WHERE seq > $1 ORDER BY seq LIMIT $2",
-        );
-        let rows: Vec<(i64, Vec<u8>, Vec<u8>)> =
-            page.bind(after).bind(PAGE).fetch_all(self.pool().await?).await?;
+        let page = query("SELECT seq, record, hash FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
+        let rows = page.bind(after).bind(PAGE).all(self.db().await?).await?;
         // What is not text reads as empty, which fits no chain and is no record.
-        let text = |bytes| String::from_utf8(bytes).unwrap_or_default();
-        Ok(rows.into_iter().map(|(seq, record, hash)| (seq, text(record), text(hash))).collect())
+        let text = |row: &Row, column| row.get(column).unwrap_or_default();
+        rows.iter().map(|row| Ok((row.get("seq")?, text(row, "record"), text(row, "hash")))).collect()
     }
 }
 
 pub(super) async fn append(tx: &mut Tx, record: Record) -> Result<(), Error> {
-    let head = read_head(tx).await?;
+    let head = read_head(&mut *tx).await?;
     let seq = head.seq + 1;
     let record = serde_json::to_string(&Record { seq, ..record })?;
     let hash = link(&head.hash, &record);
-    let insert = sqlx::query("INSERT INTO audit (seq, record, hash) VALUES ($1, $2, $3)");
-    insert.bind(seq).bind(&record).bind(&hash).execute(&mut **tx).await?;
-    sqlx::query("UPDATE audit_head SET seq = $1, hash = $2").bind(seq).bind(&hash).execute(&mut **tx).await?;
+    let insert = query("INSERT INTO audit (seq, record, hash) VALUES ($1, $2, $3)");
+    insert.bind(seq).bind(&record).bind(&hash).execute(&mut *tx).await?;
+    query("UPDATE audit_head SET seq = $1, hash = $2").bind(seq).bind(&hash).execute(&mut *tx).await?;
     Ok(())
 }
 
-async fn read_head(connection: &mut sqlx::SqliteConnection) -> Result<Head, Error> {
-    let (seq, hash) = sqlx::query_as("SELECT seq, hash FROM audit_head").fetch_one(connection).await?;
-    Ok(Head { seq, hash })
+async fn read_head(on: impl Into<On<'_>>) -> Result<Head, Error> {
+    let row = query("SELECT seq, hash FROM audit_head").one(on).await?;
+    Ok(Head { seq: row.get("seq")?, hash: row.get("hash")? })
 }
 
 fn link(previous: &str, record: &str) -> String {

@@ -5,6 +5,7 @@ use std::time::SystemTime;
 use mayi_core::seal::Keyring;
 use mayi_core::{Content, Digest, Outcome, Question, Stage};
 
+use super::db::query;
 use super::{Entry, Store, Tx, clock};
 use crate::Error;
 
@@ -24,11 +25,11 @@ pub(super) fn checked(question: &Question, outcome: Outcome) -> Result<Outcome, 
 
 /// Stores the answer to a question that has just been settled, for as long as its outcome waits.
 pub(super) async fn keep(tx: &mut Tx, key: &Keyring, entry: &Entry, content: &Content) -> Result<(), Error> {
-    let until = sqlx::query_scalar("SELECT live_until FROM questions WHERE id = $1").bind(&entry.id);
-    let until = clock::time(until.fetch_one(&mut **tx).await?);
+    let until = query("SELECT live_until FROM questions WHERE id = $1").bind(&entry.id);
+    let until = clock::time(until.one(&mut *tx).await?.get("live_until")?);
     let sealed = key.seal(&serde_json::to_vec(content)?, &binding(entry), until);
-    let update = sqlx::query("UPDATE questions SET content = $2 WHERE id = $1");
-    update.bind(&entry.id).bind(sealed).execute(&mut **tx).await?;
+    let update = query("UPDATE questions SET content = $2 WHERE id = $1");
+    update.bind(&entry.id).bind(sealed).execute(&mut *tx).await?;
     Ok(())
 }
 
@@ -39,8 +40,8 @@ pub(super) async fn read(
     entry: &Entry,
     now: SystemTime,
 ) -> Result<Option<Content>, Error> {
-    let select = sqlx::query_scalar("SELECT content FROM questions WHERE id = $1").bind(&entry.id);
-    let sealed: Option<String> = select.fetch_one(&mut **tx).await?;
+    let select = query("SELECT content FROM questions WHERE id = $1").bind(&entry.id);
+    let sealed: Option<String> = select.one(tx).await?.get("content")?;
     let plain = sealed.and_then(|sealed| key.open(&sealed, &binding(entry), now).ok());
     Ok(plain.and_then(|plain| serde_json::from_slice(&plain).ok()))
 }
@@ -62,7 +63,7 @@ impl Store {
     pub(super) async fn commit_erasing(&self, tx: Tx, erased_secret: bool) -> Result<(), Error> {
         self.commit(tx).await?;
         if erased_secret {
-            let emptied = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(self.pool().await?).await;
+            let emptied = self.db().await?.scrub().await;
             // The change stands, so its caller must still get the answer.
             if let Err(error) = emptied {
                 tracing::warn!("cannot empty the store's write-ahead log: {error}");

@@ -33,7 +33,12 @@ async fn answered(store: &Store, new: &NewQuestion) -> String {
 }
 
 async fn sealed(store: &Store) -> Option<String> {
-    sqlx::query_scalar("SELECT content FROM questions").fetch_one(store.pool().await.unwrap()).await.unwrap()
+    db::query("SELECT content FROM questions")
+        .one(store.db().await.unwrap())
+        .await
+        .unwrap()
+        .get("content")
+        .unwrap()
 }
 
 fn on_disk(folder: &TempDir, text: &str) -> bool {

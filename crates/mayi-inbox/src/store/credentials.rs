@@ -4,6 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use mayi_core::{Digest, random_id};
 
+use super::db::query;
 use super::{Store, clock};
 use crate::Error;
 
@@ -41,8 +42,8 @@ impl Store {
     pub(crate) async fn issue(&self, kind: Credential, person: &str) -> Result<String, Error> {
         let (secret, now) = (random_id::<24>(), clock::now());
         let mut tx = self.begin().await?;
-        sqlx::query("DELETE FROM credentials WHERE expires_at <= $1").bind(now).execute(&mut *tx).await?;
-        sqlx::query(
+        query("DELETE FROM credentials WHERE expires_at <= $1").bind(now).execute(&mut tx).await?;
+        query(
             "INSERT INTO credentials (digest, kind, person, issued_at, expires_at) VALUES ($1, $2, $3, $4, $5)",
         )
         .bind(kind.digest(&secret))
@@ -50,7 +51,7 @@ impl Store {
         .bind(person)
         .bind(now)
         .bind(now + clock::span(kind.lifetime()))
-        .execute(&mut *tx)
+        .execute(&mut tx)
         .await?;
         tx.commit().await?;
         Ok(secret)
@@ -59,26 +60,22 @@ impl Store {
     /// Uses a code up, and returns whose it was.
     pub(crate) async fn redeem(&self, code: &str) -> Result<Option<String>, Error> {
         let mut tx = self.begin().await?;
-        let person = sqlx::query_scalar(
-            "DELETE FROM credentials WHERE digest = $1 AND expires_at > $2 RETURNING person",
-        )
-        .bind(Credential::Code.digest(code))
-        .bind(clock::now())
-        .fetch_optional(&mut *tx)
-        .await?;
+        let person = query("DELETE FROM credentials WHERE digest = $1 AND expires_at > $2 RETURNING person")
+            .bind(Credential::Code.digest(code))
+            .bind(clock::now())
+            .optional(&mut tx)
+            .await?;
         tx.commit().await?;
-        Ok(person)
+        person.map(|row| row.get("person")).transpose()
     }
 
     /// Whose session this is, and when it ends.
     pub(crate) async fn session(&self, secret: &str) -> Result<Option<(String, SystemTime)>, Error> {
-        let found: Option<(String, i64)> = sqlx::query_as(
-            "SELECT person, expires_at FROM credentials WHERE digest = $1 AND expires_at > $2",
-        )
-        .bind(Credential::Session.digest(secret))
-        .bind(clock::now())
-        .fetch_optional(self.pool().await?)
-        .await?;
-        Ok(found.map(|(person, ends)| (person, clock::time(ends))))
+        let found = query("SELECT person, expires_at FROM credentials WHERE digest = $1 AND expires_at > $2")
+            .bind(Credential::Session.digest(secret))
+            .bind(clock::now())
+            .optional(self.db().await?)
+            .await?;
+        found.map(|row| Ok((row.get("person")?, clock::time(row.get("expires_at")?)))).transpose()
     }
 }

@@ -3,9 +3,9 @@
 use std::time::SystemTime;
 
 use mayi_core::{Digest, Outcome, Question, Silence};
-use sqlx::SqliteConnection;
 
 use super::audit::{self, Event, Record};
+use super::db::{On, query};
 use super::{Channel, Decider, Entry, Store, Tx, clock, content};
 use crate::Error;
 
@@ -118,9 +118,8 @@ impl Store {
     }
 }
 
-pub(super) async fn load(connection: &mut SqliteConnection, id: &str) -> Result<Entry, Error> {
-    let row =
-        sqlx::query("SELECT * FROM questions WHERE id = $1").bind(id).fetch_optional(connection).await?;
+pub(super) async fn load(on: impl Into<On<'_>>, id: &str) -> Result<Entry, Error> {
+    let row = query("SELECT * FROM questions WHERE id = $1").bind(id).optional(on).await?;
     Entry::from_row(&row.ok_or_else(|| Error::Unknown(id.into()))?)
 }
 
@@ -155,18 +154,18 @@ async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decid
         Outcome::Accepted(_) => expires.max(at + LAST_MOMENT_MS),
         _ => at.saturating_add((expires - asked).max(NOTICE_MS)),
     };
-    sqlx::query(
+    query(
         "UPDATE questions SET status = $2, detail = $3, decided_by = $4, channel = $5, decided_at = $6,
                               live_until = $7 WHERE id = $1",
     )
     .bind(&entry.id)
     .bind(status)
-    .bind(&detail)
+    .bind(detail.as_ref())
     .bind(by.map(|by| &by.name))
     .bind(by.map(|by| by.channel.to_string()))
     .bind(at)
     .bind(live_until)
-    .execute(&mut **tx)
+    .execute(&mut *tx)
     .await?;
     let record = Record {
         by: by.map(|by| by.name.clone()),
@@ -188,13 +187,13 @@ async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {
 
 /// Frees the fingerprint, and erases the secrets that only a live question needs.
 async fn close(tx: &mut Tx, entry: &Entry, delivered: bool) -> Result<(), Error> {
-    sqlx::query(
+    query(
         "UPDATE questions SET live_until = NULL, content = NULL, delivered = $2, question = $3 WHERE id = $1",
     )
     .bind(&entry.id)
     .bind(delivered)
     .bind(serde_json::to_string(&entry.question.masked())?)
-    .execute(&mut **tx)
+    .execute(&mut *tx)
     .await?;
     Ok(())
 }

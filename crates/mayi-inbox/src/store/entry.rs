@@ -4,10 +4,9 @@ use std::time::{Duration, SystemTime};
 use mayi_core::{Content, Digest, Limits, Outcome, Question};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use sqlx::Row as _;
-use sqlx::sqlite::SqliteRow;
 
 use super::clock;
+use super::db::Row;
 use crate::Error;
 
 /// A question to put in the store.
@@ -140,21 +139,21 @@ impl fmt::Display for Channel {
 }
 
 impl Entry {
-    pub(super) fn from_row(row: &SqliteRow) -> Result<Self, Error> {
+    pub(super) fn from_row(row: &Row) -> Result<Self, Error> {
         Ok(Self {
-            id: row.try_get("id")?,
-            seq: row.try_get("seq")?,
-            question: serde_json::from_str(row.try_get("question")?)?,
-            server: row.try_get("server")?,
-            caller: row.try_get("caller")?,
-            host: row.try_get("host")?,
-            host_only: row.try_get("host_only")?,
-            allow_scripts: row.try_get("allow_scripts")?,
-            asked_at: clock::time(row.try_get("asked_at")?),
-            expires_at: clock::time(row.try_get("expires_at")?),
+            id: row.get("id")?,
+            seq: row.get("seq")?,
+            question: serde_json::from_str(&row.get::<String>("question")?)?,
+            server: row.get("server")?,
+            caller: row.get("caller")?,
+            host: row.get("host")?,
+            host_only: row.get("host_only")?,
+            allow_scripts: row.get("allow_scripts")?,
+            asked_at: clock::time(row.get("asked_at")?),
+            expires_at: clock::time(row.get("expires_at")?),
             settlement: Settlement::from_row(row)?,
-            fingerprint: row.try_get("fingerprint")?,
-            live_until: row.try_get("live_until")?,
+            fingerprint: row.get("fingerprint")?,
+            live_until: row.get("live_until")?,
         })
     }
 
@@ -173,22 +172,22 @@ impl Entry {
 }
 
 impl Settlement {
-    fn from_row(row: &SqliteRow) -> Result<Option<Self>, Error> {
-        let detail: Option<String> = row.try_get("detail")?;
-        let outcome = match row.try_get("status")? {
+    fn from_row(row: &Row) -> Result<Option<Self>, Error> {
+        let detail: Option<String> = row.get("detail")?;
+        let outcome = match row.get::<String>("status")?.as_str() {
             "open" => return Ok(None),
             "accepted" => Outcome::Accepted(Content::new()),
             "declined" => Outcome::Declined(detail),
             "cancelled" => Outcome::Cancelled,
             _ => Outcome::Unanswered(named(detail.unwrap_or_default())?),
         };
-        let channel = row.try_get::<Option<String>, _>("channel")?.map(named).transpose()?;
-        let name: Option<String> = row.try_get("decided_by")?;
+        let channel = row.get::<Option<String>>("channel")?.map(named).transpose()?;
+        let name: Option<String> = row.get("decided_by")?;
         Ok(Some(Self {
             outcome,
             by: name.zip(channel).map(|(name, channel)| Decider { name, channel }),
-            at: clock::time(row.try_get("decided_at")?),
-            delivered: row.try_get("delivered")?,
+            at: clock::time(row.get("decided_at")?),
+            delivered: row.get("delivered")?,
         }))
     }
 }

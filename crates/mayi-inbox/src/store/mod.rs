@@ -7,9 +7,11 @@ mod content;
 #[cfg(test)]
 mod content_tests;
 mod credentials;
+mod db;
 mod decide;
 mod entry;
 mod questions;
+mod shelf;
 mod spent;
 #[cfg(test)]
 mod tests;
@@ -19,54 +21,54 @@ use std::fmt;
 use std::sync::Arc;
 
 use mayi_core::seal::Keyring;
-use sqlx::{Sqlite, SqlitePool, Transaction};
 use tokio::sync::OnceCell;
 
 pub use self::audit::{Event, Head, Record};
+use self::connect::{Opened, Place};
 pub(crate) use self::credentials::Credential;
+#[cfg(feature = "postgres")]
+pub use self::db::postgres::DatabaseUrl;
+use self::db::{Db, Tx};
 pub use self::decide::{Approved, Collected};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
+pub use self::shelf::{Item, Shelf};
 pub use self::watch::Watch;
 use crate::{Error, Home};
-
-type Tx = Transaction<'static, Sqlite>;
 
 /// The questions and their audit trail. Clones are cheap, and any number of processes can share one.
 #[derive(Clone)]
 pub struct Store(Arc<Shared>);
 
 struct Shared {
-    /// `None` for a store in memory.
-    home: Option<Home>,
+    place: Place,
     opened: OnceCell<Opened>,
     watchers: watch::Watchers,
-}
-
-struct Opened {
-    pool: SqlitePool,
-    key: Keyring,
-    /// A database in memory goes with its last connection, and a pool may replace its own.
-    _anchor: Option<std::sync::Mutex<sqlx::SqliteConnection>>,
 }
 
 impl Store {
     /// The store in `home`. It is opened on first use, and a failure to open is tried again on the next.
     pub fn new(home: Home) -> Self {
-        Self::at(Some(home))
+        Self::at(Place::Folder(home))
     }
 
     /// A store that touches no file, and goes with its last clone.
     pub fn in_memory() -> Self {
-        Self::at(None)
+        Self::at(Place::Memory)
     }
 
-    fn at(home: Option<Home>) -> Self {
-        Self(Arc::new(Shared { home, opened: OnceCell::new(), watchers: watch::Watchers::default() }))
+    /// The store in a PostgreSQL database, opened on first use. `home` is this machine's data folder.
+    #[cfg(feature = "postgres")]
+    pub fn postgres(home: Home, url: DatabaseUrl) -> Self {
+        Self::at(Place::Postgres(home, db::postgres::Postgres::new(url)))
     }
 
-    /// The data folder that it is in, unless it is in memory.
+    fn at(place: Place) -> Self {
+        Self(Arc::new(Shared { place, opened: OnceCell::new(), watchers: watch::Watchers::default() }))
+    }
+
+    /// Its data folder, unless it is in memory.
     pub fn home(&self) -> Option<&Home> {
-        self.0.home.as_ref()
+        self.0.place.home()
     }
 
     /// The key that everyone who shares this store has.
@@ -74,24 +76,27 @@ impl Store {
         Ok(&self.opened().await?.key)
     }
 
-    async fn opened(&self) -> Result<&Opened, Error> {
-        match &self.0.home {
-            Some(home) => self.0.opened.get_or_try_init(|| connect::open(home)).await,
-            None => self.0.opened.get_or_try_init(connect::in_memory).await,
-        }
+    /// Checks that the store opens and can be read, with one small query.
+    pub async fn ping(&self) -> Result<(), Error> {
+        self.head().await.map(drop)
     }
 
-    async fn pool(&self) -> Result<&SqlitePool, Error> {
-        Ok(&self.opened().await?.pool)
+    async fn opened(&self) -> Result<&Opened, Error> {
+        self.0.opened.get_or_try_init(|| Box::pin(self.0.place.open())).await
+    }
+
+    async fn db(&self) -> Result<&Db, Error> {
+        Ok(&self.opened().await?.db)
     }
 
     /// Takes the write lock at once, so that what the transaction reads stays true until it commits.
     async fn begin(&self) -> Result<Tx, Error> {
-        Ok(self.pool().await?.begin_with("BEGIN IMMEDIATE").await?)
+        self.db().await?.begin().await
     }
 
+    /// Commits a change that wrote to the audit, and wakes whoever watches, in any process.
     async fn commit(&self, tx: Tx) -> Result<(), Error> {
-        tx.commit().await?;
+        tx.commit_and_announce().await?;
         self.0.watchers.poke();
         Ok(())
     }
@@ -99,6 +104,6 @@ impl Store {
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Store").field("home", &self.0.home).finish_non_exhaustive()
+        f.debug_struct("Store").field("home", &self.home()).finish_non_exhaustive()
     }
 }

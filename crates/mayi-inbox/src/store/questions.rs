@@ -3,6 +3,7 @@
 use mayi_core::random_id;
 
 use super::audit::{self, Event, Record};
+use super::db::query;
 use super::decide::{lapse, load};
 use super::{Entry, NewQuestion, Store, clock, content};
 use crate::Error;
@@ -13,23 +14,23 @@ impl Store {
         self.sweep().await?;
         let mut tx = self.begin().await?;
         let fingerprint = new.fingerprint.to_string();
-        let live = sqlx::query("SELECT * FROM questions WHERE fingerprint = $1 AND live_until IS NOT NULL")
+        let live = query("SELECT * FROM questions WHERE fingerprint = $1 AND live_until IS NOT NULL")
             .bind(&fingerprint)
-            .fetch_optional(&mut *tx)
+            .optional(&mut tx)
             .await?;
         if let Some(row) = live {
             return Entry::from_row(&row);
         }
-        let open: i64 =
-            sqlx::query_scalar("SELECT count(*) FROM questions WHERE caller = $1 AND status = 'open'")
-                .bind(&new.caller)
-                .fetch_one(&mut *tx)
-                .await?;
+        let open: i64 = query("SELECT count(*) AS open FROM questions WHERE caller = $1 AND status = 'open'")
+            .bind(&new.caller)
+            .one(&mut tx)
+            .await?
+            .get("open")?;
         if usize::try_from(open).is_ok_and(|open| open >= new.most_open) {
             return Err(Error::TooMany(new.most_open));
         }
         let now = clock::now();
-        let row = sqlx::query(
+        let row = query(
             "INSERT INTO questions (id, fingerprint, caller, host, server, question, host_only, allow_scripts,
                                     asked_at, expires_at, live_until, status)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open') RETURNING *",
@@ -44,7 +45,7 @@ impl Store {
         .bind(new.allow_scripts)
         .bind(now)
         .bind(now.saturating_add(clock::span(new.lifetime)))
-        .fetch_one(&mut *tx)
+        .one(&mut tx)
         .await?;
         let entry = Entry::from_row(&row)?;
         audit::append(&mut tx, Record::about(&entry, Event::Asked).with_arguments(&entry.question)).await?;
@@ -55,49 +56,46 @@ impl Store {
     /// One question, open or not.
     pub async fn get(&self, id: &str) -> Result<Entry, Error> {
         self.sweep().await?;
-        load(&mut *self.pool().await?.acquire().await?, id).await
+        load(self.db().await?, id).await
     }
 
     /// The open questions that the inbox can decide, oldest first.
     pub async fn open(&self, most: usize) -> Result<Vec<Entry>, Error> {
         self.sweep().await?;
-        let rows = sqlx::query(
-            "SELECT * FROM questions WHERE status = 'open' AND NOT host_only ORDER BY seq LIMIT $1",
-        )
-        .bind(i64::try_from(most).unwrap_or(i64::MAX))
-        .fetch_all(self.pool().await?)
-        .await?;
+        let rows =
+            query("SELECT * FROM questions WHERE status = 'open' AND NOT host_only ORDER BY seq LIMIT $1")
+                .bind(i64::try_from(most).unwrap_or(i64::MAX))
+                .all(self.db().await?)
+                .await?;
         rows.iter().map(Entry::from_row).collect()
     }
 
     /// Settled questions, newest first, from before the [`Entry::seq`] given.
     pub async fn history(&self, before: Option<i64>, most: usize) -> Result<Vec<Entry>, Error> {
         self.sweep().await?;
-        let rows = sqlx::query(
-            "SELECT * FROM questions WHERE status <> 'open' AND seq < $1 ORDER BY seq DESC LIMIT $2",
-        )
-        .bind(before.unwrap_or(i64::MAX))
-        .bind(i64::try_from(most).unwrap_or(i64::MAX))
-        .fetch_all(self.pool().await?)
-        .await?;
+        let rows =
+            query("SELECT * FROM questions WHERE status <> 'open' AND seq < $1 ORDER BY seq DESC LIMIT $2")
+                .bind(before.unwrap_or(i64::MAX))
+                .bind(i64::try_from(most).unwrap_or(i64::MAX))
+                .all(self.db().await?)
+                .await?;
         rows.iter().map(Entry::from_row).collect()
     }
 
     /// Ends what is overdue. Whoever reads does this, so expiry needs no process to be running.
     pub(super) async fn sweep(&self) -> Result<(), Error> {
         loop {
-            let due: Vec<String> =
-                sqlx::query_scalar("SELECT id FROM questions WHERE live_until <= $1 LIMIT 100")
-                    .bind(clock::now())
-                    .fetch_all(self.pool().await?)
-                    .await?;
+            let due = query("SELECT id FROM questions WHERE live_until <= $1 LIMIT 100")
+                .bind(clock::now())
+                .all(self.db().await?)
+                .await?;
             if due.is_empty() {
                 return Ok(());
             }
             let mut tx = self.begin().await?;
             let mut erased_secret = false;
-            for id in due {
-                let entry = load(&mut tx, &id).await?;
+            for row in due {
+                let entry = load(&mut tx, &row.get::<String>("id")?).await?;
                 if entry.is_due() {
                     lapse(&mut tx, &entry).await?;
                     erased_secret |= content::holds_secret(&entry);

@@ -1,5 +1,8 @@
 use std::time::SystemTime;
 
+use mayi_core::Digest;
+
+use super::db::query;
 use super::{Store, clock};
 use crate::Error;
 
@@ -10,12 +13,12 @@ impl Store {
     /// Marks a single-use token as used. Returns `false` if it was used before, in any process.
     pub async fn spend(&self, token: &str, expires: SystemTime) -> Result<bool, Error> {
         let mut tx = self.begin().await?;
-        let forget = sqlx::query("DELETE FROM spent WHERE expires_at < $1");
-        forget.bind(clock::now() - MARGIN_MS).execute(&mut *tx).await?;
-        let insert =
-            sqlx::query("INSERT INTO spent (token, expires_at) VALUES ($1, $2) ON CONFLICT DO NOTHING");
-        let fresh =
-            insert.bind(token).bind(clock::millis(expires)).execute(&mut *tx).await?.rows_affected() == 1;
+        let forget = query("DELETE FROM spent WHERE expires_at < $1");
+        forget.bind(clock::now() - MARGIN_MS).execute(&mut tx).await?;
+        let insert = query("INSERT INTO spent (token, expires_at) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        // A digest, since the token may be too long for an index.
+        let token = Digest::of(&[token]).to_string();
+        let fresh = insert.bind(token).bind(clock::millis(expires)).execute(&mut tx).await? == 1;
         tx.commit().await?;
         Ok(fresh)
     }

@@ -24,8 +24,8 @@ pub(super) async fn events(store: &Store) -> Vec<Event> {
     store.audit(0).await.unwrap().iter().map(|record| record.event).collect()
 }
 
-pub(super) async fn run(store: &Store, sql: &'static str) -> Result<(), sqlx::Error> {
-    sqlx::raw_sql(sql).execute(store.pool().await.unwrap()).await.map(drop)
+pub(super) async fn run(store: &Store, sql: &'static str) -> Result<(), Error> {
+    db::query(sql).execute(store.db().await.unwrap()).await.map(drop)
 }
 
 #[tokio::test]

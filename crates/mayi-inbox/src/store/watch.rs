@@ -13,6 +13,9 @@ use super::Store;
 use crate::Error;
 
 const POLL: Duration = Duration::from_millis(100);
+/// Where commits are announced, a poll only finds expiries and what a lost connection missed.
+#[cfg(feature = "postgres")]
+const FALLBACK_POLL: Duration = Duration::from_secs(1);
 
 /// By question id; `None` for those who watch them all.
 type Senders = HashMap<Option<String>, watch::Sender<()>>;
@@ -21,12 +24,12 @@ type Senders = HashMap<Option<String>, watch::Sender<()>>;
 pub(super) struct Watchers {
     /// `None` while no task follows the feed.
     senders: Mutex<Option<Senders>>,
-    local_change: Notify,
+    changed: Notify,
 }
 
 impl Watchers {
     pub(super) fn poke(&self) {
-        self.local_change.notify_one();
+        self.changed.notify_one();
     }
 
     fn lock(&self) -> MutexGuard<'_, Option<Senders>> {
@@ -58,10 +61,21 @@ impl Store {
         Ok(Watch(senders.entry(id.map(String::from)).or_insert_with(|| watch::Sender::new(())).subscribe()))
     }
 
-    async fn follow(self, mut seen: i64) {
+    async fn follow(self, seen: i64) {
+        #[cfg(feature = "postgres")]
+        if let super::Place::Postgres(_, postgres) = &self.0.place {
+            return tokio::select! {
+                () = self.read_feed(seen, FALLBACK_POLL) => {}
+                never = postgres.listen(&self.0.watchers.changed) => match never {},
+            };
+        }
+        self.read_feed(seen, POLL).await;
+    }
+
+    async fn read_feed(&self, mut seen: i64, poll: Duration) {
         let watchers = &self.0.watchers;
         loop {
-            let _ = tokio::time::timeout(POLL, watchers.local_change.notified()).await;
+            let _ = tokio::time::timeout(poll, watchers.changed.notified()).await;
             let records = self.audit(seen).await;
             let mut guard = watchers.lock();
             let Some(senders) = guard.as_mut() else { return };

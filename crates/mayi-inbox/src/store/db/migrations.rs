@@ -1,0 +1,57 @@
+//! The schema.
+
+use sqlx::SqlSafeStr;
+use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
+
+use crate::Error;
+
+/// `migrations/NAME.sql`, which both engines run.
+macro_rules! shared {
+    ($name:literal) => {
+        ($name, [include_str!(concat!("../../../migrations/", $name, ".sql")); 2])
+    };
+}
+
+/// `migrations/sqlite/NAME.sql` and `migrations/postgres/NAME.sql`, for SQL that must differ.
+macro_rules! per_engine {
+    ($name:literal) => {
+        (
+            $name,
+            [
+                include_str!(concat!("../../../migrations/sqlite/", $name, ".sql")),
+                include_str!(concat!("../../../migrations/postgres/", $name, ".sql")),
+            ],
+        )
+    };
+}
+
+/// To change the schema, write the next file and add a line here. Nothing else lists the tables.
+/// A released migration is never edited or moved: its checksum is in every store.
+#[rustfmt::skip]
+const MIGRATIONS: &[(&str, [&str; 2])] = &[
+    per_engine!("0001_inbox"),
+    shared!("0002_shelves"),
+];
+
+#[derive(Clone, Copy)]
+pub(super) enum Dialect {
+    Sqlite,
+    #[cfg(feature = "postgres")]
+    Postgres,
+}
+
+pub(super) fn migrator(dialect: Dialect) -> Migrator {
+    let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
+        let sql = sql[dialect as usize].into_sql_str();
+        Migration::new(version, (*name).into(), MigrationType::Simple, sql, false)
+    });
+    Migrator::with_migrations(migrations.collect())
+}
+
+/// Why the store at `place` could not be brought up to date.
+pub(super) fn refusal(place: &str, error: MigrateError) -> Error {
+    match error {
+        MigrateError::VersionMissing(_) => Error::Newer(place.into()),
+        error => Error::Database(format!("{place}: {error}")),
+    }
+}

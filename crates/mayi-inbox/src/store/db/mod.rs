@@ -1,0 +1,116 @@
+//! The engines, behind one small interface, so that each query is written once.
+//!
+//! ```text
+//! let mut tx = store.begin().await?;
+//! query("UPDATE t SET a = $2 WHERE id = $1").bind(id).bind(a).execute(&mut tx).await?;
+//! store.commit(tx).await?;
+//! let row = query("SELECT a FROM t WHERE id = $1").bind(id).one(store.db().await?).await?;
+//! let a: String = row.get("a")?;
+//! ```
+//!
+//! Write the SQL that both engines take: `$1` placeholders, the types `BIGINT`, `BOOLEAN` and `TEXT`,
+//! and `CAST(… AS BIGINT)` around `sum` and `avg`. While a [`Tx`] is open, read through it and not
+//! through the [`Db`], which may have no other connection.
+
+mod migrations;
+#[cfg(feature = "postgres")]
+pub(super) mod postgres;
+mod query;
+pub(super) mod sqlite;
+mod value;
+
+use self::query::Query;
+pub(super) use self::query::query;
+pub(super) use self::value::Row;
+use crate::Error;
+
+/// An open database.
+pub(super) enum Db {
+    Sqlite(sqlite::Sqlite),
+    #[cfg(feature = "postgres")]
+    Postgres(postgres::Postgres),
+}
+
+/// A write transaction. Only one runs at a time across all processes. Dropping it rolls it back.
+pub(super) enum Tx {
+    Sqlite(sqlite::Tx),
+    #[cfg(feature = "postgres")]
+    Postgres(postgres::Tx),
+}
+
+/// Where a query runs. Both `&Db` and `&mut Tx` turn into one.
+pub(super) enum On<'a> {
+    Db(&'a Db),
+    Tx(&'a mut Tx),
+}
+
+/// What a statement gave.
+#[derive(Default)]
+struct Output {
+    rows: Vec<Row>,
+    changed: u64,
+}
+
+impl Db {
+    pub(super) async fn begin(&self) -> Result<Tx, Error> {
+        Ok(match self {
+            Self::Sqlite(db) => Tx::Sqlite(db.begin().await?),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(db) => Tx::Postgres(db.begin().await?),
+        })
+    }
+
+    /// Removes the copies of erased rows, where the engine can.
+    pub(super) async fn scrub(&self) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(_) => query("PRAGMA wal_checkpoint(TRUNCATE)").execute(self).await.map(drop),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Ok(()),
+        }
+    }
+}
+
+impl Tx {
+    /// Commits a change that nobody waits for. `Store::commit` also wakes the watchers.
+    pub(super) async fn commit(self) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(tx) => Ok(tx.commit().await?),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(tx) => tx.commit(false).await,
+        }
+    }
+
+    /// Commits, and tells the other processes if the engine can.
+    pub(super) async fn commit_and_announce(self) -> Result<(), Error> {
+        match self {
+            Self::Sqlite(tx) => Ok(tx.commit().await?),
+            #[cfg(feature = "postgres")]
+            Self::Postgres(tx) => tx.commit(true).await,
+        }
+    }
+}
+
+impl On<'_> {
+    async fn run(self, query: Query) -> Result<Output, Error> {
+        match self {
+            Self::Db(Db::Sqlite(db)) => db.run(query).await,
+            Self::Tx(Tx::Sqlite(tx)) => sqlite::run(tx, query).await,
+            #[cfg(feature = "postgres")]
+            Self::Db(Db::Postgres(db)) => db.run(query).await,
+            #[cfg(feature = "postgres")]
+            Self::Tx(Tx::Postgres(tx)) => tx.run(query).await,
+        }
+    }
+}
+
+impl<'a> From<&'a Db> for On<'a> {
+    fn from(db: &'a Db) -> Self {
+        Self::Db(db)
+    }
+}
+
+impl<'a> From<&'a mut Tx> for On<'a> {
+    fn from(tx: &'a mut Tx) -> Self {
+        Self::Tx(tx)
+    }
+}
