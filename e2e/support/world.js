@@ -73,8 +73,9 @@ export class World {
     return this.spawn([MAYI, ...args], spawnOptions);
   }
 
-  /** Starts `mayi wrap OPTIONS` in front of a server, which has either a `command` or a `url`. */
+  /** Starts `mayi wrap OPTIONS` in front of a server, which has either a `command` or a `url`; without one, `mayi serve`. */
   wrap({ server, options = [], env, cwd }) {
+    if (!server) return this.mayi(["serve", ...options], { env, cwd });
     const upstream = server.url ? [server.url] : ["--", ...server.command];
     return this.mayi(["wrap", ...options, ...upstream], { env, cwd });
   }

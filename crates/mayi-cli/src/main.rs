@@ -8,6 +8,7 @@ mod input;
 mod log;
 mod options;
 mod prompt;
+mod serve;
 mod settings;
 mod stdio;
 mod wrap;
@@ -32,6 +33,8 @@ enum Command {
     Wrap(wrap::Args),
     /// Call a server's tool from the terminal, and answer its questions
     Call(call::Args),
+    /// Be an MCP server, with tools through which an agent asks a person
+    Serve(serve::Args),
     /// See and decide the questions that wait
     Inbox(inbox::Args),
     /// Print or verify the record of every question and decision
@@ -57,6 +60,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Wrap(args) => wrap::run(args).await,
             Command::Call(args) => Ok(call::run(args).await),
             Command::Dialog => call::dialog::serve().await,
+            Command::Serve(args) => serve::run(args).await,
             Command::Inbox(args) => inbox::run(args).await,
             Command::Audit(args) => audit::run(args).await,
         }

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use anyhow::{Context as _, anyhow};
-use mayi_gateway::{OAuthClient, Remote, Server};
+use mayi_gateway::{OAuthClient, Remote, Role, Server};
 
 use crate::options::Flags;
-use crate::stdio;
+use crate::serve;
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -44,10 +44,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None => Server::Command {
             program: words.next().context("name the server's command after --")?,
             args: words.collect(),
+            env: Vec::new(),
         },
     };
-    mayi_gateway::wrap(args.flags.into_options()?, server, stdio::pipes(), stdio::stop_signal()?).await?;
-    Ok(ExitCode::SUCCESS)
+    serve::start(args.flags.into_options()?, Role::Wrap(server)).await
 }
 
 /// No error here quotes a URL or a header's value: either may hold a secret.

@@ -1,23 +1,33 @@
-//! mayi's gateway: it stands between an MCP host and a server, and asks a person when it must.
+//! mayi's gateway: it stands between an MCP host and its servers, and asks a person when it must.
 //!
 //! The `mayi` binary is the way to use it. Only what that binary needs is public.
 
 mod ask;
 mod bridge;
+mod config;
+mod connection;
+mod error;
 mod expr;
 mod files;
 mod gate;
+mod gateway;
 mod host;
+mod hub;
 mod options;
+mod stdio;
+mod tools;
 mod upstream;
 mod wire;
-mod wrap;
 
+pub use connection::Role;
+pub use error::Error;
 pub use files::Problem;
 pub use gate::Policy;
+use gateway::Gateway;
 pub use options::{Options, Via};
+pub use stdio::on_stdio;
+pub use tools::Listed;
 pub use upstream::{InvalidRemote, OAuthClient, Remote, Server};
-pub use wrap::{Error, wrap};
 
 /// Locks a mutex whose data stays sound even if a holder panicked.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

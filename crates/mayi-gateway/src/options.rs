@@ -4,7 +4,8 @@ use mayi_core::Limits;
 use mayi_core::seal::Keyring;
 use mayi_inbox::{Page, Store};
 
-use crate::Policy;
+use crate::config::Live;
+use crate::{Listed, Policy};
 
 /// Where questions go.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -60,6 +61,9 @@ pub struct Options {
     pub allow_scripts: bool,
     /// Bounds on what a peer can make the gateway hold.
     pub limits: Limits,
+    /// Which of mayi's own tools a host is offered.
+    pub tools: Listed,
+    pub(crate) config: Live,
 }
 
 impl Options {
@@ -79,6 +83,13 @@ impl Options {
             open_browser: true,
             allow_scripts: false,
             limits: Limits::default(),
+            tools: Listed::default(),
+            config: Live::default(),
         }
+    }
+
+    /// What mayi is called where it is the server itself.
+    pub(crate) fn own_name(&self) -> &str {
+        self.name.as_deref().unwrap_or("mayi")
     }
 }

@@ -5,7 +5,7 @@ use mayi_core::{Outcome, Question, Silence};
 use mayi_inbox::{Entry, Error};
 
 use super::dialog::{Dialog, Fault};
-use super::{Asker, Prompt};
+use super::{Asker, Prompt, Terms};
 use crate::Via;
 use crate::host::{Reply, Seat};
 
@@ -27,8 +27,8 @@ impl Asker {
         prompt: &mut Prompt<'_>,
         mut carried: Option<Reply>,
     ) -> Result<Result<Said, Silence>, Error> {
-        let options = &self.options;
-        let Some(seat) = prompt.seat.as_mut().filter(|_| options.via != Via::Inbox) else {
+        let (options, terms) = (&self.options, prompt.terms);
+        let Some(seat) = prompt.seat.as_mut().filter(|_| terms.via != Via::Inbox) else {
             return Ok(Err(Silence::HostFailed));
         };
         let Some(dialog) = Dialog::of(entry, prompt.asked, &seat.profile, &options.limits) else {
@@ -37,10 +37,10 @@ impl Asker {
         let (mut last, mut tries) = (None, 0);
         loop {
             let reply = match carried.take() {
-                Some(reply) => Some(reply).filter(|reply| reply.took <= options.timeout),
-                None => self.show(seat, &dialog.params(last.as_ref()), &entry.id).await,
+                Some(reply) => Some(reply).filter(|reply| reply.took <= terms.timeout),
+                None => self.show(seat, &dialog.params(last.as_ref()), &entry.id, terms).await,
             };
-            let fault = match self.judge(entry, &dialog, reply) {
+            let fault = match self.judge(entry, &dialog, reply, terms.via) {
                 Ok(said) => return Ok(Ok(said)),
                 Err(fault) => fault,
             };
@@ -54,23 +54,25 @@ impl Asker {
     }
 
     /// `None` if the dialog timed out.
-    async fn show(&self, seat: &mut Seat, params: &str, question: &str) -> Option<Reply> {
+    async fn show(&self, seat: &mut Seat, params: &str, question: &str, terms: Terms) -> Option<Reply> {
         let is_timed = seat.is_timed_by_its_call();
         let reply = seat.put("elicitation/create", params, Some(question));
-        if is_timed {
-            Some(reply.await)
-        } else {
-            tokio::time::timeout(self.options.timeout, reply).await.ok()
-        }
+        if is_timed { Some(reply.await) } else { tokio::time::timeout(terms.timeout, reply).await.ok() }
     }
 
-    fn judge(&self, entry: &Entry, dialog: &Dialog<'_>, reply: Option<Reply>) -> Result<Said, Fault> {
+    fn judge(
+        &self,
+        entry: &Entry,
+        dialog: &Dialog<'_>,
+        reply: Option<Reply>,
+        via: Via,
+    ) -> Result<Said, Fault> {
         let reply = reply.ok_or_else(|| Fault::new(Silence::Timeout, "the dialog timed out"))?;
         let outcome = dialog.read(&reply.body)?;
         // A valid answer to a server counts at any speed, as it would without mayi.
         let is_answer =
             matches!(outcome, Outcome::Accepted(_)) && !matches!(entry.question, Question::Approval(_));
-        if self.options.via == Via::Auto && reply.took < self.options.reflex && !is_answer {
+        if via == Via::Auto && reply.took < self.options.reflex && !is_answer {
             let note = format!("it replied in {} ms, faster than a person", reply.took.as_millis());
             return Err(Fault::new(Silence::HostFailed, note));
         }

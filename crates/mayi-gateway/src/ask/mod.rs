@@ -6,17 +6,18 @@ mod not_run;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use mayi_core::{Digest, Outcome, Question, Silence, Stage};
 use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement};
 
 pub(crate) use self::not_run::NotRun;
-use crate::host::{Call, Carried, Reply, Seat};
+use crate::host::{Call, Caller, Carried, Reply, Seat};
 use crate::{Options, Via, lock};
 
 pub(crate) struct Asker {
     options: Arc<Options>,
+    caller: Caller,
     /// The questions for which a browser was opened, until they expire.
     summoned: Mutex<HashMap<String, SystemTime>>,
 }
@@ -24,6 +25,7 @@ pub(crate) struct Asker {
 /// A question, and who waits for its answer.
 pub(crate) struct Prompt<'a> {
     pub(crate) new: NewQuestion,
+    pub(crate) terms: Terms,
     /// The way to the host's dialog, if there is one.
     pub(crate) seat: Option<Seat>,
     /// The calls that report progress, and return *pending* if it takes long.
@@ -34,9 +36,24 @@ pub(crate) struct Prompt<'a> {
     pub(crate) host_meta: Option<String>,
 }
 
-impl<'a> Prompt<'a> {
-    pub(crate) fn new(new: NewQuestion, seat: Option<Seat>, calls: &'a [Arc<Call>]) -> Self {
-        Self { new, seat, calls, asked: None, host_meta: None }
+/// Where one question goes, and for how long.
+#[derive(Clone, Copy)]
+pub(crate) struct Terms {
+    pub(crate) via: Via,
+    /// How long the host's dialog may stay up.
+    pub(crate) timeout: Duration,
+    /// How long the question stays open.
+    pub(crate) expire: Duration,
+    /// Whether its call returns *pending* after a long wait on the inbox.
+    pub(crate) may_pend: bool,
+}
+
+impl Prompt<'_> {
+    /// Asks inside `call`. `key` names the question in a modern host's `inputRequests`.
+    pub(crate) fn within<'a>(self, call: &'a Arc<Call>, key: &str) -> Prompt<'a> {
+        let Self { new, terms, .. } = self;
+        let (seat, calls) = (Some(call.seat(key)), std::slice::from_ref(call));
+        Prompt { new, terms, seat, calls, asked: None, host_meta: None }
     }
 }
 
@@ -50,26 +67,26 @@ pub(crate) struct Answered {
 }
 
 impl Asker {
-    pub(crate) fn new(options: Arc<Options>) -> Self {
-        Self { options, summoned: Mutex::default() }
+    pub(crate) fn new(options: Arc<Options>, caller: Caller) -> Self {
+        Self { options, caller, summoned: Mutex::default() }
     }
 
-    /// A question under this gateway's settings.
-    pub(crate) fn question(
+    /// A question of this caller's on the usual terms, outside any call and with no dialog.
+    pub(crate) fn prompt(
         &self,
         question: Question,
         server: String,
         host: &str,
         fingerprint: Digest,
-    ) -> NewQuestion {
-        let options = &self.options;
+    ) -> Prompt<'static> {
+        let Options { via, timeout, expire, allow_scripts, limits, .. } = *self.options;
         let mut new = NewQuestion::new(question, server, fingerprint);
+        new.caller.clone_from(&self.caller.name);
         new.host = host.into();
-        new.host_only = options.via == Via::Host;
-        new.lifetime = if new.host_only { options.timeout.min(options.expire) } else { options.expire };
-        new.allow_scripts = options.allow_scripts;
-        new.most_open = options.limits.open_questions;
-        new
+        new.allow_scripts = allow_scripts;
+        new.most_open = limits.open_questions;
+        let terms = Terms { via, timeout, expire, may_pend: true };
+        Prompt { new, terms, seat: None, calls: &[], asked: None, host_meta: None }
     }
 
     /// Asks, and waits for the outcome. The question is withdrawn when `unwanted` completes.
@@ -79,6 +96,9 @@ impl Asker {
         unwanted: impl Future<Output = ()>,
     ) -> Result<Answered, Error> {
         let (store, mut unwanted) = (&self.options.store, std::pin::pin!(unwanted));
+        let Terms { via, timeout, expire, .. } = prompt.terms;
+        prompt.new.host_only = via == Via::Host;
+        prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
         loop {
             let (entry, reply) = self.open(&prompt).await?;
             let settlement = tokio::select! {
@@ -155,7 +175,9 @@ impl Asker {
                     prompt.seat = None;
                     let link = self.options.page.link(&entry.id).await;
                     self.summon(entry, link.as_deref());
-                    waiting.iter().for_each(|waiting| waiting.in_inbox(link.clone()));
+                    if prompt.terms.may_pend {
+                        waiting.iter().for_each(|waiting| waiting.in_inbox(link.clone()));
+                    }
                 }
             }
             std::future::pending().await
@@ -167,7 +189,7 @@ impl Asker {
     }
 
     /// Draws a person to the inbox, once for each question.
-    fn summon(&self, entry: &Entry, link: Option<&str>) {
+    pub(crate) fn summon(&self, entry: &Entry, link: Option<&str>) {
         // Whoever gave their consent knows where the inbox is.
         if matches!(&entry.question, Question::Link(link) if link.stage != Stage::Consent) {
             return;

@@ -10,14 +10,14 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 
 use super::{listen, to_legacy, to_modern};
+use crate::Gateway;
 use crate::host::{Call, Profile};
 use crate::lock;
 use crate::wire::Message;
 use crate::wire::protocol::{
-    HEADER_MISMATCH, LATEST_LEGACY, METHOD_NOT_FOUND, MISSING_CAPABILITY, MODERN, SERVER_INFO,
+    HEADER_MISMATCH, LATEST_LEGACY, LEGACY, METHOD_NOT_FOUND, MISSING_CAPABILITY, MODERN, SERVER_INFO,
     UNSUPPORTED_VERSION,
 };
-use crate::wrap::Gateway;
 
 /// A legacy server may never answer `server/discover`.
 const SILENCE: Duration = Duration::from_secs(5);
@@ -77,6 +77,15 @@ pub(super) async fn before(gateway: &Arc<Gateway>, call: &Arc<Call>) -> Option<M
         listen::follow_tools(gateway, call);
     }
     None
+}
+
+/// Greets a server in the name of a host that does not know of it.
+pub(super) async fn unprompted(gateway: &Gateway, host: &Profile) -> Result<(), String> {
+    let _alone = gateway.bridge.handshake.lock().await;
+    match meet(gateway, host, own_probe(gateway, host), true).await {
+        Met::Answer(refusal) if refusal.is_error() => Err(refusal.body().read("message").unwrap_or_default()),
+        _ => Ok(()),
+    }
 }
 
 async fn initialize(gateway: &Arc<Gateway>, call: &Call) -> Message {
@@ -179,7 +188,7 @@ async fn meet(gateway: &Gateway, host: &Profile, probe: Message, may_stand_in: b
 async fn stand_in(gateway: &Gateway, host: &Profile) -> Result<Arc<Greeting>, Message> {
     let info = Some(host.info.clone()).filter(Value::is_object);
     let params = json!({
-        "protocolVersion": LATEST_LEGACY,
+        "protocolVersion": LEGACY.into_iter().find(|known| *known == host.revision).unwrap_or(LATEST_LEGACY),
         "capabilities": {},
         "clientInfo": info.unwrap_or_else(|| json!({"name": "mayi", "version": env!("CARGO_PKG_VERSION")})),
     });

@@ -8,11 +8,11 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::question;
+use crate::Gateway;
 use crate::ask::{Answered, NotRun};
 use crate::host::{Call, Seat};
 use crate::wire::Message;
 use crate::wire::protocol::may_ask;
-use crate::wrap::Gateway;
 
 /// One thing that the server needs.
 pub(super) struct Input {
@@ -53,7 +53,7 @@ pub(super) async fn gather(
     let seats: Vec<_> = inputs.iter().map(|input| can_carry.then(|| call.seat(&input.key))).collect();
     let replies = join_all(inputs.iter().zip(seats).map(async |(input, seat)| {
         let unwanted = async {
-            given_up.run_until_cancelled(call.unwanted()).await;
+            given_up.run_until_cancelled(gateway.unwanted(call)).await;
         };
         let replied = get(gateway, call, input, seat, unwanted).await;
         replied.map_err(|response| (failure.set(response), given_up.cancel())).ok()

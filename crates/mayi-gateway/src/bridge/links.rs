@@ -11,11 +11,11 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use super::question;
+use crate::Gateway;
 use crate::ask::NotRun;
 use crate::host::Call;
 use crate::lock;
 use crate::wire::Message;
-use crate::wrap::Gateway;
 
 const COMPLETE: &str = "notifications/elicitation/complete";
 /// A step that ends this soon needs no controls.
@@ -52,8 +52,8 @@ pub(super) fn on_complete(gateway: &Gateway, notice: Message) -> Option<Message>
 }
 
 /// A modern server never says this, and a legacy host may wait for it.
-pub(super) fn tell_complete(gateway: &Gateway, id: &str) {
-    gateway.host.out.send(Message::notification(COMPLETE, json!({"elicitationId": id})));
+pub(super) fn tell_complete(call: &Call, id: &str) {
+    call.send(Message::notification(COMPLETE, json!({"elicitationId": id})));
 }
 
 /// While the call waits for the step, lets a person who consented in the inbox reopen the link or cancel.
@@ -71,7 +71,7 @@ pub(super) fn offer_controls(
                 () = completion.done.cancelled() => {}
                 () = moved_on.cancelled() => {}
                 () = call.finished.cancelled() => {}
-                () = call.unwanted() => {}
+                () = gateway.unwanted(&call) => {}
             }
         }
         .shared();

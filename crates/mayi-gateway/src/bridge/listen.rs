@@ -10,11 +10,11 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::handshake::Era;
+use crate::Gateway;
 use crate::host::{Call, Profile};
 use crate::lock;
 use crate::wire::protocol::{ACKNOWLEDGED, LISTS, RESOURCES, SUBSCRIPTION};
 use crate::wire::{Edit as _, Id, Message};
-use crate::wrap::Gateway;
 
 const PATIENCE: Duration = Duration::from_secs(2);
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -79,7 +79,7 @@ fn start(
     host: Arc<Profile>,
     filter: Value,
 ) -> (Option<DropGuard>, CancellationToken) {
-    let (stop, answered) = (gateway.host.gone.child_token(), CancellationToken::new());
+    let (stop, answered) = (gateway.gone.child_token(), CancellationToken::new());
     tokio::spawn(stop.clone().run_until_cancelled_owned(keep_open(
         gateway.clone(),
         host,
@@ -123,6 +123,14 @@ pub(super) fn on_notice(gateway: &Gateway, notice: Message) -> Option<Message> {
         answered.cancel();
         return None;
     }
-    (state.current == Some(stream) && !gateway.host.is_modern())
-        .then(|| notice.edited(|params| params.remove_meta(&[SUBSCRIPTION])))
+    let notice = (state.current == Some(stream))
+        .then(|| notice.edited(|params| params.remove_meta(&[SUBSCRIPTION])))?;
+    if !gateway.host.is_modern() {
+        return Some(notice);
+    }
+    // A modern host listens to a wrapped server itself.
+    if gateway.is_member {
+        gateway.host.publish(notice);
+    }
+    None
 }

@@ -4,10 +4,10 @@ mod handshake;
 mod inputs;
 mod links;
 mod listen;
+mod member;
 mod question;
 mod requests;
 mod rounds;
-mod subscriptions;
 mod to_legacy;
 mod to_modern;
 
@@ -21,11 +21,11 @@ use tokio_util::sync::CancellationToken;
 
 use self::handshake::{Era, Greeting};
 pub(crate) use self::requests::{on_request, on_response};
+use crate::Gateway;
 use crate::gate::Cleared;
 use crate::host::{Call, Profile};
-use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, MODERN, VERSION, may_ask};
+use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, MODERN, SUBSCRIPTION, VERSION, may_ask};
 use crate::wire::{Id, Message};
-use crate::wrap::Gateway;
 use crate::{Via, lock};
 
 #[derive(Default)]
@@ -36,7 +36,6 @@ pub(crate) struct Bridge {
     /// The log level that a legacy host set, or that mayi set on a legacy server.
     log_level: Mutex<Option<String>>,
     listener: listen::Listener,
-    subscriptions: subscriptions::Subscriptions,
     /// A legacy server's open requests, each with the signal that it no longer wants the answer.
     requests: Mutex<HashMap<Id, CancellationToken>>,
     /// The server's open requests that went to the host as they were. It may answer no others.
@@ -122,13 +121,13 @@ pub(crate) async fn greet(gateway: &Arc<Gateway>, call: &Arc<Call>) -> Option<Me
 
 /// Runs a call on the server, with all its rounds, and returns the response in the host's era.
 pub(crate) async fn forward(gateway: &Arc<Gateway>, cleared: Cleared<'_>) -> Message {
-    let call = cleared.call();
+    let (call, request) = cleared.into_parts();
     call.hold();
     let response = match gateway.crossing(call.is_modern) {
-        Crossing::ToModern => to_modern::forward(gateway, call).await,
-        Crossing::ToLegacy(server) => to_legacy::forward(gateway, call, &server).await,
-        Crossing::None if call.is_modern => rounds::run(gateway, call, widened(gateway, call)).await,
-        Crossing::None => rounds::run(gateway, call, call.request.clone()).await,
+        Crossing::ToModern => to_modern::forward(gateway, call, request).await,
+        Crossing::ToLegacy(server) => to_legacy::forward(gateway, call, request, &server).await,
+        Crossing::None if call.is_modern => rounds::run(gateway, call, widened(gateway, call, request)).await,
+        Crossing::None => rounds::run(gateway, call, request).await,
     };
     if call.method() == "tools/list" {
         gateway.catalog.forget();
@@ -137,15 +136,15 @@ pub(crate) async fn forward(gateway: &Arc<Gateway>, cleared: Cleared<'_>) -> Mes
 }
 
 /// A modern request, declaring the questions that mayi can bring to a person.
-fn widened(gateway: &Gateway, call: &Call) -> Message {
+fn widened(gateway: &Gateway, call: &Call, request: Message) -> Message {
     // A server may list only what the client can serve.
     let matters = may_ask(call.method()) || call.method().ends_with("/list");
     let host = call.profile();
     let declared = gateway.declared(&host);
     if !matters || declared == host.capabilities {
-        return call.request.clone();
+        return request;
     }
-    call.request.edited(|params| params.edit("_meta", |meta| meta.set(CLIENT_CAPABILITIES, declared)))
+    request.edited(|params| params.edit("_meta", |meta| meta.set(CLIENT_CAPABILITIES, declared)))
 }
 
 pub(crate) async fn on_host_notice(gateway: Arc<Gateway>, notice: Message) {
@@ -159,7 +158,7 @@ pub(crate) async fn on_host_notice(gateway: Arc<Gateway>, notice: Message) {
     }
 }
 
-pub(crate) fn on_server_notice(gateway: &Gateway, notice: Message) {
+pub(crate) fn on_server_notice(gateway: &Gateway, notice: Message, origin: Option<&Id>) {
     if notice.method() == Some("notifications/tools/list_changed") {
         gateway.catalog.forget();
     }
@@ -171,5 +170,20 @@ pub(crate) fn on_server_notice(gateway: &Gateway, notice: Message) {
             _ => listen::on_notice(gateway, notice),
         },
     };
-    for_host.into_iter().for_each(|notice| gateway.host.out.send(notice));
+    for_host.into_iter().for_each(|notice| tell_host(gateway, notice, origin));
+}
+
+/// Sends a notification with the call that it belongs to, as far as that can be told.
+fn tell_host(gateway: &Gateway, notice: Message, origin: Option<&Id>) {
+    let upstream = &gateway.upstream;
+    let subscription = notice.body().child("_meta").get(SUBSCRIPTION).and_then(Id::parse);
+    let call = subscription.as_ref().or(origin).and_then(|id| upstream.call_of(id)).or_else(|| {
+        let calls = (notice.method() == Some("notifications/message")).then(|| upstream.calls())?;
+        calls.into_iter().find(|call| !call.is_modern || to_legacy::wanted_level(call).is_some())
+    });
+    match call {
+        Some(call) if subscription.is_some_and(|id| id != call.id) => call.send(call.tagged(&notice)),
+        Some(call) => call.send(notice),
+        None => gateway.host.out.send(notice),
+    }
 }

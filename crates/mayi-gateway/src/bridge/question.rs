@@ -7,9 +7,9 @@ use mayi_core::{Digest, Outcome, Question, random_id};
 use mayi_inbox::Error;
 use serde_json::{Value, json};
 
+use crate::Gateway;
 use crate::ask::{Answered, Prompt};
 use crate::host::{Call, Profile, Seat};
-use crate::wrap::Gateway;
 use crate::{Via, lock};
 
 /// Reads the params of `elicitation/create`, or says what is wrong with them.
@@ -43,8 +43,9 @@ pub(super) async fn ask(
     let host =
         calls.first().map(|call| call.profile()).or_else(|| gateway.host.session()).unwrap_or_default();
     let claim = Claim::new(gateway, &question, calls);
-    let new = gateway.asker.question(question, gateway.server_name(), host.name(), claim.fingerprint);
-    gateway.asker.ask(Prompt { asked: Some(asked), ..Prompt::new(new, seat, calls) }, unwanted).await
+    let asker = &gateway.host.asker;
+    let prompt = asker.prompt(question, gateway.server_name(), host.name(), claim.fingerprint);
+    asker.ask(Prompt { seat, calls, asked: Some(asked), ..prompt }, unwanted).await
 }
 
 /// The result of `elicitation/create`. `None` if nobody answered, which the protocol cannot say.
@@ -75,7 +76,8 @@ struct Claim<'a> {
 impl<'a> Claim<'a> {
     fn new(gateway: &'a Gateway, question: &Question, calls: &[Arc<Call>]) -> Self {
         let owner = if let [call] = calls { call.fingerprint().to_string() } else { random_id::<16>() };
-        let mut fingerprint = Digest::of(&["question", &owner, &json!(question).to_string()]);
+        let mut fingerprint =
+            Digest::of(&["question", &owner, &gateway.identity, &json!(question).to_string()]);
         let mut claimed = lock(&gateway.bridge.claimed);
         while !claimed.insert(fingerprint) {
             fingerprint = Digest::of(&["twin", &fingerprint.to_string()]);

@@ -7,10 +7,10 @@ use mayi_core::{Outcome, Question};
 
 use super::links::{self, Completion};
 use super::{Crossing, question};
+use crate::Gateway;
 use crate::host::{Asking, Call, Seat};
 use crate::wire::protocol::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, may_ask};
 use crate::wire::{Id, Message};
-use crate::wrap::Gateway;
 use crate::{Via, lock};
 
 pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origin: Option<&Id>) {
@@ -18,20 +18,27 @@ pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origi
     // Only the host can run a question as a task of its own.
     let is_hosts_task = request.body().get("task").is_some()
         && gateway.options.via != Via::Inbox
+        && !gateway.is_member
         && session
             .as_ref()
             .is_some_and(|host| host.capabilities["tasks"]["requests"]["elicitation"].is_object());
     let is_question = request.method() == Some("elicitation/create") && !is_hosts_task;
-    if !is_question && !matches!(gateway.crossing(session.is_none()), Crossing::ToLegacy(_)) {
+    let owners = Owners::of(gateway, origin, is_question);
+    if !is_question
+        && !gateway.is_member
+        && !matches!(gateway.crossing(session.is_none()), Crossing::ToLegacy(_))
+    {
         lock(&gateway.bridge.relayed).insert(id);
-        return gateway.host.out.send(request);
+        return match owners.calls.first() {
+            Some(call) => call.send(request),
+            None => gateway.host.out.send(request),
+        };
     }
     if request.method() == Some("ping") {
         return gateway.upstream.out.send(Message::result(&id, "{}"));
     }
-    let withdrawn = gateway.host.gone.child_token();
+    let withdrawn = gateway.gone.child_token();
     lock(&gateway.bridge.requests).insert(id.clone(), withdrawn.clone());
-    let owners = Owners::of(gateway, origin, is_question);
     let (gateway, tasks) = (gateway.clone(), &gateway.host.tasks);
     tasks.spawn(async move {
         let unwanted = async {
@@ -41,7 +48,7 @@ pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origi
             answer(&gateway, &id, &request, &owners, unwanted).await
         } else {
             tokio::select! {
-                response = carry(&id, &request, &owners) => response,
+                response = carry(&gateway, &id, &request, &owners) => response,
                 () = unwanted => Message::error(Some(&id), INTERNAL_ERROR, "the call has ended"),
             }
         };
@@ -65,7 +72,8 @@ pub(crate) fn on_response(gateway: &Gateway, response: Message) {
 pub(super) fn on_cancelled(gateway: &Gateway, notice: Message) -> Option<Message> {
     let id = notice.body().get("requestId").and_then(Id::parse);
     let Some(withdrawn) = id.and_then(|id| lock(&gateway.bridge.requests).remove(&id)) else {
-        return matches!(gateway.crossing(gateway.host.is_modern()), Crossing::None).then_some(notice);
+        let is_relayed = matches!(gateway.crossing(gateway.host.is_modern()), Crossing::None);
+        return (is_relayed && !gateway.is_member).then_some(notice);
     };
     withdrawn.cancel();
     None
@@ -161,14 +169,15 @@ async fn answer(
 }
 
 /// Sampling and roots say nothing of their call, so any call can carry them to a modern host.
-async fn carry(id: &Id, request: &Message, owners: &Owners) -> Message {
+async fn carry(gateway: &Gateway, id: &Id, request: &Message, owners: &Owners) -> Message {
     let method = request.method().unwrap_or_default();
     let capable = |call: &&Arc<Call>| call.profile().serves(method) == Some(true);
-    let Some(call) = owners.calls.iter().find(capable) else {
+    let seat = owners.calls.iter().find(capable).map(|call| call.seat(&key(id)));
+    let Some(mut seat) = seat.or_else(|| gateway.host.seat()) else {
         let why = format!("this host takes {method} only during a call, and only if it declared it");
         return Message::error(Some(id), METHOD_NOT_FOUND, why);
     };
-    match call.seat(&key(id)).put(method, request.raw_body(), None).await.body {
+    match seat.put(method, request.raw_body(), None).await.body {
         Ok(result) => Message::result(id, result),
         Err(error) => Message::raw_error(Some(id), error),
     }

@@ -15,12 +15,12 @@ use tokio_util::sync::CancellationToken;
 use super::inputs::{Input, gather};
 use super::links::{self, Completion};
 use super::question;
+use crate::Gateway;
 use crate::Via;
 use crate::ask::NotRun;
 use crate::host::Call;
 use crate::wire::Message;
 use crate::wire::protocol::{INTERNAL_ERROR, URL_REQUIRED, may_ask};
-use crate::wrap::Gateway;
 
 const ELICIT: &str = "elicitation/create";
 /// The pauses between rounds that carry only state.
@@ -220,6 +220,6 @@ impl Rounds<'_> {
     fn close_links(&mut self, is_over: impl Fn(&str) -> bool) {
         let shown =
             self.opened.extract_if(.., |opened| is_over(&opened.url)).filter_map(|opened| opened.shown_as);
-        shown.for_each(|id| links::tell_complete(self.gateway, &id));
+        shown.for_each(|id| links::tell_complete(self.call, &id));
     }
 }

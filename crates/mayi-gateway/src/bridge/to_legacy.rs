@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use mayi_core::json::Object;
 use serde_json::json;
 
 use super::handshake::Greeting;
-use super::{rounds, subscriptions};
+use super::rounds;
+use crate::Gateway;
 use crate::host::Call;
 use crate::lock;
 use crate::wire::protocol::{
@@ -14,7 +14,6 @@ use crate::wire::protocol::{
     SERVER_INFO, VERSION, is_cacheable,
 };
 use crate::wire::{Edit as _, Message};
-use crate::wrap::Gateway;
 
 /// The result of `server/discover`.
 pub(super) fn describe(call: &Call, server: &Greeting) -> Message {
@@ -28,19 +27,24 @@ pub(super) fn describe(call: &Call, server: &Greeting) -> Message {
     call.unsupported_revision().unwrap_or_else(|| as_modern(call, server, Message::result(&call.id, result)))
 }
 
-pub(super) async fn forward(gateway: &Arc<Gateway>, call: &Arc<Call>, server: &Greeting) -> Message {
+pub(super) async fn forward(
+    gateway: &Arc<Gateway>,
+    call: &Arc<Call>,
+    request: Message,
+    server: &Greeting,
+) -> Message {
     if let Some(refusal) = call.unsupported_revision() {
         return refusal;
     }
     if call.method() == "subscriptions/listen" {
-        return as_modern(call, server, subscriptions::serve(gateway, call, server).await);
+        let watch = |uri, wanted| gateway.watch_resource(call.profile(), uri, wanted);
+        return as_modern(call, server, call.subscribe(&server.capabilities, watch).await);
     }
     if server.capabilities["logging"].is_object() {
         call.cancelled.run_until_cancelled(lower_log_level(gateway, call)).await;
     }
-    let request = call
-        .request
-        .edited(|params| params.remove_meta(&[VERSION, CLIENT_INFO, CLIENT_CAPABILITIES, LOG_LEVEL]));
+    let request =
+        request.edited(|params| params.remove_meta(&[VERSION, CLIENT_INFO, CLIENT_CAPABILITIES, LOG_LEVEL]));
     as_modern(call, server, rounds::run(gateway, call, request).await)
 }
 
@@ -71,7 +75,7 @@ fn severity(level: &str) -> Option<usize> {
     LOG_LEVELS.iter().position(|known| *known == level)
 }
 
-fn wanted_level(call: &Call) -> Option<String> {
+pub(super) fn wanted_level(call: &Call) -> Option<String> {
     call.request.body().child("_meta").read::<String>(LOG_LEVEL).filter(|level| severity(level).is_some())
 }
 
@@ -81,16 +85,13 @@ async fn lower_log_level(gateway: &Gateway, call: &Call) {
     if lock(&gateway.bridge.log_level).as_deref().is_some_and(|set| severity(set) <= severity(&wanted)) {
         return;
     }
-    let mut params = Object::default();
-    params.set("level", json!(wanted));
-    *lock(&gateway.bridge.log_level) = Some(wanted);
-    gateway.query(&call.profile(), "logging/setLevel", params).await;
+    gateway.set_log_level(&call.profile(), wanted).await;
 }
 
 /// Returns the notification if the host should get it as it is. A modern host gets only what it asked for.
 pub(super) fn on_notice(gateway: &Gateway, notice: Message) -> Option<Message> {
     if notice.method() != Some("notifications/message") {
-        return subscriptions::publish(gateway, notice);
+        return gateway.host.publish(notice);
     }
     let level = notice.body().read("level").and_then(severity)?;
     let wants = |call: &Arc<Call>| wanted_level(call).is_some_and(|wanted| severity(&wanted) <= Some(level));

@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::handshake::Greeting;
 use super::{listen, rounds};
+use crate::Gateway;
 use crate::host::Call;
 use crate::lock;
 use crate::wire::protocol::{INVALID_PARAMS, LEGACY, LOG_LEVEL, LOG_LEVELS, RESOURCE_NOT_FOUND, SERVER_INFO};
 use crate::wire::{Edit as _, Message};
-use crate::wrap::Gateway;
 
 /// The result of `initialize`, in the host's revision if that is known and no later than `newest`.
 pub(super) fn welcome(gateway: &Gateway, call: &Call, server: &Greeting, newest: &str) -> Message {
@@ -29,8 +29,8 @@ pub(super) fn welcome(gateway: &Gateway, call: &Call, server: &Greeting, newest:
     Message::result(&call.id, result)
 }
 
-pub(super) async fn forward(gateway: &Arc<Gateway>, call: &Arc<Call>) -> Message {
-    let (host, params) = (call.profile(), call.request.body());
+pub(super) async fn forward(gateway: &Arc<Gateway>, call: &Arc<Call>, request: Message) -> Message {
+    let (host, params) = (call.profile(), request.body());
     match call.method() {
         "ping" => {}
         "logging/setLevel" => match params.read::<String>("level").filter(|it| LOG_LEVELS.contains(&&**it)) {
@@ -44,7 +44,7 @@ pub(super) async fn forward(gateway: &Arc<Gateway>, call: &Arc<Call>) -> Message
             None => return call.error(INVALID_PARAMS, "params.uri must be a string"),
         },
         _ => {
-            let request = call.request.edited(|params| {
+            let request = request.edited(|params| {
                 gateway.introduce(&host, params);
                 if let Some(level) = &*lock(&gateway.bridge.log_level) {
                     params.edit("_meta", |meta| meta.set(LOG_LEVEL, json!(level)));
@@ -56,7 +56,7 @@ pub(super) async fn forward(gateway: &Arc<Gateway>, call: &Arc<Call>) -> Message
     call.result(json!({}))
 }
 
-fn as_legacy(method: &str, revision: &str, response: Message) -> Message {
+pub(super) fn as_legacy(method: &str, revision: &str, response: Message) -> Message {
     if response.is_error() {
         let error = response.body();
         let is_missing = method == "resources/read"

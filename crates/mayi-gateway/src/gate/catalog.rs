@@ -1,19 +1,17 @@
 //! The server's tools, as mayi read them itself.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mayi_core::json::Object;
-use serde_json::Value;
 use tokio::time::Instant;
 
+use crate::Gateway;
 use crate::host::Call;
 use crate::lock;
-use crate::wrap::Gateway;
 
 const PATIENCE: Duration = Duration::from_secs(20);
-const MOST_PAGES: usize = 1_000;
 /// A modern server's `ttlMs` is often 0. Listing before each call would double its work.
 const SHORTEST_TTL: Duration = Duration::from_secs(1);
 
@@ -88,32 +86,15 @@ impl Catalog {
 }
 
 async fn read(gateway: &Gateway, call: &Call) -> Result<List, String> {
-    let (mut tools, mut cursors, mut params) =
-        (HashMap::<String, Arc<Tool>>::new(), HashSet::new(), Object::default());
-    loop {
-        let response = gateway.query(&call.profile(), "tools/list", params.clone()).await;
-        let page = response.body();
-        if response.is_error() {
-            return Err(page.read("message").unwrap_or_default());
-        }
-        for tool in page.read::<Vec<Object<'_>>>("tools").ok_or("the result has no list of tools")? {
-            let Some(name) = tool.read::<String>("name") else { continue };
-            // A name that is listed twice is read-only only if both say so.
-            let read_only = tool.child("annotations").read("readOnlyHint") == Some(true)
-                && tools.get(&name).is_none_or(|twin| twin.read_only);
-            tools.insert(name, Arc::new(Tool { read_only, description: tool.read("description") }));
-        }
-        // An empty cursor is a cursor, but some servers end with one, and start again when they get it.
-        let next = page
-            .read::<String>("nextCursor")
-            .filter(|next| !(cursors.contains(next) && cursors.contains("")));
-        let Some(cursor) = next else {
-            let ttl = page.read("ttlMs").map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
-            return Ok(List { tools, read_at: Instant::now(), ttl });
-        };
-        params.set("cursor", Value::from(cursor.as_str()));
-        if !cursors.insert(cursor) || cursors.len() > MOST_PAGES {
-            return Err("its pages never end".into());
-        }
+    let listing = gateway.list(&call.profile(), "tools/list", "tools").await?;
+    let mut tools = HashMap::<String, Arc<Tool>>::new();
+    for tool in listing.entries.iter().filter_map(|tool| Object::parse(tool).ok()) {
+        let Some(name) = tool.read::<String>("name") else { continue };
+        // A name that is listed twice is read-only only if both say so.
+        let read_only = tool.child("annotations").read("readOnlyHint") == Some(true)
+            && tools.get(&name).is_none_or(|twin| twin.read_only);
+        tools.insert(name, Arc::new(Tool { read_only, description: tool.read("description") }));
     }
+    let ttl = listing.ttl_ms.map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
+    Ok(List { tools, read_at: Instant::now(), ttl })
 }

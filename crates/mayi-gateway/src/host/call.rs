@@ -11,7 +11,7 @@ use super::target::Target;
 use super::{Host, Profile, Reply};
 use crate::lock;
 use crate::wire::protocol::VERSION;
-use crate::wire::{Id, Message};
+use crate::wire::{Id, Message, Outbox};
 
 /// mayi's progress moves by this much, so that it stays below whatever the server reports later.
 const PROGRESS_STEP: f64 = 1.0 / 1_048_576.0;
@@ -50,6 +50,8 @@ pub(super) struct State {
     pub(super) cancel_notice: Option<Message>,
     /// The token of the current leg.
     pub(super) progress_token: Option<Id>,
+    /// The current leg's own way back, if it has one.
+    pub(super) out: Option<Outbox>,
     /// The response of a call that mayi itself ended.
     pub(super) last_word: Option<Message>,
     asking: usize,
@@ -145,8 +147,14 @@ impl Call {
                 Err(_) => (String::new(), self.request.raw_body().into()),
             };
             let via = self.host.options.via.name();
-            Digest::of(&[&self.host.scope, via, self.profile().name(), self.method(), &name, &arguments])
+            let (scope, caller) = (&self.host.scope, &self.host.caller.name);
+            Digest::of(&[scope, caller, via, self.profile().name(), self.method(), &name, &arguments])
         })
+    }
+
+    /// Sends the host something that belongs to this call.
+    pub(crate) fn send(&self, message: Message) {
+        self.state().send(&self.host, message);
     }
 
     /// From here on the call has effects, so it must go on between legs and not start again.
@@ -216,13 +224,16 @@ impl Call {
         let behind = state.progress_is_ours && reported <= state.progress;
         state.progress = if behind { state.progress + PROGRESS_STEP } else { reported };
         state.progress_is_ours = behind;
-        if !behind && self.progress_token.as_ref() == Some(&token) {
-            return self.host.out.send(notice);
+        if !behind && notice.body().get("progressToken").and_then(Id::parse).as_ref() == Some(&token) {
+            return state.send(&self.host, notice);
         }
-        self.host.out.send(notice.edited(|params| {
-            params.set("progressToken", token);
-            params.set("progress", json!(state.progress));
-        }));
+        state.send(
+            &self.host,
+            notice.edited(|params| {
+                params.set("progressToken", token);
+                params.set("progress", json!(state.progress));
+            }),
+        );
     }
 
     pub(super) fn report_waiting(&self) {
@@ -236,11 +247,15 @@ impl Call {
         state.progress_is_ours = true;
         let (progress, text) = (json!(state.progress), json!(text));
         let params = format_args!(r#"{{"progressToken":{token},"progress":{progress},"message":{text}}}"#);
-        self.host.out.send(Message::notification("notifications/progress", params));
+        state.send(&self.host, Message::notification("notifications/progress", params));
     }
 }
 
 impl State {
+    fn send(&self, host: &Host, message: Message) {
+        self.out.as_ref().unwrap_or(&host.out).send(message);
+    }
+
     /// When a leg that arrived at `arrived` has waited on the inbox long enough, and for which question.
     pub(super) fn pending_at(
         &self,
@@ -257,7 +272,7 @@ impl State {
 }
 
 impl Waiting<'_> {
-    /// Only the inbox has the question now.
+    /// Only the inbox has the question now, so the call may return *pending*.
     pub(crate) fn in_inbox(&self, link: Option<String>) {
         if let Some(wait) = self.call.state().waits.iter_mut().find(|wait| wait.question == self.question) {
             wait.in_inbox = Some((Instant::now(), link));

@@ -38,7 +38,13 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = 
         work.await
     }));
     loop {
-        match attend(call, &mut leg, work.as_mut()).await {
+        call.state().out = leg.out.clone();
+        let turn = attend(call, &mut leg, work.as_mut()).await;
+        // An abandoned call keeps its stream, to withdraw its questions there.
+        if !matches!(turn, Turn::Abandoned(_)) {
+            call.state().out = None;
+        }
+        match turn {
             Turn::Finished(response) => {
                 call.close();
                 return leg.respond(response);
@@ -66,6 +72,7 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = 
     call.cancelled.cancel();
     call.close();
     work.await;
+    call.state().out = None;
 }
 
 async fn attend<F: Future<Output = Message>>(

@@ -5,7 +5,15 @@ use tokio::time::Instant;
 
 use super::Host;
 use crate::lock;
-use crate::wire::{Id, Message};
+use crate::wire::{Id, Message, Outbox};
+
+/// The way back for one request over HTTP, where the exchange and not the id tells requests apart.
+pub(crate) struct Stream {
+    /// Takes what belongs to the request, and last of all its response.
+    pub(crate) out: Outbox,
+    /// Yields the host's `notifications/cancelled`. Dropping its sender cancels too.
+    pub(crate) cancelled: oneshot::Receiver<Message>,
+}
 
 /// A request of the host's that has no response yet.
 pub(super) struct Leg {
@@ -13,35 +21,40 @@ pub(super) struct Leg {
     pub(super) id: Id,
     pub(super) request: Message,
     pub(super) arrived: Instant,
+    /// Its own way back, if it has one.
+    pub(super) out: Option<Outbox>,
     /// Yields the host's `notifications/cancelled`.
     pub(super) cancelled: oneshot::Receiver<Message>,
 }
 
 impl Leg {
     /// `None` if the id is in use.
-    pub(super) fn open(host: &Arc<Host>, id: &Id, request: &Message) -> Option<Self> {
-        let mut legs = lock(&host.legs);
-        if legs.contains_key(id) {
-            return None;
-        }
-        let (cancel, cancelled) = oneshot::channel();
-        legs.insert(id.clone(), Some(cancel));
-        Some(Self {
-            host: host.clone(),
-            id: id.clone(),
-            request: request.clone(),
-            arrived: Instant::now(),
-            cancelled,
-        })
+    pub(super) fn open(host: &Arc<Host>, id: &Id, request: &Message, stream: Option<Stream>) -> Option<Self> {
+        let (out, cancelled) = match stream {
+            Some(Stream { out, cancelled }) => (Some(out), cancelled),
+            None => {
+                let mut legs = lock(&host.legs);
+                if legs.contains_key(id) {
+                    return None;
+                }
+                let (cancel, cancelled) = oneshot::channel();
+                legs.insert(id.clone(), Some(cancel));
+                (None, cancelled)
+            }
+        };
+        let (host, id, request) = (host.clone(), id.clone(), request.clone());
+        Some(Self { host, id, request, arrived: Instant::now(), out, cancelled })
     }
 
     pub(super) fn respond(self, response: Message) {
-        self.host.out.send(response.addressed(&self.id));
+        self.out.as_ref().unwrap_or(&self.host.out).send(response.addressed(&self.id));
     }
 }
 
 impl Drop for Leg {
     fn drop(&mut self) {
-        lock(&self.host.legs).remove(&self.id);
+        if self.out.is_none() {
+            lock(&self.host.legs).remove(&self.id);
+        }
     }
 }

@@ -4,12 +4,14 @@
 //! `input_required`, or the identical call after *pending*.
 
 mod call;
+mod caller;
 mod driver;
 mod leg;
 mod profile;
 mod response;
 mod seat;
 mod state;
+mod subscriptions;
 mod target;
 
 use std::collections::HashMap;
@@ -22,9 +24,13 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub(crate) use self::call::{Asking, Call, Carried};
+pub(crate) use self::caller::Caller;
 use self::leg::Leg;
+pub(crate) use self::leg::Stream;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::seat::{Reply, Seat};
+pub(crate) use self::target::Target;
+use crate::ask::Asker;
 use crate::wire::protocol::{INVALID_REQUEST, may_ask};
 use crate::wire::{Id, Message, Outbox, OwnIds};
 use crate::{Options, lock};
@@ -37,7 +43,10 @@ pub(crate) struct Host {
     pub(crate) initializing: CancellationToken,
     /// The work that must finish before the process does.
     pub(crate) tasks: TaskTracker,
-    options: Arc<Options>,
+    pub(crate) options: Arc<Options>,
+    pub(crate) caller: Caller,
+    pub(crate) asker: Asker,
+    subscriptions: subscriptions::Subscriptions,
     /// Which server this is; part of every call's fingerprint.
     scope: String,
     ids: OwnIds,
@@ -52,13 +61,16 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub(crate) fn new(out: Outbox, options: Arc<Options>, scope: String) -> Arc<Self> {
+    pub(crate) fn new(out: Outbox, options: Arc<Options>, caller: Caller, scope: String) -> Arc<Self> {
         Arc::new(Self {
             out,
             gone: CancellationToken::new(),
             initializing: CancellationToken::new(),
             tasks: TaskTracker::new(),
+            asker: Asker::new(options.clone(), caller.clone()),
+            subscriptions: subscriptions::Subscriptions::default(),
             options,
+            caller,
             scope,
             ids: OwnIds::new(),
             session: Mutex::default(),
@@ -91,11 +103,12 @@ impl Host {
         self: &Arc<Self>,
         id: &Id,
         request: Message,
+        stream: Option<Stream>,
         work: impl FnOnce(Arc<Call>) -> F + Send + 'static,
     ) where
         F: Future<Output = Message> + Send,
     {
-        let Some(leg) = Leg::open(self, id, &request) else {
+        let Some(leg) = Leg::open(self, id, &request, stream) else {
             let text = format!("the id {id} belongs to a request that is still in flight");
             return self.out.send(Message::error(Some(id), INVALID_REQUEST, text));
         };

@@ -16,6 +16,15 @@ impl Call {
         Message::result(&self.id, result)
     }
 
+    /// A result of a kind that a modern host might keep, and must not.
+    pub(crate) fn uncached(&self, mut result: Value) -> Message {
+        if self.is_modern {
+            result["ttlMs"] = 0.into();
+            result["cacheScope"] = "private".into();
+        }
+        self.result(result)
+    }
+
     pub(crate) fn error(&self, code: i64, message: impl Display) -> Message {
         Message::error(Some(&self.id), code, message)
     }

@@ -19,8 +19,8 @@ pub(crate) struct Seat {
 }
 
 enum Route {
-    /// A request on the live connection.
-    Live(Arc<Host>),
+    /// A request on the live connection, and on its call's own stream if there is one.
+    Live(Arc<Host>, Option<Arc<Call>>),
     /// An entry in the call's next `input_required`. The round waits for every reserved seat.
     Round { call: Arc<Call>, key: String, reserved: bool },
 }
@@ -39,7 +39,7 @@ impl Call {
             self.state().reserved += 1;
             Route::Round { call: self.clone(), key: key.into(), reserved: true }
         } else {
-            Route::Live(self.host.clone())
+            Route::Live(self.host.clone(), Some(self.clone()))
         };
         Seat { profile: self.profile(), route }
     }
@@ -56,7 +56,7 @@ impl Call {
 impl Host {
     /// A seat outside any call, which only a legacy host has.
     pub(crate) fn seat(self: &Arc<Self>) -> Option<Seat> {
-        Some(Seat { profile: self.session()?, route: Route::Live(self.clone()) })
+        Some(Seat { profile: self.session()?, route: Route::Live(self.clone(), None) })
     }
 }
 
@@ -70,11 +70,11 @@ impl Seat {
     /// `params` may be empty.
     pub(crate) async fn put(&mut self, method: &str, params: &str, question: Option<&str>) -> Reply {
         let reply = match &self.route {
-            Route::Live(host) => {
+            Route::Live(host, call) => {
                 let (id, (sender, response), sent) = (host.ids.next(), oneshot::channel(), Instant::now());
                 lock(&host.asked).insert(id.clone(), sender);
-                let _withdraw = Withdraw { host, id: &id };
-                host.out.send(Message::request(&id, method, if params.is_empty() { "{}" } else { params }));
+                let open = Open { host, call: call.as_deref(), id: &id };
+                open.send(Message::request(&id, method, if params.is_empty() { "{}" } else { params }));
                 response.await.map(|response| {
                     let body = response.raw_body().into();
                     Reply {
@@ -117,15 +117,26 @@ impl Drop for Seat {
     }
 }
 
-struct Withdraw<'a> {
+/// A request that the host has. It is withdrawn if this is dropped before the reply.
+struct Open<'a> {
     host: &'a Host,
+    call: Option<&'a Call>,
     id: &'a Id,
 }
 
-impl Drop for Withdraw<'_> {
+impl Open<'_> {
+    fn send(&self, message: Message) {
+        match self.call {
+            Some(call) => call.send(message),
+            None => self.host.out.send(message),
+        }
+    }
+}
+
+impl Drop for Open<'_> {
     fn drop(&mut self) {
         if lock(&self.host.asked).remove(self.id).is_some() {
-            self.host.out.send(Message::cancellation(self.id, "the answer is no longer needed"));
+            self.send(Message::cancellation(self.id, "the answer is no longer needed"));
         }
     }
 }

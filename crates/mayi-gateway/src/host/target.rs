@@ -12,7 +12,7 @@ pub(crate) struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub(super) fn of(request: &'a Message) -> Result<Self, String> {
+    pub(crate) fn of(request: &'a Message) -> Result<Self, String> {
         let params = request.body();
         params.unambiguous(PARAMS).map_err(|error| format!("in params, {error}"))?;
         let key = if request.method() == Some("resources/read") { "uri" } else { "name" };
@@ -25,7 +25,7 @@ impl<'a> Target<'a> {
     }
 
     /// Text that is the same for the identical call. Where the arguments are ambiguous, it is their bytes.
-    pub(super) fn identity(&self) -> String {
+    pub(crate) fn identity(&self) -> String {
         self.arguments().map_or_else(|_| self.raw_arguments().into(), |arguments| arguments.canonical())
     }
 

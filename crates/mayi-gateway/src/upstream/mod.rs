@@ -1,6 +1,7 @@
 //! The server's side of a connection: requests in flight, over any transport.
 
 mod http;
+mod leash;
 mod oauth;
 mod process;
 mod server;
@@ -12,6 +13,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use tokio::sync::oneshot;
 
 pub use self::http::{InvalidRemote, Remote};
+pub(crate) use self::leash::Leash;
 pub use self::oauth::OAuthClient;
 pub use self::server::Server;
 pub(crate) use self::server::{Incoming, Transport};
@@ -47,7 +49,7 @@ impl Upstream {
     /// Dropping the future cancels the request.
     pub(crate) async fn exchange(&self, request: Message, call: Option<&Arc<Call>>) -> Message {
         let (response, responded) = oneshot::channel();
-        let id = {
+        let (id, token) = {
             let mut routes = lock(&self.routes);
             // A held call keeps its id here after the host is free to use it again.
             let id = request
@@ -59,12 +61,19 @@ impl Upstream {
                 return error;
             }
             routes.by_id.insert(id.clone(), Route { response, call: call.cloned() });
-            routes
-                .by_progress_token
-                .extend(call.and_then(|call| Some((call.progress_token.clone()?, call.clone()))));
-            id
+            // So do progress tokens over HTTP, where each request picks its own.
+            let token = call.and_then(|call| call.progress_token.clone());
+            let token = token.map(|token| {
+                if routes.by_progress_token.contains_key(&token) { self.ids.next() } else { token }
+            });
+            routes.by_progress_token.extend(token.clone().zip(call.cloned()));
+            (id, token)
         };
-        let _in_flight = InFlight { upstream: self, id: &id, call };
+        let request = match token.as_ref().filter(|token| self.ids.made(token)) {
+            Some(own) => request.edited(|params| params.edit("_meta", |meta| meta.set("progressToken", own))),
+            None => request,
+        };
+        let _in_flight = InFlight { upstream: self, id: &id, token, call };
         self.out.send(request.addressed(&id));
         responded
             .await
@@ -102,6 +111,11 @@ impl Upstream {
         lock(&self.routes).by_id.clear();
     }
 
+    /// How the server ended, if it has.
+    pub(crate) fn ending(&self) -> Option<&str> {
+        self.ending.get().map(String::as_str)
+    }
+
     /// The error for a request that the server can no longer answer.
     pub(crate) fn ended(&self, id: &Id) -> Option<Message> {
         self.ending.get().map(|how| Message::error(Some(id), INTERNAL_ERROR, format!("mayi: {how}")))
@@ -111,17 +125,14 @@ impl Upstream {
 struct InFlight<'a> {
     upstream: &'a Upstream,
     id: &'a Id,
+    token: Option<Id>,
     call: Option<&'a Arc<Call>>,
 }
 
 impl Drop for InFlight<'_> {
     fn drop(&mut self) {
         let mut routes = lock(&self.upstream.routes);
-        if let Some((call, token)) = self.call.and_then(|call| Some((call, call.progress_token.as_ref()?)))
-            && routes.by_progress_token.get(token).is_some_and(|owner| Arc::ptr_eq(owner, call))
-        {
-            routes.by_progress_token.remove(token);
-        }
+        self.token.as_ref().map(|token| routes.by_progress_token.remove(token));
         if routes.by_id.remove(self.id).is_some() {
             self.upstream.out.send(match self.call.and_then(|call| call.cancel_notice()) {
                 Some(notice) => notice.edited(|params| params.set("requestId", self.id)),

@@ -35,6 +35,7 @@ struct Supervisor {
 pub(super) fn start(
     program: &OsStr,
     args: &[OsString],
+    env: &[(String, String)],
     drain: Drain,
     hurry: CancellationToken,
     limits: Limits,
@@ -46,6 +47,7 @@ pub(super) fn start(
     {
         command.env_remove(name);
     }
+    command.envs(env.iter().cloned());
     #[cfg(unix)]
     command.process_group(0);
     let started = spawn(&mut command)

@@ -21,6 +21,8 @@ pub enum Server {
         program: OsString,
         /// Its arguments.
         args: Vec<OsString>,
+        /// Variables to add to its environment.
+        env: Vec<(String, String)>,
     },
     /// A server that speaks MCP over HTTP.
     Remote(Remote),
@@ -48,7 +50,9 @@ impl Server {
         options: &Options,
     ) -> Result<Transport, Error> {
         match self {
-            Self::Command { program, args } => process::start(program, args, drain, hurry, options.limits),
+            Self::Command { program, args, env } => {
+                process::start(program, args, env, drain, hurry, options.limits)
+            }
             Self::Remote(remote) => http::start(remote, drain, hurry, options),
         }
     }
@@ -56,9 +60,11 @@ impl Server {
     /// Tells this server from others, across restarts. A relative path means something else in another folder.
     pub(crate) fn identity(&self, name: Option<&str>) -> String {
         let words: Vec<String> = match self {
-            Self::Command { program, args } => {
+            Self::Command { program, args, env } => {
                 let folder = std::env::current_dir().unwrap_or_default().into_os_string();
-                [&folder, program].into_iter().chain(args).map(|word| word.to_string_lossy().into()).collect()
+                let words =
+                    [&folder, program].into_iter().chain(args).map(|word| word.to_string_lossy().into());
+                words.chain(env.iter().map(|(name, value)| format!("{name}={value}"))).collect()
             }
             Self::Remote(remote) => vec![remote.digest().to_string()],
         };

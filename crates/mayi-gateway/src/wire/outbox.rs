@@ -15,6 +15,7 @@ struct Backlog {
     shrunk: Notify,
 }
 
+#[derive(Clone)]
 pub(crate) struct Outbox {
     /// `None` marks the end.
     queue: mpsc::UnboundedSender<Option<Message>>,

@@ -245,7 +245,10 @@ async fn a_missing_capability_invites_a_retry_only_if_nothing_ran() {
     let mut customer = Customer::new(MODERN);
     customer.client = customer.client.with_capabilities(json!({}));
     assert_eq!(customer.run(&["pay", "ship"]).await["code"], -32021);
-    assert_fails(&customer.run(&["ship", "pay"]).await, &["-32021", "elicitation", "repeat: call 1 (`ship`)."]);
+    assert_fails(
+        &customer.run(&["ship", "pay"]).await,
+        &["-32021", "elicitation", "repeat: call 1 (`ship`)."],
+    );
     assert_eq!(customer.shop.effects(), "quote ship quote");
 }
 

@@ -1,0 +1,35 @@
+//! `mayi serve`.
+
+use std::process::ExitCode;
+
+use anyhow::anyhow;
+use mayi_gateway::{Listed, Options, Role};
+
+use crate::options::Flags;
+use crate::stdio;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mayi serve
+  mayi serve --via inbox --tools elicit_confirm,elicit_form")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    flags: Box<Flags>,
+    /// Which of mayi's own tools to offer, or `none` [default: all]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',')]
+    tools: Vec<String>,
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let mut options = args.flags.into_options()?;
+    if !args.tools.is_empty() {
+        options.tools = Listed::only(&args.tools).map_err(|why| anyhow!("--tools: {why}"))?;
+    }
+    start(options, Role::Serve).await
+}
+
+/// Runs the gateway until it is done.
+pub(crate) async fn start(options: Options, role: Role) -> anyhow::Result<ExitCode> {
+    mayi_gateway::on_stdio(options, role, stdio::pipes(), stdio::stop_signal()?).await?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,16 @@
+/// Why the gateway stopped, other than because the host left.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The server's program could not be started.
+    #[error("cannot start the server `{program}`: {cause}")]
+    Start {
+        /// The program.
+        program: String,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// The server ended first.
+    #[error("{0}")]
+    ServerEnded(String),
+}

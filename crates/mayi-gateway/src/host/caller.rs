@@ -1,0 +1,13 @@
+/// Who is behind a host's requests. Questions, state and tasks are bound to them.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Caller {
+    /// Unique among callers, and what rules and the audit see.
+    pub(crate) name: String,
+}
+
+impl Caller {
+    /// The user of this machine.
+    pub(crate) fn local() -> Self {
+        Self { name: "local".into() }
+    }
+}

@@ -1,0 +1,54 @@
+//! What the hub says about itself.
+
+use serde_json::{Value, json};
+
+use super::Hub;
+use crate::Options;
+use crate::host::Call;
+use crate::wire::protocol::{LATEST_LEGACY, LEGACY, MODERN, SERVER_INFO};
+
+impl Hub {
+    pub(super) fn capabilities(&self) -> Value {
+        capabilities(&self.host.options)
+    }
+
+    /// The result of `initialize` or `server/discover`.
+    pub(super) fn greeting(&self, call: &Call) -> Value {
+        let mut said = introduction(call);
+        if !call.is_modern {
+            return said;
+        }
+        json!({
+            "supportedVersions": [MODERN],
+            "capabilities": said["capabilities"].take(),
+            "ttlMs": 0,
+            "cacheScope": "private",
+            "_meta": {SERVER_INFO: said["serverInfo"].take()},
+        })
+    }
+}
+
+/// The revision, capabilities and name that the host behind `call` is served with.
+pub(crate) fn introduction(call: &Call) -> Value {
+    let (options, host) = (&call.host.options, call.profile());
+    let legacy = LEGACY.into_iter().find(|known| *known == host.revision).unwrap_or(LATEST_LEGACY);
+    json!({
+        "protocolVersion": if call.is_modern { MODERN } else { legacy },
+        "capabilities": capabilities(options),
+        "serverInfo": {"name": options.own_name(), "version": env!("CARGO_PKG_VERSION")},
+    })
+}
+
+/// The servers start later and may change, so it declares whatever any of them might offer.
+fn capabilities(options: &Options) -> Value {
+    if options.config.current().servers.is_empty() {
+        return json!({"tools": {"listChanged": true}, "resources": {}});
+    }
+    json!({
+        "tools": {"listChanged": true},
+        "prompts": {"listChanged": true},
+        "resources": {"listChanged": true, "subscribe": true},
+        "completions": {},
+        "logging": {},
+    })
+}

@@ -1,0 +1,85 @@
+//! One host that started mayi, on its standard input and output.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt as _;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::time::timeout;
+
+use crate::connection::Connection;
+use crate::host::Caller;
+use crate::wire::protocol::INVALID_REQUEST;
+use crate::wire::{Frame, Lines, Message, Outbox, write_lines};
+use crate::{Error, Options, Role};
+
+/// How long last words may take to be written.
+const FLUSHING: Duration = Duration::from_secs(2);
+
+/// Serves a host on `input` and `output`, until it or the wrapped server ends, or `stop` completes.
+pub async fn on_stdio(
+    options: Options,
+    role: Role,
+    (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let (mut lines, page) = (Lines::new(input, options.limits), options.page.clone());
+    let (to_host, mut for_host) = Outbox::new();
+    let connection = Connection::open(Arc::new(options), &role, Caller::local(), to_host)?;
+    let page = tokio::spawn(async move {
+        let Err(error) = page.serve().await;
+        tracing::warn!("the inbox page is not available: {error}");
+    });
+    let gone = connection.host.gone.clone();
+    let writer = tokio::spawn(async move {
+        let _gone = gone.drop_guard();
+        write_lines(&mut for_host, output).await
+    });
+
+    let reading = async {
+        while let Some(frame) = lines.next().await {
+            on_frame(&connection, frame);
+            connection.room().await;
+        }
+    };
+    let mut stopped = pin!(stop.map(|()| connection.hurry()).fuse());
+    let lost = tokio::select! {
+        _ = connection.host.gone.run_until_cancelled(reading) => None,
+        () = &mut stopped => None,
+        ending = connection.lost() => Some(ending),
+    };
+    tokio::select! {
+        () = connection.close() => {}
+        never = stopped.then(|()| std::future::pending()) => never,
+    }
+    let _ = timeout(FLUSHING, writer).await;
+    page.abort();
+    lost.map_or(Ok(()), |ending| Err(Error::ServerEnded(ending)))
+}
+
+fn on_frame(connection: &Connection, frame: Frame) {
+    let out = &connection.host.out;
+    match frame {
+        Frame::One(Ok(message)) => connection.on_message(message, None),
+        Frame::One(Err(unreadable)) => {
+            tracing::warn!("refused a message from the host: {}", unreadable.reason);
+            let error = unreadable.to_error("host");
+            if unreadable.id.is_some() && !unreadable.has_method {
+                connection.on_message(error, None)
+            } else {
+                out.send(error)
+            }
+        }
+        Frame::Batch(members) => {
+            let why = "mayi does not take JSON-RPC batches; send one message a line";
+            tracing::warn!("refused a batch from the host");
+            let ids = members.iter().filter_map(|member| match member {
+                Ok(message) => message.method().and(message.id()),
+                Err(unreadable) => unreadable.id.as_ref(),
+            });
+            let errors: Vec<_> = ids.map(|id| Message::error(Some(id), INVALID_REQUEST, why)).collect();
+            out.send(Message::batch(&errors).unwrap_or_else(|| Message::error(None, INVALID_REQUEST, why)));
+        }
+    }
+}

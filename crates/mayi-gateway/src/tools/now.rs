@@ -1,0 +1,58 @@
+//! Asking a form within the call, for the tools that wait for their answer.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use mayi_core::form::Form;
+use mayi_core::{Content, FormQuestion, Outcome, Question, Silence};
+use serde_json::{Value, json};
+
+use super::{Arguments, Mistake};
+use crate::ask::Terms;
+use crate::host::Call;
+
+const SHORTEST: f64 = 60.0;
+const USUAL: f64 = 300.0;
+const LONGEST: f64 = 3_600.0;
+
+pub(super) enum Reply {
+    Accepted(Content),
+    Declined,
+    Dismissed,
+    /// Nobody answered, and why.
+    Failed(String),
+}
+
+pub(super) fn timeout_schema() -> Value {
+    json!({"type": "number", "description": "How long to wait: 60 to 3600 seconds, 300 by default."})
+}
+
+pub(super) fn annotations() -> Value {
+    json!({"readOnlyHint": true, "destructiveHint": false, "idempotentHint": false, "openWorldHint": false})
+}
+
+/// Asks `message` with `form`, for as long as `timeoutSeconds` says and the operator allows.
+pub(super) async fn ask(call: &Arc<Call>, arguments: &Arguments, form: Form) -> Result<Reply, Mistake> {
+    let (options, asker) = (&call.host.options, &call.host.asker);
+    let question = Question::Form(FormQuestion::new(arguments.text("message")?, form));
+    let seconds = arguments.number("timeoutSeconds")?.unwrap_or(USUAL).clamp(SHORTEST, LONGEST);
+    let wait = Duration::from_secs_f64(seconds).min(options.expire);
+    let mut prompt =
+        asker.prompt(question, options.own_name().into(), call.profile().name(), call.fingerprint());
+    prompt.terms = Terms { timeout: wait, expire: wait, may_pend: false, ..prompt.terms };
+    let outcome = match asker.ask(prompt.within(call, "answer"), call.unwanted()).await {
+        Ok(answered) => answered.outcome,
+        Err(error) => return Ok(Reply::Failed(format!("mayi could not ask: {error}"))),
+    };
+    Ok(match outcome {
+        Outcome::Accepted(content) => Reply::Accepted(content),
+        Outcome::Declined(_) => Reply::Declined,
+        Outcome::Cancelled => Reply::Dismissed,
+        Outcome::Unanswered(Silence::Expired | Silence::Timeout) => {
+            Reply::Failed(format!("timeout: nobody answered within {} s", wait.as_secs_f64()))
+        }
+        Outcome::Unanswered(why @ Silence::HostFailed) => Reply::Failed(format!("host failure: {why}")),
+        Outcome::Unanswered(why) => Reply::Failed(format!("no usable answer: {why}")),
+        _ => Reply::Failed("no usable answer".into()),
+    })
+}
