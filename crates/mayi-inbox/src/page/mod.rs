@@ -12,6 +12,8 @@ mod headers;
 mod local;
 mod refusal;
 mod routes;
+#[cfg(test)]
+mod tests;
 mod urls;
 mod view;
 mod viewer;

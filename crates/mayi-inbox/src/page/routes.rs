@@ -5,7 +5,7 @@ use axum::extract::{Form, FromRequestParts, Query, RawPathParams};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::get;
+use axum::routing::{any, get};
 use mayi_core::{Content, Outcome, Question, Stage};
 use serde::Deserialize;
 
@@ -26,9 +26,13 @@ pub(super) fn router() -> Router<Store> {
         .route("/events", get(async |viewer: Viewer| events::follow(viewer, ()).await))
         .route("/history", get(history))
         .route("/q/{question}", get(question).post(decide))
-        .fallback(async |viewer: Viewer| {
-            viewer.refuse(Refusal::new(StatusCode::NOT_FOUND, "There is no such page."))
-        })
+        // Not a fallback, which axum drops when a router is nested twice.
+        .route(
+            "/{*rest}",
+            any(async |viewer: Viewer| {
+                viewer.refuse(Refusal::new(StatusCode::NOT_FOUND, "There is no such page."))
+            }),
+        )
 }
 
 /// The question's id in the path, after any parameters of the app's prefix. Empty if it is not text.
