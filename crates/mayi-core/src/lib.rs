@@ -2,6 +2,7 @@
 //!
 //! Nothing here reads a clock or starts a task. Time is passed in.
 
+mod consent;
 mod digest;
 pub mod form;
 pub mod json;
@@ -13,6 +14,7 @@ pub mod seal;
 mod secret;
 pub mod text;
 
+pub use consent::Consent;
 pub use digest::{Digest, random_id};
 pub use limits::{Limits, UnknownLimit};
 pub use link::{Link, Stage, Warning};

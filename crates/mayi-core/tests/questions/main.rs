@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod answers;
+mod consent;
 mod links;
 mod oracle;
 mod reading;

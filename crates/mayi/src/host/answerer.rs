@@ -5,7 +5,7 @@ use std::time::Duration;
 use mayi_core::{Limits, Outcome, Question, Stage};
 use rmcp::ErrorData;
 use serde_json::{Value, json};
-use tokio::sync::watch;
+use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -20,6 +20,8 @@ pub(super) struct Answerer {
     pub(super) advertised: Modes,
     pub(super) handlers: watch::Receiver<Option<Handlers>>,
     pub(super) limits: Limits,
+    /// One permit for each question that may be open.
+    pub(super) places: Semaphore,
     /// Fires when the connection ends.
     pub(super) closed: CancellationToken,
 }
@@ -49,6 +51,8 @@ impl Answerer {
     /// The result of `elicitation/create`. Dropping the future withdraws the question.
     pub(super) async fn answer(&self, question: &Question, params: &Value) -> Value {
         let outcome = self.closed.run_until_cancelled(self.consult(question, params)).await;
+        // A handler may see its signal and return before the end of the connection is noticed here.
+        let outcome = outcome.filter(|_| !self.closed.is_cancelled());
         let reply = outcome.unwrap_or(Ok(Outcome::Cancelled)).and_then(|outcome| match (outcome, question) {
             (Outcome::Accepted(content), Question::Form(asked)) => match asked.form.check(&content) {
                 Ok(content) => Ok(json!({"action": "accept", "content": content})),
@@ -65,6 +69,7 @@ impl Answerer {
     }
 
     async fn consult(&self, question: &Question, params: &Value) -> Result<Outcome, String> {
+        let _place = self.places.try_acquire().map_err(|_| "too many are open (limit open-questions)")?;
         let mut handlers = self.handlers.clone();
         let attached =
             timeout(ATTACHING, async { handlers.wait_for(Option::is_some).await.ok()?.clone() }).await;
@@ -88,7 +93,7 @@ impl Answerer {
         params: &Value,
         patience: Duration,
     ) -> Result<Outcome, String> {
-        let withdrawn = CancellationToken::new();
+        let withdrawn = self.closed.child_token();
         let withdraw = withdrawn.clone().drop_guard();
         let request = Request {
             server: self.server.clone(),
@@ -100,8 +105,10 @@ impl Answerer {
         let handler = handler.clone();
         let finished = timeout(patience, tokio::spawn(async move { handler(request).await })).await;
         let finished = finished.map_err(|_| "the handler timed out")?;
+        let outcome = finished.map_err(|_| "the handler panicked")?;
+        let outcome = outcome.map_err(|error| format!("the handler failed: {error}"))?;
         withdraw.disarm();
-        finished.map_err(|_| "the handler panicked")?.map_err(|error| format!("the handler failed: {error}"))
+        Ok(outcome)
     }
 }
 

@@ -8,7 +8,7 @@ use rmcp::model::{
 };
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService};
 use rmcp::{Peer, RoleClient};
-use tokio::sync::broadcast;
+use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::answerer::Answerer;
@@ -38,8 +38,9 @@ impl Connection {
             let closed = CancellationToken::new();
             let advertised = if bare { Modes::FORM } else { advertised };
             let (handlers, limits) = (host.handlers.subscribe(), host.limits);
+            let places = Semaphore::new(limits.open_questions.min(Semaphore::MAX_PERMITS));
             let answerer =
-                Answerer { server: name.into(), advertised, handlers, limits, closed: closed.clone() };
+                Answerer { server: name.into(), advertised, handlers, limits, places, closed: closed.clone() };
             let client = Client {
                 app: host.client.clone(),
                 answerer,

@@ -18,6 +18,7 @@
 mod answerer;
 #[cfg(feature = "inbox")]
 pub mod browser;
+mod card;
 mod connection;
 mod error;
 mod handlers;
@@ -27,10 +28,15 @@ mod server;
 mod service;
 mod transport;
 
-pub use mayi_core::{Content, FormQuestion, Link, Outcome, Stage, form};
+pub use mayi_core::{Consent, Content, FormQuestion, Link, Outcome, Stage, form};
 
+pub use self::card::{Button, Card, Cards, UnknownRequest};
 pub use self::connection::Connection;
 pub use self::error::Error;
 pub use self::handlers::{HandlerError, Handlers, Modes, Request};
 pub use self::registry::{Host, Saved};
 pub use self::server::{Era, Server};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../../docs/hosts.md")]
+struct Manual;

@@ -24,7 +24,10 @@ pub struct Host {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Known {
     server: Server,
+    /// The most that it is told of: what a restore brought, or else what the server allows.
     advertised: Modes,
+    #[serde(skip)]
+    is_restored: bool,
 }
 
 /// A host's servers with the modes that each is told of, and no secrets. Store it in any serde format.
@@ -72,7 +75,7 @@ impl Host {
         }
         let servers = saved.servers.into_iter().map(|(name, known)| {
             let server = secrets(&name, known.server);
-            (name, Known { advertised: known.advertised.within(server.modes), server })
+            (name, Known { advertised: known.advertised.within(server.modes), server, is_restored: true })
         });
         Ok(Self { servers: Arc::new(Mutex::new(servers.collect())), ..Self::new(client) })
     }
@@ -90,17 +93,23 @@ impl Host {
         Self { limits, ..self }
     }
 
-    /// Sets the handlers, also for connections that are open. It changes nothing that was advertised.
+    /// Sets the handlers, also for connections that are open. What those advertised stays as it is.
     ///
     /// A question that comes before any are attached waits five seconds for them, and is then cancelled.
     pub fn attach(&self, handlers: Handlers) {
         self.handlers.send_replace(Some(handlers));
     }
 
-    /// Adds or replaces a server. It will be told of the modes that have a handler now, and that it allows.
+    /// Adds or replaces a server. It is told of the modes that it allows and that have a handler on connecting.
     pub fn add(&self, name: impl Into<String>, server: Server) {
-        let handled = self.handlers.borrow().as_ref().map_or(Modes::NONE, Handlers::modes);
-        lock(&self.servers).insert(name.into(), Known { advertised: handled.within(server.modes), server });
+        lock(&self.servers).insert(name.into(), Known { advertised: server.modes, server, is_restored: false });
+    }
+
+    /// With the modes that it would be told of now. A restored server trusts that its handlers will come.
+    fn current(&self, known: &Known) -> Known {
+        let expected = if known.is_restored { Modes::ALL } else { Modes::NONE };
+        let handled = self.handlers.borrow().as_ref().map_or(expected, Handlers::modes);
+        Known { advertised: known.advertised.within(handled), ..known.clone() }
     }
 
     /// Forgets a server. Its open connections stay.
@@ -110,18 +119,19 @@ impl Host {
 
     /// The servers' names, with the modes that each is told of.
     pub fn servers(&self) -> Vec<(String, Modes)> {
-        lock(&self.servers).iter().map(|(name, known)| (name.clone(), known.advertised)).collect()
+        lock(&self.servers).iter().map(|(name, known)| (name.clone(), self.current(known).advertised)).collect()
     }
 
     /// What [`Host::restore`] needs.
     pub fn save(&self) -> Saved {
-        Saved { version: VERSION, servers: lock(&self.servers).clone() }
+        let servers = lock(&self.servers).iter().map(|(name, known)| (name.clone(), self.current(known))).collect();
+        Saved { version: VERSION, servers }
     }
 
     /// Starts or reaches a server that was added, and greets it.
     pub async fn connect(&self, name: &str) -> Result<Connection, Error> {
         let known =
-            lock(&self.servers).get(name).cloned().ok_or_else(|| Error::UnknownServer(name.into()))?;
+            lock(&self.servers).get(name).map(|known| self.current(known)).ok_or_else(|| Error::UnknownServer(name.into()))?;
         Connection::open(self, name, &known.server, known.advertised).await
     }
 }

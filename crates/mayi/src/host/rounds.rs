@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
 use mayi_core::{Question, Stage};
-use rmcp::model::{CancelledNotificationParam, ClientRequest, InputResponses, RequestId, ServerRequest};
+use rmcp::model::{CancelledNotificationParam, ClientRequest, InputResponses, JsonObject, RequestId, ServerRequest};
 use rmcp::service::{PeerRequestOptions, RequestContext, RunningService};
-use rmcp::{ErrorData, RoleClient};
+use rmcp::{ErrorData, RoleClient, ServiceError};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
@@ -47,6 +47,12 @@ impl<'a> Rounds<'a> {
         }
     }
 
+    /// A question that the end of the connection cut short has no answer to send.
+    fn ensure_open(&self) -> Result<(), ServiceError> {
+        let is_closed = self.running.service().answerer.closed.is_cancelled();
+        if is_closed { Err(ServiceError::TransportClosed) } else { Ok(()) }
+    }
+
     pub(super) async fn run<T: DeserializeOwned>(
         mut self,
         request: impl Fn(Option<InputResponses>, Option<String>) -> ClientRequest,
@@ -71,17 +77,17 @@ impl<'a> Rounds<'a> {
             next = match result {
                 Err(error) => self.follow(&error).await.map(|()| request(None, None))?,
                 Ok(result) => {
-                    let state = result["requestState"].as_str().map(String::from);
-                    let inputs = result["inputRequests"].as_object().filter(|inputs| !inputs.is_empty());
-                    let responses = match inputs {
-                        Some(inputs) => Some(self.provide(inputs).await?),
+                    let state: Option<String> = part(&result, "requestState")?;
+                    let inputs: Option<JsonObject> = part(&result, "inputRequests")?;
+                    let responses = match inputs.filter(|inputs| !inputs.is_empty()) {
+                        Some(inputs) => Some(self.provide(&inputs).await?),
                         None if state.is_none() => {
                             return Err(Error::Protocol(
                                 "the server's input_required has neither requests nor state".into(),
                             ));
                         }
                         None => {
-                            sleep(pause).await;
+                            answerer.closed.run_until_cancelled(sleep(pause)).await;
                             pause = (pause * 2).min(if self.opened.is_empty() {
                                 LONGEST_PAUSE
                             } else {
@@ -98,6 +104,7 @@ impl<'a> Rounds<'a> {
     }
 
     async fn send(&mut self, request: ClientRequest) -> Result<Value, Error> {
+        self.ensure_open()?;
         let sent =
             self.running.peer().send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
         self.in_flight = Some(sent.id.clone());
@@ -110,7 +117,7 @@ impl<'a> Rounds<'a> {
         Ok(staged(self.running.service().answerer.read(params).map_err(Error::Refused)?, &self.opened))
     }
 
-    async fn provide(&mut self, inputs: &serde_json::Map<String, Value>) -> Result<InputResponses, Error> {
+    async fn provide(&mut self, inputs: &JsonObject) -> Result<InputResponses, Error> {
         let client = self.running.service();
         // Nothing is shown unless the whole round can be served.
         let questions = inputs
@@ -158,13 +165,17 @@ impl<'a> Rounds<'a> {
         let mut complete = std::pin::pin!(async {
             while !self.completed.recv().await.is_ok_and(|id| self.awaited.contains(&id)) {}
         });
-        let replies = tokio::select! {
-            replies = join_all(questions.iter().zip(listed).map(|(link, params)| answerer.answer(link, params))) => replies,
+        // The call needs them all, so the first refusal withdraws the rest.
+        let agreed = try_join_all(questions.iter().zip(listed).map(async |(link, params)| {
+            let is_accepted = answerer.answer(link, params).await["action"] == "accept";
+            if is_accepted { Ok(()) } else { Err(Error::LinkNotOpened) }
+        }));
+        let agreed = tokio::select! {
+            agreed = agreed => agreed,
             () = &mut complete => return Ok(()),
         };
-        if replies.iter().any(|reply| reply["action"] != "accept") {
-            return Err(Error::LinkNotOpened);
-        }
+        self.ensure_open()?;
+        agreed?;
         self.opened.extend(links.map(|link| link.url.clone()));
         if is_new {
             let _ = timeout(MOMENT, complete).await;
@@ -173,14 +184,19 @@ impl<'a> Rounds<'a> {
     }
 }
 
+fn part<T: DeserializeOwned>(result: &Value, key: &str) -> Result<T, Error> {
+    T::deserialize(&result[key]).map_err(|_| Error::Protocol(format!("the server's `{key}` has the wrong type")))
+}
+
 impl Drop for Rounds<'_> {
     fn drop(&mut self) {
         let mut calls = lock(&self.running.service().calls);
         calls.in_flight -= 1;
-        let Some(id) = self.in_flight.take() else { return };
-        if calls.in_flight == 0 {
-            std::mem::take(&mut calls.abandoned).cancel();
+        calls.any_dropped |= self.in_flight.is_some();
+        if calls.in_flight == 0 && calls.any_dropped {
+            std::mem::take(&mut *calls).abandoned.cancel();
         }
+        let Some(id) = self.in_flight.take() else { return };
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             let peer = self.running.peer().clone();
             runtime.spawn(async move {

@@ -1,9 +1,11 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Modes;
+
+const NOT_SAVED: &str = "<not saved>";
 
 /// How to reach a server.
 ///
@@ -48,12 +50,19 @@ pub enum Era {
 }
 
 /// `None` after a restore.
-#[derive(Clone, Deserialize)]
+#[derive(Clone)]
 pub(super) struct Secret(pub(super) Option<String>);
 
 impl Serialize for Secret {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_none()
+        // Not null, which TOML lacks.
+        serializer.serialize_str(NOT_SAVED)
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Ok(Self(Some(String::deserialize(deserializer)?).filter(|value| value != NOT_SAVED)))
     }
 }
 
@@ -88,6 +97,16 @@ impl Server {
         self.private = if public == url { Vec::new() } else { vec![Secret(Some(url))] };
         self.place = Place::Url(public);
         self
+    }
+
+    /// Like [`Server::with_url`], for a URL whose path holds a secret: only its origin is saved.
+    pub fn with_secret_url(self, url: impl Into<String>) -> Self {
+        let url = url.into();
+        let mut server = self.with_url(&url);
+        if let Place::Url(public) = &mut server.place {
+            *public = public.split('/').take(3).collect::<Vec<_>>().join("/");
+        }
+        Self { private: vec![Secret(Some(url))], ..server }
     }
 
     /// Sets the last arguments of a command, which are not saved.
@@ -126,7 +145,7 @@ impl Server {
             Ok((&**name, value.0.as_deref().ok_or_else(|| missing(&format!("the value of {name}")))?))
         });
         let what = if matches!(self.place, Place::Url(_)) {
-            "the URL's user-info or query"
+            "the secret part of the URL"
         } else {
             "a secret argument"
         };

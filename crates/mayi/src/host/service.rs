@@ -26,10 +26,11 @@ pub(super) struct Client {
     pub(super) calls: Mutex<Calls>,
 }
 
-/// A legacy question does not name its call, so it is withdrawn when the last call in flight is dropped.
+/// A legacy question does not name its call, so once a call is dropped, it is withdrawn when none is left.
 #[derive(Default)]
 pub(super) struct Calls {
     pub(super) in_flight: usize,
+    pub(super) any_dropped: bool,
     pub(super) abandoned: CancellationToken,
 }
 

@@ -3,6 +3,7 @@
 mod asking;
 mod capabilities;
 mod forms;
+mod host;
 mod legacy;
 mod links;
 mod replay;
