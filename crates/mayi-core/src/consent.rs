@@ -8,30 +8,77 @@ use crate::text::words;
 
 /// Words that say yes.
 const YES: &[&str] = &[
-    "accept", "accepted", "agree", "allow", "allowed", "approve", "approved", "confirm", "confirmed", "consent",
-    "continue", "ok", "okay", "permit", "proceed", "yes",
+    "accept",
+    "accepted",
+    "agree",
+    "allow",
+    "allowed",
+    "approve",
+    "approved",
+    "confirm",
+    "confirmed",
+    "consent",
+    "continue",
+    "ok",
+    "okay",
+    "permit",
+    "proceed",
+    "yes",
 ];
 /// What may stand beside a yes without widening it. Any other word is a doubt.
 const HARMLESS: &[&str] = &[
-    "once", "this time", "one time", "only", "just", "i", "please", "it", "this action", "this call",
-    "this request", "this",
+    "once",
+    "this time",
+    "one time",
+    "only",
+    "just",
+    "i",
+    "please",
+    "it",
+    "this action",
+    "this call",
+    "this request",
+    "this",
 ];
 /// What else the name or title of a consent box may hold, as in `user_confirmed` or "Are you sure?".
-const ASKING: &[&str] = &["do you", "are you", "want to", "is", "user", "action", "operation", "request", "to"];
+const ASKING: &[&str] =
+    &["do you", "are you", "want to", "is", "user", "action", "operation", "request", "to"];
 const YES_IN_A_BOX: &[&str] = &["approval", "confirmation", "sure"];
 /// Names that leave a box's meaning to its title.
 const NEUTRAL: &[&str] = &["answer", "decision", "response", "value"];
 /// Keywords by which a schema can want more than its fields show.
-const CONDITIONS: &[&str] = &["dependencies", "dependentRequired", "dependentSchemas", "if", "minProperties", "not", "patternProperties"];
+const CONDITIONS: &[&str] = &[
+    "dependencies",
+    "dependentRequired",
+    "dependentSchemas",
+    "if",
+    "minProperties",
+    "not",
+    "patternProperties",
+];
 /// In a field's own texts, these suggest that yes lasts beyond this call.
 const LASTING: &[&str] = &[
-    "again", "always", "auto", "automatically", "every", "forever", "future", "permanent", "permanently",
-    "persist", "persistent", "remember", "session", "sessions", "subsequent", "trust",
+    "again",
+    "always",
+    "auto",
+    "automatically",
+    "every",
+    "forever",
+    "future",
+    "permanent",
+    "permanently",
+    "persist",
+    "persistent",
+    "remember",
+    "session",
+    "sessions",
+    "subsequent",
+    "trust",
 ];
 /// Words that say no. In a field's own texts, they suggest that yes means no.
 const REFUSING: &[&str] = &[
-    "abort", "declined", "denied", "rejected", "stop", "block", "cancel", "decline", "deny", "disallow", "don", "dont", "never", "no", "not",
-    "refuse", "reject", "skip", "without",
+    "abort", "declined", "denied", "rejected", "stop", "block", "cancel", "decline", "deny", "disallow",
+    "don", "dont", "never", "no", "not", "refuse", "reject", "skip", "without",
 ];
 
 /// What an Approve button sends for a form that is a plain yes or no.
@@ -84,16 +131,18 @@ fn yes<'a>(field: &'a Field, schema: &Value) -> Option<(Value, &'a str)> {
         Kind::Boolean => is_consent_box(field).then(|| (true.into(), field.label())),
         Kind::One(choices) if choices.iter().all(|choice| choice.value.is_boolean()) => {
             let ticked = choices.iter().find(|choice| choice.value == true)?;
-            (is_consent_box(field) && ticked.title.as_deref().is_none_or(is_yes)).then(|| (true.into(), field.label()))
+            (is_consent_box(field) && ticked.title.as_deref().is_none_or(is_yes))
+                .then(|| (true.into(), field.label()))
         }
         Kind::One(choices) => {
             let (clear, others): (Vec<_>, Vec<_>) = choices.iter().partition(|choice| is_clear_yes(choice));
             let [choice] = clear[..] else { return None };
             // `ok` beside `degraded` and `down` is a status.
             let is_decision = others.is_empty()
-                || others.iter().flat_map(|other| [other.text(), other.label()]).any(|text| {
-                    [YES, REFUSING, LASTING].iter().any(|terms| mentions(text, terms))
-                });
+                || others
+                    .iter()
+                    .flat_map(|other| [other.text(), other.label()])
+                    .any(|text| [YES, REFUSING, LASTING].iter().any(|terms| mentions(text, terms)));
             // A field's description often explains every option, so it cannot widen one that says "once".
             let lasts = is_described_as_lasting(schema, &choice.value)
                 || !mentions(choice.text(), &["once"])
@@ -111,7 +160,9 @@ fn is_consent_box(field: &Field) -> bool {
     };
     let is_named = match &field.title {
         None => is_consent(&field.name),
-        Some(title) => is_consent(title) && (is_consent(&field.name) || says_only(&field.name, &[NEUTRAL], &[])),
+        Some(title) => {
+            is_consent(title) && (is_consent(&field.name) || says_only(&field.name, &[NEUTRAL], &[]))
+        }
     };
     // "Tick to cancel" turns the box round. "True to confirm, false to cancel" does not.
     let description = field.description.as_deref().unwrap_or_default();
@@ -152,7 +203,10 @@ fn says_only(text: &str, wanted: &[&[&str]], beside: &[&[&str]]) -> bool {
     while !rest.is_empty() {
         let leading = |lists: &[&[&str]]| {
             let phrases = lists.iter().copied().flatten().map(|phrase| phrase.split(' ').collect::<Vec<_>>());
-            phrases.filter(|phrase| rest.get(..phrase.len()).is_some_and(|head| head == phrase)).map(|phrase| phrase.len()).max()
+            phrases
+                .filter(|phrase| rest.get(..phrase.len()).is_some_and(|head| head == phrase))
+                .map(|phrase| phrase.len())
+                .max()
         };
         found |= leading(wanted).is_some();
         let Some(length) = leading(wanted).or_else(|| leading(beside)) else { return false };

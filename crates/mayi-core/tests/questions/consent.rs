@@ -88,10 +88,12 @@ fn orders<T: Copy>(items: &[T]) -> Vec<Vec<T>> {
 #[test]
 fn a_choice_is_picked_the_same_in_every_order_and_style() {
     for (options, picked) in CHOICES {
-        let split: Vec<_> = options.split('|').map(|text| text.split_once('=').unwrap_or((text, text))).collect();
+        let split: Vec<_> =
+            options.split('|').map(|text| text.split_once('=').unwrap_or((text, text))).collect();
         for order in orders(&split) {
             let (values, labels): (Vec<_>, Vec<_>) = order.iter().copied().unzip();
-            let titled: Vec<_> = order.iter().map(|(value, label)| json!({"const": value, "title": label})).collect();
+            let titled: Vec<_> =
+                order.iter().map(|(value, label)| json!({"const": value, "title": label})).collect();
             let mut styles = vec![
                 json!({"type": "string", "oneOf": titled, "default": values[0]}),
                 json!({"type": "string", "enum": values, "enumNames": labels}),
@@ -132,7 +134,11 @@ fn a_box_is_ticked_only_if_it_means_consent() {
     ];
     for (name, mut field, is_consent) in boxes {
         field["type"] = "boolean".into();
-        assert_eq!(approve(only(name, field.clone())), is_consent.then(|| json!({name: true})), "{name}: {field}");
+        assert_eq!(
+            approve(only(name, field.clone())),
+            is_consent.then(|| json!({name: true})),
+            "{name}: {field}"
+        );
     }
 }
 
@@ -163,7 +169,13 @@ fn nothing_is_sent_but_the_one_yes() {
         (only("block", yes_no.clone()), None),
         (only("x", json!({"enum": ["yes", "no"], "title": "Always allow this tool?"})), None),
         (only("x", json!({"enum": ["yes", "no"], "description": "Holds for the session"})), None),
-        (only("x", json!({"oneOf": [{"const": "allow", "description": "For every call"}, {"const": "no"}]})), None),
+        (
+            only(
+                "x",
+                json!({"oneOf": [{"const": "allow", "description": "For every call"}, {"const": "no"}]}),
+            ),
+            None,
+        ),
         (only("x", json!({"enum": ["allow_once", "no"], "pattern": "^n"})), None),
     ];
     for (schema, expected) in forms {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use mayi_core::{Limits, Outcome, Question, Stage};
-use rmcp::ErrorData;
+use rmcp::{ErrorData, ServiceError};
 use serde_json::{Value, json};
 use tokio::sync::{Semaphore, watch};
 use tokio::time::timeout;
@@ -27,6 +27,11 @@ pub(super) struct Answerer {
 }
 
 impl Answerer {
+    /// A call whose question was cut short by the end of the connection must not go on.
+    pub(super) fn ensure_open(&self) -> Result<(), ServiceError> {
+        if self.closed.is_cancelled() { Err(ServiceError::TransportClosed) } else { Ok(()) }
+    }
+
     pub(super) fn read(&self, params: &Value) -> Result<Question, ErrorData> {
         let refuse = |why: String| ErrorData::invalid_params(why, None);
         let (mode, is_advertised) = match params["mode"].as_str() {

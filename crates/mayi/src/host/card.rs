@@ -129,7 +129,8 @@ impl Cards {
             return pass_on(self.fuller.form, request, self.otherwise).await;
         };
         let Request { server, question, withdrawn, timeout, .. } = request;
-        let card = Card { id: random_id::<16>(), server, message: question.message, approve, withdrawn, timeout };
+        let card =
+            Card { id: random_id::<16>(), server, message: question.message, approve, withdrawn, timeout };
         let (pressed, button) = oneshot::channel();
         lock(&self.open).push(Open { card: card.clone(), pressed });
         let _shown = Shown { cards: &self, id: &card.id };

@@ -39,8 +39,14 @@ impl Connection {
             let advertised = if bare { Modes::FORM } else { advertised };
             let (handlers, limits) = (host.handlers.subscribe(), host.limits);
             let places = Semaphore::new(limits.open_questions.min(Semaphore::MAX_PERMITS));
-            let answerer =
-                Answerer { server: name.into(), advertised, handlers, limits, places, closed: closed.clone() };
+            let answerer = Answerer {
+                server: name.into(),
+                advertised,
+                handlers,
+                limits,
+                places,
+                closed: closed.clone(),
+            };
             let client = Client {
                 app: host.client.clone(),
                 answerer,

@@ -102,7 +102,8 @@ impl Host {
 
     /// Adds or replaces a server. It is told of the modes that it allows and that have a handler on connecting.
     pub fn add(&self, name: impl Into<String>, server: Server) {
-        lock(&self.servers).insert(name.into(), Known { advertised: server.modes, server, is_restored: false });
+        lock(&self.servers)
+            .insert(name.into(), Known { advertised: server.modes, server, is_restored: false });
     }
 
     /// With the modes that it would be told of now. A restored server trusts that its handlers will come.
@@ -119,19 +120,25 @@ impl Host {
 
     /// The servers' names, with the modes that each is told of.
     pub fn servers(&self) -> Vec<(String, Modes)> {
-        lock(&self.servers).iter().map(|(name, known)| (name.clone(), self.current(known).advertised)).collect()
+        lock(&self.servers)
+            .iter()
+            .map(|(name, known)| (name.clone(), self.current(known).advertised))
+            .collect()
     }
 
     /// What [`Host::restore`] needs.
     pub fn save(&self) -> Saved {
-        let servers = lock(&self.servers).iter().map(|(name, known)| (name.clone(), self.current(known))).collect();
+        let servers =
+            lock(&self.servers).iter().map(|(name, known)| (name.clone(), self.current(known))).collect();
         Saved { version: VERSION, servers }
     }
 
     /// Starts or reaches a server that was added, and greets it.
     pub async fn connect(&self, name: &str) -> Result<Connection, Error> {
-        let known =
-            lock(&self.servers).get(name).map(|known| self.current(known)).ok_or_else(|| Error::UnknownServer(name.into()))?;
+        let known = lock(&self.servers)
+            .get(name)
+            .map(|known| self.current(known))
+            .ok_or_else(|| Error::UnknownServer(name.into()))?;
         Connection::open(self, name, &known.server, known.advertised).await
     }
 }

@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use futures_util::future::try_join_all;
 use mayi_core::{Question, Stage};
-use rmcp::model::{CancelledNotificationParam, ClientRequest, InputResponses, JsonObject, RequestId, ServerRequest};
+use rmcp::model::{
+    CancelledNotificationParam, ClientRequest, InputResponses, JsonObject, RequestId, ServerRequest,
+};
 use rmcp::service::{PeerRequestOptions, RequestContext, RunningService};
-use rmcp::{ErrorData, RoleClient, ServiceError};
+use rmcp::{ErrorData, RoleClient};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::sync::broadcast;
@@ -45,12 +47,6 @@ impl<'a> Rounds<'a> {
             awaited: Vec::new(),
             in_flight: None,
         }
-    }
-
-    /// A question that the end of the connection cut short has no answer to send.
-    fn ensure_open(&self) -> Result<(), ServiceError> {
-        let is_closed = self.running.service().answerer.closed.is_cancelled();
-        if is_closed { Err(ServiceError::TransportClosed) } else { Ok(()) }
     }
 
     pub(super) async fn run<T: DeserializeOwned>(
@@ -104,7 +100,7 @@ impl<'a> Rounds<'a> {
     }
 
     async fn send(&mut self, request: ClientRequest) -> Result<Value, Error> {
-        self.ensure_open()?;
+        self.running.service().answerer.ensure_open()?;
         let sent =
             self.running.peer().send_cancellable_request(request, PeerRequestOptions::no_options()).await?;
         self.in_flight = Some(sent.id.clone());
@@ -174,7 +170,7 @@ impl<'a> Rounds<'a> {
             agreed = agreed => agreed,
             () = &mut complete => return Ok(()),
         };
-        self.ensure_open()?;
+        answerer.ensure_open()?;
         agreed?;
         self.opened.extend(links.map(|link| link.url.clone()));
         if is_new {
@@ -185,7 +181,8 @@ impl<'a> Rounds<'a> {
 }
 
 fn part<T: DeserializeOwned>(result: &Value, key: &str) -> Result<T, Error> {
-    T::deserialize(&result[key]).map_err(|_| Error::Protocol(format!("the server's `{key}` has the wrong type")))
+    T::deserialize(&result[key])
+        .map_err(|_| Error::Protocol(format!("the server's `{key}` has the wrong type")))
 }
 
 impl Drop for Rounds<'_> {

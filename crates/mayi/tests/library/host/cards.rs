@@ -11,7 +11,8 @@ fn cards() -> (Cards, mpsc::UnboundedReceiver<Card>) {
 
 #[tokio::test]
 async fn a_button_sends_what_the_card_said_and_works_once() {
-    let grant = single("grant", json!({"enum": ["allow_always", "allow_once", "deny"], "default": "allow_always"}));
+    let grant =
+        single("grant", json!({"enum": ["allow_always", "allow_once", "deny"], "default": "allow_always"}));
     let once = json!({"grant": "allow_once"});
     for speaks in ERAS {
         let (cards, mut shown) = cards();
@@ -26,7 +27,13 @@ async fn a_button_sends_what_the_card_said_and_works_once() {
             assert_eq!((&*card.server, &*card.message), ("notes", "Go on?"));
             assert_eq!((json!(card.approve.content), cards.open().len()), (once.clone(), 1));
             cards.respond(&card.id, button).unwrap();
-            assert!(cards.respond(&card.id, Button::Approve).unwrap_err().to_string().starts_with("unknown request"));
+            assert!(
+                cards
+                    .respond(&card.id, Button::Approve)
+                    .unwrap_err()
+                    .to_string()
+                    .starts_with("unknown request")
+            );
             assert_eq!(rig.answer().await, expected);
         }
     }
@@ -34,7 +41,9 @@ async fn a_button_sends_what_the_card_said_and_works_once() {
 
 #[tokio::test]
 async fn what_is_not_plain_never_shows_the_card() {
-    let fuller = Handlers::new().form(async |_| Ok(accepted(json!({"name": "x"})))).url(async |_| Ok(accepted(json!({}))));
+    let fuller = Handlers::new()
+        .form(async |_| Ok(accepted(json!({"name": "x"}))))
+        .url(async |_| Ok(accepted(json!({}))));
     for speaks in ERAS {
         let (cards, shown) = cards();
         let variants = [
@@ -44,7 +53,12 @@ async fn what_is_not_plain_never_shows_the_card() {
         ];
         for (cards, action) in variants {
             let mut rig = Rig::new(speaks, cards.handlers()).await;
-            for params in [link(), json!({"message": "Hm?"}), form(Value::Null), single("name", json!({"type": "string"}))] {
+            for params in [
+                link(),
+                json!({"message": "Hm?"}),
+                form(Value::Null),
+                single("name", json!({"type": "string"})),
+            ] {
                 let _open = rig.ask(params).await;
                 assert_eq!(rig.answer().await["action"], action);
             }

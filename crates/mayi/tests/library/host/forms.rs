@@ -51,10 +51,14 @@ async fn what_cannot_be_served_gets_invalid_params() {
 async fn only_content_that_fits_is_sent() {
     let sku = single("sku", json!({"type": "string", "pattern": "^[A-Z]{3}-[0-9]{2}$"}));
     let even = single("n", json!({"type": "integer", "format": "int32", "multipleOf": 2}));
-    let size = json!({"$defs": {"Size": {"enum": ["s", "m"]}}, "properties": {"size": {"$ref": "#/$defs/Size"}}});
-    let closed = json!({"title": "ShipTo", "additionalProperties": false, "properties": {"city": {"type": "string"}}});
-    let nullable = json!({"properties": {"copies": {"anyOf": [{"type": "integer"}, {"type": "null"}], "default": 2}}});
-    let blanks = json!({"properties": {"cc": {"type": "string", "format": "email"}, "limit": {"type": "integer"}}});
+    let size =
+        json!({"$defs": {"Size": {"enum": ["s", "m"]}}, "properties": {"size": {"$ref": "#/$defs/Size"}}});
+    let closed =
+        json!({"title": "ShipTo", "additionalProperties": false, "properties": {"city": {"type": "string"}}});
+    let nullable =
+        json!({"properties": {"copies": {"anyOf": [{"type": "integer"}, {"type": "null"}], "default": 2}}});
+    let blanks =
+        json!({"properties": {"cc": {"type": "string", "format": "email"}, "limit": {"type": "integer"}}});
     let cases = [
         (sku.clone(), accepted(json!({"sku": "ABC-12"})), accept(json!({"sku": "ABC-12"}))),
         (sku, accepted(json!({"sku": "nope"})), cancel()),
@@ -119,7 +123,9 @@ async fn a_handler_that_times_out_fails_or_panics_cancels() {
 
 #[tokio::test]
 async fn a_handler_has_55_seconds_or_what_it_is_given() {
-    for (given, seconds) in [(None, 55), (Some(Duration::from_secs(600)), 600), (Some(Duration::MAX), u64::MAX)] {
+    for (given, seconds) in
+        [(None, 55), (Some(Duration::from_secs(600)), 600), (Some(Duration::MAX), u64::MAX)]
+    {
         let (mut screen, handlers) = Screen::new();
         let mut rig = Rig::new(Speaks::Legacy, given.into_iter().fold(handlers, Handlers::timeout)).await;
         let _open = rig.ask(confirm()).await;
@@ -188,7 +194,8 @@ async fn a_question_on_stdio_keeps_its_pattern_and_ends_with_its_server() {
     let info = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "serverInfo": {"name": "sh", "version": "1"}});
     let greeting = json!({"jsonrpc": "2.0", "id": 0, "result": info}).to_string();
     let params = single("sku", json!({"type": "string", "pattern": "^A"}));
-    let question = json!({"jsonrpc": "2.0", "id": "q", "method": "elicitation/create", "params": params}).to_string();
+    let question =
+        json!({"jsonrpc": "2.0", "id": "q", "method": "elicitation/create", "params": params}).to_string();
     let script = r#"read -r _; echo banner; echo "$0"; read -r _; echo "$1"; read -r _"#;
     let (mut screen, handlers) = Screen::new();
     let host = Host::new(()).with_handlers(handlers);

@@ -29,7 +29,10 @@ struct Screen {
 
 impl Screen {
     fn new() -> (Self, Handlers) {
-        async fn show<Q>(screen: mpsc::UnboundedSender<Shown<Q>>, request: Request<Q>) -> Result<Outcome, mayi::host::HandlerError> {
+        async fn show<Q>(
+            screen: mpsc::UnboundedSender<Shown<Q>>,
+            request: Request<Q>,
+        ) -> Result<Outcome, mayi::host::HandlerError> {
             let (answer, outcome) = oneshot::channel();
             screen.send((request, answer)).map_err(|_| "the test is over")?;
             Ok(outcome.await?)

@@ -76,7 +76,10 @@ async fn a_broken_round_fails_its_call_and_shows_nothing() {
         (json!({}), "neither requests nor state"),
         (json!({"inputRequests": {"q": good}, "requestState": 7}), "`requestState` has the wrong type"),
         (json!({"inputRequests": [good], "requestState": "s"}), "`inputRequests` has the wrong type"),
-        (json!({"inputRequests": {"q": good, "r": {"method": "elicitation/create"}}}), "`message` is missing"),
+        (
+            json!({"inputRequests": {"q": good, "r": {"method": "elicitation/create"}}}),
+            "`message` is missing",
+        ),
         (json!({"inputRequests": {"q": 7}}), "\"q\" is not valid"),
     ] {
         result["resultType"] = "input_required".into();

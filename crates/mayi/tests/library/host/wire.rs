@@ -73,7 +73,8 @@ impl Wire {
             if !is_request {
                 return StatusCode::ACCEPTED.into_response();
             }
-            let events = stream::poll_fn(move |cx| events.poll_recv(cx).map(|next| next.map(Ok::<_, Infallible>)));
+            let events =
+                stream::poll_fn(move |cx| events.poll_recv(cx).map(|next| next.map(Ok::<_, Infallible>)));
             ([("content-type", "text/event-stream")], Body::from_stream(events)).into_response()
         };
         let url = listen(Router::new().route("/mcp", routing::post(serve))).await;
@@ -107,11 +108,16 @@ fn greet(speaks: Speaks, body: &Value, heard: &Mutex<Value>) -> Option<Response>
             ("result", found)
         }
         ("server/discover", _) => return Some(StatusCode::BAD_REQUEST.into_response()),
-        ("initialize", Speaks::Brittle) if has_modes => ("error", json!({"code": -32603, "message": "unknown field"})),
+        ("initialize", Speaks::Brittle) if has_modes => {
+            ("error", json!({"code": -32603, "message": "unknown field"}))
+        }
         ("initialize", _) => {
             *heard.lock().unwrap() = params["capabilities"].clone();
             let info = json!({"name": "wire", "version": "1"});
-            ("result", json!({"protocolVersion": params["protocolVersion"], "capabilities": {}, "serverInfo": info}))
+            (
+                "result",
+                json!({"protocolVersion": params["protocolVersion"], "capabilities": {}, "serverInfo": info}),
+            )
         }
         ("notifications/initialized", _) => return Some(StatusCode::ACCEPTED.into_response()),
         _ => return None,
