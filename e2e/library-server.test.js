@@ -262,6 +262,20 @@ for (const era of ERAS) {
       }
     });
 
+    test("tool_search finds tools, and a batch that asks packs each parcel once", async (t) => {
+      const host = await run(t, "tool_search", answers(accept({ confirm: "yes" })));
+      const names = ({ tools }) => tools.map((tool) => tool.name);
+      assert.deepEqual(names(await host.client.listTools()), ["search_tools", "execute_tools"]);
+      const found = await host.call("search_tools", { query: "send parcel" });
+      assert.deepEqual(names(JSON.parse(textOf(found))), ["ship", "pack"]);
+      const calls = ["pack", "pack", "ship"].map((name) => ({ name }));
+      const { content } = await host.call("execute_tools", { calls });
+      assert.deepEqual(
+        content.map((block) => block.text).filter((text) => !text.startsWith("Result of")),
+        ["Packed parcel 1.", "Packed parcel 2.", "Shipped 2 parcels."],
+      );
+    });
+
     test("sign_in waits for its page", async (t) => {
       const host = await run(t, "sign_in", answers(DECLINE, accept()));
       assert.equal(textOf(await host.call("sign_in")), "Not signed in.");

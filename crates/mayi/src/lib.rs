@@ -36,3 +36,12 @@ pub use self::server::{Answer, Ask, AskingExt, Error};
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+/// Compiles the manual's examples. One of them uses the inbox's store.
+#[cfg(all(doctest, feature = "inbox"))]
+mod manual {
+    #[doc = include_str!("../../../docs/servers.md")]
+    struct Servers;
+    #[doc = include_str!("../../../docs/tool-search.md")]
+    struct ToolSearch;
+}
