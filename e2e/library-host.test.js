@@ -11,7 +11,9 @@ const CLIENT = join(dirname(MAYI), "examples/conformance_client");
 const SUITE = join(ROOT, "e2e/node_modules/.bin/conformance");
 
 async function call(world, server, tool, args = {}) {
-  const { code, stdout, stderr } = await world.spawn([CLIENT, server.url, tool, JSON.stringify(args)]).finished();
+  const { code, stdout, stderr } = await world
+    .spawn([CLIENT, server.url, tool, JSON.stringify(args)])
+    .finished();
   assert.equal(code, 0, stderr);
   return JSON.parse(stdout).content[0].text;
 }

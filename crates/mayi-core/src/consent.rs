@@ -124,7 +124,7 @@ impl Consent {
 
 fn yes<'a>(field: &'a Field, schema: &Value) -> Option<(Value, &'a str)> {
     let mut names = std::iter::once(&field.name).chain(&field.title);
-    if names.any(|name| mentions(name, LASTING) || mentions(name, REFUSING) || mentions(name, &["all"])) {
+    if names.any(|name| mentions(name, LASTING) || is_reversed(name) || mentions(name, &["all", "never"])) {
         return None;
     }
     match &field.kind {
@@ -156,7 +156,8 @@ fn yes<'a>(field: &'a Field, schema: &Value) -> Option<(Value, &'a str)> {
 fn is_consent_box(field: &Field) -> bool {
     let is_consent = |text: &str| {
         let confirms = words(text).first().is_some_and(|verb| matches!(&**verb, "confirm" | "approve"));
-        confirms && text.is_ascii() || says_only(text, &[YES, YES_IN_A_BOX], &[HARMLESS, ASKING])
+        confirms && text.is_ascii() && !mentions(text, REFUSING)
+            || says_only(text, &[YES, YES_IN_A_BOX], &[HARMLESS, ASKING])
     };
     let is_named = match &field.title {
         None => is_consent(&field.name),
@@ -164,13 +165,14 @@ fn is_consent_box(field: &Field) -> bool {
             is_consent(title) && (is_consent(&field.name) || says_only(&field.name, &[NEUTRAL], &[]))
         }
     };
-    // "Tick to cancel" turns the box round. "True to confirm, false to cancel" does not.
     let description = field.description.as_deref().unwrap_or_default();
-    let is_reversed = words(description)
-        .iter()
-        .take_while(|word| !YES.contains(&word.as_str()))
-        .any(|word| REFUSING.contains(&word.as_str()));
-    is_named && !is_reversed && !mentions(description, LASTING)
+    is_named && !is_reversed(description) && !mentions(description, LASTING)
+}
+
+/// "Tick to cancel" turns a yes round. "Approve or deny?" does not.
+fn is_reversed(text: &str) -> bool {
+    let mut before_yes = words(text).into_iter().take_while(|word| !YES.contains(&word.as_str()));
+    before_yes.any(|word| REFUSING.contains(&word.as_str()))
 }
 
 /// Whether the option's own description, beside its `const`, speaks of more than this call.

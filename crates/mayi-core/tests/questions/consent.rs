@@ -166,6 +166,7 @@ fn nothing_is_sent_but_the_one_yes() {
         (only("confirm", json!({"type": "integer"})), None),
         (only("grants", json!({"type": "array", "items": yes_no})), None),
         (only("remember_me", yes_no.clone()), None),
+        (only("x", json!({"enum": ["yes", "no"], "title": "Approve or deny?"})), Some(json!({"x": "yes"}))),
         (only("block", yes_no.clone()), None),
         (only("x", json!({"enum": ["yes", "no"], "title": "Always allow this tool?"})), None),
         (only("x", json!({"enum": ["yes", "no"], "description": "Holds for the session"})), None),
