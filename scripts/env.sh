@@ -6,3 +6,16 @@ tools=$PWD/.tools
 PATH=$tools/bin:$PWD/e2e/node_modules/.bin:$PATH
 
 step() { printf '\n== %s\n' "$*" >&2; }
+
+# Prints the folder of PostgreSQL's server programs, which Debian and Homebrew keep off PATH.
+postgres_bin() {
+  local initdb
+  for initdb in /usr/lib/postgresql/*/bin/initdb {/opt/homebrew,/usr/local}/opt/postgresql*/bin/initdb \
+    "$(command -v initdb)"; do
+    if [ -x "$initdb" ]; then
+      dirname "$initdb"
+      return
+    fi
+  done
+  return 1
+}

@@ -28,7 +28,7 @@ enum Command {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let store = Store::new(settings::home()?);
+    let store = settings::store()?;
     match args.command {
         Some(Command::Verify) => verify(&store).await?,
         None if args.json => print_json(&store).await?,
@@ -40,9 +40,13 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 async fn verify(store: &Store) -> anyhow::Result<()> {
     let head = store.verify_audit().await?;
+    let start = match store.audit_start().await?.seq {
+        0 => String::new(),
+        pruned => format!("Records up to {pruned} were pruned.\n"),
+    };
     Ok(print(&match head.seq {
         0 => "The audit is intact and has no records.\n".into(),
-        last => format!("The audit is intact up to record {last}.\nHead: {}\n", head.hash),
+        last => format!("The audit is intact up to record {last}.\n{start}Head: {}\n", head.hash),
     })?)
 }
 

@@ -11,6 +11,7 @@ mod prompt;
 mod serve;
 mod settings;
 mod stdio;
+mod store;
 mod wrap;
 
 use std::process::ExitCode;
@@ -39,6 +40,8 @@ enum Command {
     Inbox(inbox::Args),
     /// Print or verify the record of every question and decision
     Audit(audit::Args),
+    /// Move the store to PostgreSQL, or remove what is old
+    Store(store::Args),
     #[command(name = call::dialog::COMMAND, hide = true)]
     Dialog,
 }
@@ -63,6 +66,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Serve(args) => serve::run(args).await,
             Command::Inbox(args) => inbox::run(args).await,
             Command::Audit(args) => audit::run(args).await,
+            Command::Store(args) => store::run(args).await,
         }
     });
     // A read of stdin cannot be interrupted, and must not keep the process alive.

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use clap::ValueEnum;
 use mayi_gateway::{Options, Policy, Via};
-use mayi_inbox::Store;
 
 use crate::settings;
 
@@ -64,7 +63,7 @@ enum Where {
 impl Flags {
     pub(crate) fn into_options(self) -> anyhow::Result<Options> {
         let home = settings::home()?;
-        let store = Store::new(home.clone());
+        let store = settings::store()?;
         let page = settings::page(&home, &store)?;
         let mut options = Options::new(store, page);
         options.keys = settings::keys()?;

@@ -1,16 +1,16 @@
 //! Settings from the environment.
 
+use std::ffi::OsString;
 use std::net::SocketAddr;
 
 use anyhow::Context as _;
 use mayi_core::seal::Keyring;
-use mayi_inbox::{Home, Page, Store};
+use mayi_inbox::{DatabaseUrl, Home, Page, Store};
 
 fn variable(name: &str) -> anyhow::Result<Option<String>> {
-    match std::env::var(name) {
-        Err(std::env::VarError::NotPresent) => Ok(None),
-        value => Ok(Some(value.with_context(|| name.to_owned())?).filter(|value| !value.is_empty())),
-    }
+    // Not `VarError`, which quotes the value: it may be a secret.
+    let text = |value: OsString| value.into_string().ok().with_context(|| format!("{name} is not UTF-8"));
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(text).transpose()
 }
 
 pub(crate) fn home() -> anyhow::Result<Home> {
@@ -19,6 +19,22 @@ pub(crate) fn home() -> anyhow::Result<Home> {
     }
     let folders = directories::BaseDirs::new().context("cannot find your home folder; set MAYI_HOME")?;
     Ok(Home::new(folders.data_local_dir().join("mayi")))
+}
+
+pub(crate) fn database_url() -> anyhow::Result<Option<DatabaseUrl>> {
+    variable("MAYI_DATABASE_URL")?.map(|url| url.parse().context("MAYI_DATABASE_URL")).transpose()
+}
+
+/// The store that every command uses. Nothing is opened yet.
+pub(crate) fn store() -> anyhow::Result<Store> {
+    let store = match database_url()? {
+        Some(url) => Store::postgres(home()?, url),
+        None => Store::new(home()?),
+    };
+    Ok(match keys()? {
+        Some(keys) => store.with_keys(keys),
+        None => store,
+    })
 }
 
 pub(crate) fn page(home: &Home, store: &Store) -> anyhow::Result<Page> {

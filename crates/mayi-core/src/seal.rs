@@ -101,6 +101,14 @@ impl Keyring {
         Ok(payload.to_vec())
     }
 
+    /// These keys, which now also open whatever `others` do. The sealing key stays the same.
+    #[must_use]
+    pub fn or(mut self, others: Self) -> Self {
+        self.older.push(others.sealing);
+        self.older.extend(others.older);
+        self
+    }
+
     fn decrypt(&self, sealed: &str) -> Option<Zeroizing<Vec<u8>>> {
         let bytes = URL_SAFE_NO_PAD.decode(sealed).ok()?;
         let (nonce, encrypted) = bytes.strip_prefix(&[VERSION])?.split_first_chunk::<24>()?;

@@ -28,6 +28,17 @@ pub enum Error {
     /// The store was written by a later mayi, and is left untouched.
     #[error("{0} was written by a newer version of mayi; upgrade mayi to open it")]
     Newer(String),
+    /// This node cannot open what the other nodes on its database seal.
+    #[error("the other nodes on {0} use a different key; give every node the same MAYI_KEY")]
+    WrongKey(String),
+    /// A store cannot be moved into a database that is in use.
+    #[error("{place} is not empty: its table {table} has rows")]
+    NotEmpty {
+        /// The database.
+        place: String,
+        /// The first table with rows.
+        table: String,
+    },
     /// No question has this id.
     #[error("there is no question {0:?}")]
     Unknown(String),

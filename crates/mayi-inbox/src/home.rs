@@ -47,6 +47,12 @@ impl Home {
         locked.await.map_err(io::Error::other).flatten().map_err(Error::at(&path))
     }
 
+    /// Whether [`Home::key`] has made a key here.
+    #[cfg(feature = "postgres")]
+    pub(crate) fn has_key(&self) -> bool {
+        self.0.join("key").exists()
+    }
+
     /// The folder's own key, generated on first use.
     pub(crate) async fn key(&self) -> Result<Keyring, Error> {
         let mut file = self.locked("key").await?;

@@ -11,6 +11,6 @@ pub use page::{Page, Visitor, open_browser, router};
 #[cfg(feature = "postgres")]
 pub use store::DatabaseUrl;
 pub use store::{
-    Approved, Channel, Collected, Decider, Entry, Event, Head, Item, NewQuestion, Record, Settlement, Shelf,
-    Store, Watch,
+    Approved, Channel, Collected, Decider, Entry, Event, Head, Item, NewQuestion, Pruned, Record, Settlement,
+    Shelf, Store, Watch,
 };

@@ -41,7 +41,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     }
     let stop = stop_signal()?;
     // The gate would turn an unusable data folder into a refusal, and the demo would seem to have worked.
-    mayi_inbox::Store::new(crate::settings::home()?).open(1).await?;
+    crate::settings::store()?.open(1).await?;
     let folder = tempfile::Builder::new().prefix("mayi-demo-").tempdir().context("cannot make a folder")?;
     let mut agent = Agent::start(&args, folder.path())?;
     let ended = tokio::select! {

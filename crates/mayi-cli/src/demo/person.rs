@@ -13,7 +13,7 @@ use crate::settings;
 /// Returns only on failure: the demo goes on when the agent's call returns, wherever it was decided.
 pub(super) async fn ask(arguments: &serde_json::Value, allow_scripts: bool) -> anyhow::Result<Infallible> {
     let home = settings::home()?;
-    let store = Store::new(home.clone());
+    let store = settings::store()?;
     let (id, call) = find(&store, &Exact::parse(&arguments.to_string())?).await?;
     call.lines().try_for_each(|line| print(&format!("   {line}\n")))?;
     print(&format!("\n   Question {id} is waiting in the inbox.\n"))?;

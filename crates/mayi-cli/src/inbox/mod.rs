@@ -59,7 +59,7 @@ enum Command {
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let home = settings::home()?;
-    let store = Store::new(home.clone());
+    let store = settings::store()?;
     match args.command {
         None if terminal::is_attended() => walk::run(&store).await?,
         None | Some(Command::List { json: false }) => print(&view::list(&store.open(usize::MAX).await?))?,

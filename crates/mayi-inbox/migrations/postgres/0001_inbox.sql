@@ -19,6 +19,8 @@ CREATE TABLE questions (
     detail        TEXT,
     -- The answer to a form: sealed, and erased on delivery.
     content       TEXT,
+    -- Shows whether a decider has the key that the asker was given.
+    key_proof     TEXT,
     decided_by    TEXT,
     channel       TEXT,
     decided_at    BIGINT,
@@ -38,16 +40,25 @@ CREATE TABLE audit (
     hash   TEXT NOT NULL
 );
 CREATE FUNCTION audit_refuse() RETURNS trigger LANGUAGE plpgsql
-AS $$ BEGIN RAISE EXCEPTION 'the audit is append-only'; END $$;
+AS $$ BEGIN
+    IF TG_OP = 'DELETE' AND OLD.seq <= (SELECT pruned_seq FROM audit_head) THEN RETURN OLD; END IF;
+    RAISE EXCEPTION 'the audit is append-only';
+END $$;
 CREATE TRIGGER audit_no_update BEFORE UPDATE OR TRUNCATE ON audit EXECUTE FUNCTION audit_refuse();
 CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit FOR EACH ROW EXECUTE FUNCTION audit_refuse();
 
 -- The end of the chain, so that removing the last records shows too. Its row is the write lock.
 CREATE TABLE audit_head (
-    seq  BIGINT NOT NULL,
-    hash TEXT NOT NULL
+    seq         BIGINT NOT NULL,
+    hash        TEXT NOT NULL,
+    -- The last record that was pruned. Only records up to it can be deleted.
+    pruned_seq  BIGINT NOT NULL,
+    pruned_hash TEXT NOT NULL
 );
-INSERT INTO audit_head VALUES (0, '');
+INSERT INTO audit_head VALUES (0, '', 0, '');
+
+-- Sealed by the node that started last. A node that cannot open it has another key.
+CREATE TABLE key_proof (proof TEXT NOT NULL);
 
 -- Single-use values that have been used.
 CREATE TABLE spent (

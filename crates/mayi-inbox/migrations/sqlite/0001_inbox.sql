@@ -19,6 +19,8 @@ CREATE TABLE questions (
     detail        TEXT,
     -- The answer to a form: sealed, and erased on delivery.
     content       TEXT,
+    -- Shows whether a decider has the key that the asker was given.
+    key_proof     TEXT,
     decided_by    TEXT,
     channel       TEXT,
     decided_at    INTEGER,
@@ -38,15 +40,18 @@ CREATE TABLE audit (
 );
 CREATE TRIGGER audit_no_update BEFORE UPDATE ON audit
 BEGIN SELECT RAISE(ABORT, 'the audit is append-only'); END;
-CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit
+CREATE TRIGGER audit_no_delete BEFORE DELETE ON audit WHEN OLD.seq > (SELECT pruned_seq FROM audit_head)
 BEGIN SELECT RAISE(ABORT, 'the audit is append-only'); END;
 
 -- The end of the chain, so that removing the last records shows too.
 CREATE TABLE audit_head (
-    seq  INTEGER NOT NULL,
-    hash TEXT NOT NULL
+    seq         INTEGER NOT NULL,
+    hash        TEXT NOT NULL,
+    -- The last record that was pruned. Only records up to it can be deleted.
+    pruned_seq  INTEGER NOT NULL,
+    pruned_hash TEXT NOT NULL
 );
-INSERT INTO audit_head VALUES (0, '');
+INSERT INTO audit_head VALUES (0, '', 0, '');
 
 -- Single-use values that have been used.
 CREATE TABLE spent (

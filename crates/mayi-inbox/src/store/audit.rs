@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 
 use super::db::{On, Row, query};
 use super::decide::load;
-use super::{Channel, Entry, NewQuestion, Store, Tx};
+use super::{Channel, Decider, Entry, NewQuestion, Store, Tx};
 use crate::Error;
 
-const PAGE: i64 = 500;
+pub(super) const PAGE: i64 = 500;
 
 /// One thing that happened to a question.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -74,6 +74,8 @@ pub enum Event {
     NotForwarded,
     /// A rule refused the call, and nobody was asked.
     Blocked,
+    /// Old records were removed. It is about no question, and names the last one that went.
+    Pruned,
 }
 
 impl fmt::Display for Event {
@@ -93,21 +95,17 @@ pub struct Head {
 }
 
 impl Record {
-    fn new(id: &str, event: Event, question: &Question, [caller, host, server]: [&str; 3]) -> Self {
+    fn bare(event: Event, kind: &str) -> Self {
         Self {
             seq: 0,
             at: format!("{:.3}", jiff::Timestamp::now()),
-            question: id.into(),
+            question: String::new(),
             event,
-            kind: question.kind().into(),
-            caller: caller.into(),
-            host: host.into(),
-            server: server.into(),
-            tool: if let Question::Approval(approval) = question {
-                Some(approval.tool.clone())
-            } else {
-                None
-            },
+            kind: kind.into(),
+            caller: String::new(),
+            host: String::new(),
+            server: String::new(),
+            tool: None,
             by: None,
             channel: None,
             took_ms: None,
@@ -116,8 +114,28 @@ impl Record {
         }
     }
 
+    fn new(id: &str, event: Event, question: &Question, [caller, host, server]: [&str; 3]) -> Self {
+        Self {
+            question: id.into(),
+            caller: caller.into(),
+            host: host.into(),
+            server: server.into(),
+            tool: if let Question::Approval(approval) = question {
+                Some(approval.tool.clone())
+            } else {
+                None
+            },
+            ..Self::bare(event, question.kind())
+        }
+    }
+
     pub(super) fn about(entry: &Entry, event: Event) -> Self {
         Self::new(&entry.id, event, &entry.question, [&entry.caller, &entry.host, &entry.server])
+    }
+
+    pub(super) fn of_pruning(by: &Decider, note: String) -> Self {
+        let (by, channel) = (Some(by.name.clone()), Some(by.channel));
+        Self { by, channel, detail: Some(note), ..Self::bare(Event::Pruned, "audit") }
     }
 
     pub(super) fn with_arguments(mut self, question: &Question) -> Self {
@@ -159,43 +177,11 @@ impl Store {
         rows.iter().map(read).collect()
     }
 
-    /// Checks the whole chain. An edited, removed or added record gives [`Error::Tampered`].
-    pub async fn verify_audit(&self) -> Result<Head, Error> {
-        let mut seen = Head::default();
-        loop {
-            // Read first, so that records which others add meanwhile can only lie past it.
-            let head = self.head().await?;
-            let rows = self.audit_rows(seen.seq).await?;
-            if rows.is_empty() {
-                return match self.head().await? {
-                    _ if head == seen => Ok(head),
-                    later if later != head => continue,
-                    _ if head.seq > seen.seq => {
-                        Err(Error::Tampered { seq: seen.seq + 1, fault: "it was removed" })
-                    }
-                    _ => Err(Error::Tampered {
-                        seq: seen.seq,
-                        fault: "it is not the recorded end of the chain",
-                    }),
-                };
-            }
-            for (seq, record, hash) in rows {
-                if seq != seen.seq + 1 {
-                    return Err(Error::Tampered { seq: seen.seq + 1, fault: "it was removed" });
-                }
-                if hash != link(&seen.hash, &record) {
-                    return Err(Error::Tampered { seq, fault: "it was edited" });
-                }
-                seen = Head { seq, hash };
-            }
-        }
-    }
-
     pub(super) async fn head(&self) -> Result<Head, Error> {
         read_head(self.db().await?).await
     }
 
-    async fn audit_rows(&self, after: i64) -> Result<Vec<(i64, String, String)>, Error> {
+    pub(super) async fn audit_rows(&self, after: i64) -> Result<Vec<(i64, String, String)>, Error> {
         let page = query("SELECT seq, record, hash FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
         let rows = page.bind(after).bind(PAGE).all(self.db().await?).await?;
         // What is not text reads as empty, which fits no chain and is no record.
@@ -215,11 +201,11 @@ pub(super) async fn append(tx: &mut Tx, record: Record) -> Result<(), Error> {
     Ok(())
 }
 
-async fn read_head(on: impl Into<On<'_>>) -> Result<Head, Error> {
+pub(super) async fn read_head(on: impl Into<On<'_>>) -> Result<Head, Error> {
     let row = query("SELECT seq, hash FROM audit_head").one(on).await?;
     Ok(Head { seq: row.get("seq")?, hash: row.get("hash")? })
 }
 
-fn link(previous: &str, record: &str) -> String {
+pub(super) fn link(previous: &str, record: &str) -> String {
     Digest::of(&[previous, record]).to_string()
 }

@@ -6,6 +6,7 @@ use super::db::Db;
 #[cfg(feature = "postgres")]
 use super::db::postgres::Postgres;
 use super::db::sqlite::Sqlite;
+use super::keys::Keys;
 use crate::{Error, Home};
 
 #[derive(Clone)]
@@ -18,7 +19,7 @@ pub(super) enum Place {
 
 pub(super) struct Opened {
     pub(super) db: Db,
-    pub(super) key: Keyring,
+    pub(super) keys: Keys,
 }
 
 impl Place {
@@ -31,17 +32,20 @@ impl Place {
         }
     }
 
-    pub(super) async fn open(&self) -> Result<Opened, Error> {
-        Ok(match self {
-            Self::Memory => Opened { db: Db::Sqlite(Sqlite::in_memory().await?), key: Keyring::random() },
+    pub(super) async fn open(&self, given: Option<&Keyring>) -> Result<Opened, Error> {
+        let (db, keys) = match self {
+            Self::Memory => (Db::Sqlite(Sqlite::in_memory().await?), Keys::in_memory(given)),
             Self::Folder(home) => {
-                Opened { db: Db::Sqlite(Sqlite::open(home).await?), key: home.key().await? }
+                (Db::Sqlite(Sqlite::open(home).await?), Keys::of_folder(home, given).await?)
             }
             #[cfg(feature = "postgres")]
             Self::Postgres(home, postgres) => {
                 postgres.migrate().await?;
-                Opened { db: Db::Postgres(postgres.clone()), key: home.key().await? }
+                let (db, keys) = (Db::Postgres(postgres.clone()), Keys::of_node(home, given).await?);
+                keys.agree_with_other_nodes(&db, postgres.url().to_string()).await?;
+                (db, keys)
             }
-        })
+        };
+        Ok(Opened { db, keys })
     }
 }

@@ -6,6 +6,7 @@ use mayi_core::seal::Keyring;
 use mayi_core::{Content, Digest, Outcome, Question, Stage};
 
 use super::db::query;
+use super::keys::Keys;
 use super::{Entry, Store, Tx, clock};
 use crate::Error;
 
@@ -23,11 +24,24 @@ pub(super) fn checked(question: &Question, outcome: Outcome) -> Result<Outcome, 
     })
 }
 
+/// Notes that the asker of a new form was given a key which other processes on its folder may lack.
+pub(super) async fn note_key(tx: &mut Tx, keys: &Keys, entry: &Entry) -> Result<(), Error> {
+    if keys.common.is_some() && matches!(entry.question, Question::Form(_)) {
+        let update = query("UPDATE questions SET key_proof = $2 WHERE id = $1");
+        update.bind(&entry.id).bind(keys.proof()).execute(tx).await?;
+    }
+    Ok(())
+}
+
 /// Stores the answer to a question that has just been settled, for as long as its outcome waits.
-pub(super) async fn keep(tx: &mut Tx, key: &Keyring, entry: &Entry, content: &Content) -> Result<(), Error> {
-    let until = query("SELECT live_until FROM questions WHERE id = $1").bind(&entry.id);
-    let until = clock::time(until.one(&mut *tx).await?.get("live_until")?);
-    let sealed = key.seal(&serde_json::to_vec(content)?, &binding(entry), until);
+pub(super) async fn keep(tx: &mut Tx, keys: &Keys, entry: &Entry, content: &Content) -> Result<(), Error> {
+    let select = query("SELECT live_until, key_proof FROM questions WHERE id = $1").bind(&entry.id);
+    let row = select.one(&mut *tx).await?;
+    // The asker must be able to open it.
+    let same_keys = row.get::<Option<String>>("key_proof")?.is_some_and(|proof| keys.opens(&proof));
+    let key = keys.common.as_ref().filter(|_| !same_keys).unwrap_or(&keys.all);
+    let sealed =
+        key.seal(&serde_json::to_vec(content)?, &binding(entry), clock::time(row.get("live_until")?));
     let update = query("UPDATE questions SET content = $2 WHERE id = $1");
     update.bind(&entry.id).bind(sealed).execute(&mut *tx).await?;
     Ok(())

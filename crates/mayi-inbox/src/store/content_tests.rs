@@ -1,9 +1,17 @@
 use mayi_core::{Content, Digest, Limits, Link, Outcome, Question, Stage};
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use super::tests::{events, open, run};
+use super::test_site::{Site, on_both_engines};
+use super::tests::{events, run};
 use super::*;
+
+on_both_engines!(
+    an_answer_that_does_not_fit_leaves_the_question_open,
+    an_answer_is_never_plain_and_is_erased_however_it_ends,
+    another_questions_answer_is_refused_and_the_question_can_be_asked_anew,
+    a_link_takes_no_content_and_stays_out_of_the_audit,
+    a_link_whose_server_waits_cannot_be_accepted,
+);
 
 const SECRET: &str = "correct-horse-battery";
 
@@ -12,7 +20,7 @@ fn asking(params: Value) -> NewQuestion {
     NewQuestion::new(question, "shop", Digest::of(&[&params.to_string()]))
 }
 
-fn form(message: &str) -> NewQuestion {
+pub(super) fn form(message: &str) -> NewQuestion {
     let properties = json!({"password": {"type": "string"}, "age": {"type": "integer", "minimum": 18}});
     let schema = json!({"type": "object", "properties": properties, "required": ["password"]});
     asking(json!({"message": message, "requestedSchema": schema}))
@@ -26,7 +34,7 @@ async fn answer(store: &Store, id: &str, content: Value) -> Result<(), Error> {
     store.decide(id, accepted(content), &Decider::new("tester", Channel::Page)).await
 }
 
-async fn answered(store: &Store, new: &NewQuestion) -> String {
+pub(super) async fn answered(store: &Store, new: &NewQuestion) -> String {
     let id = store.ask(new).await.unwrap().id;
     answer(store, &id, json!({"password": SECRET})).await.unwrap();
     id
@@ -41,16 +49,15 @@ async fn sealed(store: &Store) -> Option<String> {
         .unwrap()
 }
 
-fn on_disk(folder: &TempDir, text: &str) -> bool {
-    ["home/inbox.db", "home/inbox.db-wal"]
-        .iter()
-        .any(|file| String::from_utf8_lossy(&std::fs::read(folder.path().join(file)).unwrap()).contains(text))
+fn on_disk(site: &Site, text: &str) -> bool {
+    ["home/inbox.db", "home/inbox.db-wal"].iter().any(|file| {
+        String::from_utf8_lossy(&std::fs::read(site.folder.path().join(file)).unwrap()).contains(text)
+    })
 }
 
-#[tokio::test]
-async fn an_answer_that_does_not_fit_leaves_the_question_open() {
-    let (folder, new) = (TempDir::new().unwrap(), form("Sign in"));
-    let store = open(&folder);
+async fn an_answer_that_does_not_fit_leaves_the_question_open(site: Site) {
+    let new = form("Sign in");
+    let store = site.open();
     let id = store.ask(&new).await.unwrap().id;
     let Err(Error::Invalid(problems)) = answer(&store, &id, json!({"age": 17})).await else {
         panic!("it was not refused as invalid")
@@ -60,20 +67,23 @@ async fn an_answer_that_does_not_fit_leaves_the_question_open() {
 
     let content = json!({"password": SECRET, "age": 18});
     answer(&store, &id, content.clone()).await.unwrap();
-    let collected = open(&folder).collect(&id, &new.fingerprint).await.unwrap().unwrap();
+    let collected = site.open().collect(&id, &new.fingerprint).await.unwrap().unwrap();
     assert_eq!(collected.outcome, accepted(content));
     assert!(collected.approved.is_none());
     assert_eq!(events(&store).await, [Event::Asked, Event::Answered, Event::Delivered]);
 }
 
-#[tokio::test]
-async fn an_answer_is_never_plain_and_is_erased_however_it_ends() {
+async fn an_answer_is_never_plain_and_is_erased_however_it_ends(site: Site) {
     for ending in ["collected", "withdrawn", "lapsed"] {
-        let (folder, new) = (TempDir::new().unwrap(), form("Sign in"));
-        let store = open(&folder);
+        let site = site.another();
+        let new = form("Sign in");
+        let store = site.open();
         let id = answered(&store, &new).await;
         let kept = sealed(&store).await.unwrap();
-        assert!(on_disk(&folder, &kept) && !on_disk(&folder, SECRET));
+        assert!(!kept.contains(SECRET));
+        if site.is_sqlite() {
+            assert!(on_disk(&site, &kept) && !on_disk(&site, SECRET));
+        }
         assert!(!format!("{:?}", store.get(&id).await.unwrap()).contains(SECRET));
         match ending {
             "collected" => assert!(store.collect(&id, &new.fingerprint).await.unwrap().is_some()),
@@ -82,15 +92,16 @@ async fn an_answer_is_never_plain_and_is_erased_however_it_ends() {
         }
         assert!(!format!("{:?}", store.audit(0).await.unwrap()).contains(SECRET));
         assert_eq!(sealed(&store).await, None, "{ending}");
-        assert!(!on_disk(&folder, &kept) && !on_disk(&folder, SECRET), "{ending}");
+        if site.is_sqlite() {
+            assert!(!on_disk(&site, &kept) && !on_disk(&site, SECRET), "{ending}");
+        }
         assert!(store.collect(&id, &new.fingerprint).await.unwrap().is_none());
     }
 }
 
-#[tokio::test]
-async fn another_questions_answer_is_refused_and_the_question_can_be_asked_anew() {
-    let (folder, new) = (TempDir::new().unwrap(), form("Second"));
-    let store = open(&folder);
+async fn another_questions_answer_is_refused_and_the_question_can_be_asked_anew(site: Site) {
+    let new = form("Second");
+    let store = site.open();
     answered(&store, &form("First")).await;
     let id = answered(&store, &new).await;
     run(&store, "UPDATE questions SET content = (SELECT content FROM questions WHERE seq = 1)")
@@ -102,11 +113,9 @@ async fn another_questions_answer_is_refused_and_the_question_can_be_asked_anew(
     assert_ne!(store.ask(&new).await.unwrap().id, id);
 }
 
-#[tokio::test]
-async fn a_link_takes_no_content_and_stays_out_of_the_audit() {
+async fn a_link_takes_no_content_and_stays_out_of_the_audit(site: Site) {
     let new = asking(json!({"mode": "url", "message": "Pay", "url": "https://pay.example/to?code=k7Qz"}));
-    let folder = TempDir::new().unwrap();
-    let store = open(&folder);
+    let store = site.open();
     let id = answered(&store, &new).await;
     assert_eq!(sealed(&store).await, None);
     let collected = store.collect(&id, &new.fingerprint).await.unwrap().unwrap();
@@ -116,11 +125,9 @@ async fn a_link_takes_no_content_and_stays_out_of_the_audit() {
     assert!(!format!("{:?}", store.get(&id).await.unwrap()).contains("k7Qz"));
 }
 
-#[tokio::test]
-async fn a_link_whose_server_waits_cannot_be_accepted() {
+async fn a_link_whose_server_waits_cannot_be_accepted(site: Site) {
     let link = Link::new("Pay", "https://pay.example/").unwrap().at(Stage::Waiting);
-    let folder = TempDir::new().unwrap();
-    let store = open(&folder);
+    let store = site.open();
     let id = store.ask(&NewQuestion::new(Question::Link(link), "shop", Digest::of(&[""]))).await.unwrap().id;
     assert!(matches!(answer(&store, &id, json!({})).await, Err(Error::Forbidden(_))));
     store.decide(&id, Outcome::Cancelled, &Decider::new("tester", Channel::Page)).await.unwrap();

@@ -56,7 +56,7 @@ impl Store {
         let outcome = content::checked(&entry.question, outcome)?;
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
         if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &outcome) {
-            content::keep(&mut tx, self.key().await?, &entry, answer).await?;
+            content::keep(&mut tx, &self.opened().await?.keys, &entry, answer).await?;
         }
         self.commit(tx).await
     }

@@ -10,11 +10,22 @@ mod credentials;
 mod db;
 mod decide;
 mod entry;
+mod keys;
+mod prune;
 mod questions;
 mod shelf;
+#[cfg(test)]
+mod shelf_tests;
 mod spent;
 #[cfg(test)]
+mod test_site;
+#[cfg(test)]
 mod tests;
+#[cfg(feature = "postgres")]
+mod transfer;
+#[cfg(test)]
+mod upkeep_tests;
+mod verify;
 mod watch;
 
 use std::fmt;
@@ -31,6 +42,7 @@ pub use self::db::postgres::DatabaseUrl;
 use self::db::{Db, Tx};
 pub use self::decide::{Approved, Collected};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
+pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
 pub use self::watch::Watch;
 use crate::{Error, Home};
@@ -41,6 +53,7 @@ pub struct Store(Arc<Shared>);
 
 struct Shared {
     place: Place,
+    given_keys: Option<Keyring>,
     opened: OnceCell<Opened>,
     watchers: watch::Watchers,
 }
@@ -48,22 +61,35 @@ struct Shared {
 impl Store {
     /// The store in `home`. It is opened on first use, and a failure to open is tried again on the next.
     pub fn new(home: Home) -> Self {
-        Self::at(Place::Folder(home))
+        Self::at(Place::Folder(home), None)
     }
 
     /// A store that touches no file, and goes with its last clone.
     pub fn in_memory() -> Self {
-        Self::at(Place::Memory)
+        Self::at(Place::Memory, None)
     }
 
     /// The store in a PostgreSQL database, opened on first use. `home` is this machine's data folder.
     #[cfg(feature = "postgres")]
     pub fn postgres(home: Home, url: DatabaseUrl) -> Self {
-        Self::at(Place::Postgres(home, db::postgres::Postgres::new(url)))
+        Self::at(Place::Postgres(home, db::postgres::Postgres::new(url)), None)
     }
 
-    fn at(place: Place) -> Self {
-        Self(Arc::new(Shared { place, opened: OnceCell::new(), watchers: watch::Watchers::default() }))
+    /// Seals with `keys`, and not with the data folder's key, which still opens what it sealed.
+    ///
+    /// It gives a new handle, so call it before the store is used.
+    #[must_use]
+    pub fn with_keys(self, keys: Keyring) -> Self {
+        Self::at(self.0.place.clone(), Some(keys))
+    }
+
+    fn at(place: Place, given_keys: Option<Keyring>) -> Self {
+        Self(Arc::new(Shared {
+            place,
+            given_keys,
+            opened: OnceCell::new(),
+            watchers: watch::Watchers::default(),
+        }))
     }
 
     /// Its data folder, unless it is in memory.
@@ -71,9 +97,9 @@ impl Store {
         self.0.place.home()
     }
 
-    /// The key that everyone who shares this store has.
+    /// The keys that it seals and opens with.
     pub async fn key(&self) -> Result<&Keyring, Error> {
-        Ok(&self.opened().await?.key)
+        Ok(&self.opened().await?.keys.all)
     }
 
     /// Checks that the store opens and can be read, with one small query.
@@ -82,7 +108,7 @@ impl Store {
     }
 
     async fn opened(&self) -> Result<&Opened, Error> {
-        self.0.opened.get_or_try_init(|| Box::pin(self.0.place.open())).await
+        self.0.opened.get_or_try_init(|| Box::pin(self.0.place.open(self.0.given_keys.as_ref()))).await
     }
 
     async fn db(&self) -> Result<&Db, Error> {

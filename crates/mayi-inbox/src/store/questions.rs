@@ -48,6 +48,7 @@ impl Store {
         .one(&mut tx)
         .await?;
         let entry = Entry::from_row(&row)?;
+        content::note_key(&mut tx, &self.opened().await?.keys, &entry).await?;
         audit::append(&mut tx, Record::about(&entry, Event::Asked).with_arguments(&entry.question)).await?;
         self.commit(tx).await?;
         Ok(entry)

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::{Notify, watch};
 
@@ -16,6 +16,8 @@ const POLL: Duration = Duration::from_millis(100);
 /// Where commits are announced, a poll only finds expiries and what a lost connection missed.
 #[cfg(feature = "postgres")]
 const FALLBACK_POLL: Duration = Duration::from_secs(1);
+/// How long those who wait are left undisturbed by a database that is away, as for a restart.
+const OUTAGE: Duration = Duration::from_secs(30);
 
 /// By question id; `None` for those who watch them all.
 type Senders = HashMap<Option<String>, watch::Sender<()>>;
@@ -73,7 +75,7 @@ impl Store {
     }
 
     async fn read_feed(&self, mut seen: i64, poll: Duration) {
-        let watchers = &self.0.watchers;
+        let (watchers, mut last_read) = (&self.0.watchers, Instant::now());
         loop {
             let _ = tokio::time::timeout(poll, watchers.changed.notified()).await;
             let records = self.audit(seen).await;
@@ -87,11 +89,16 @@ impl Store {
             let wake = |sender: &watch::Sender<()>| sender.send_replace(());
             match records {
                 Ok(records) => {
+                    last_read = Instant::now();
+                    if i64::try_from(records.len()) == Ok(super::audit::PAGE) {
+                        watchers.poke();
+                    }
                     for record in records {
                         seen = record.seq;
                         [Some(record.question), None].iter().filter_map(|id| senders.get(id)).for_each(wake);
                     }
                 }
+                Err(Error::Unavailable(_)) if last_read.elapsed() < OUTAGE => {}
                 // Each watcher then reads for itself, and meets the error if it lasts.
                 Err(_) => senders.values().for_each(wake),
             }

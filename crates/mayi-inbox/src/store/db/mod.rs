@@ -10,7 +10,8 @@
 //!
 //! Write the SQL that both engines take: `$1` placeholders, the types `BIGINT`, `BOOLEAN` and `TEXT`,
 //! and `CAST(… AS BIGINT)` around `sum` and `avg`. While a [`Tx`] is open, read through it and not
-//! through the [`Db`], which may have no other connection.
+//! through the [`Db`], which may have no other connection. A table whose rows belong to a question
+//! declares `REFERENCES questions (id) ON DELETE CASCADE`, so that pruning takes them along.
 
 mod migrations;
 #[cfg(feature = "postgres")]

@@ -3,6 +3,7 @@
 mod address;
 mod connections;
 mod listen;
+mod load;
 mod statement;
 
 use std::sync::Arc;
@@ -11,6 +12,7 @@ use sqlx::Connection as _;
 
 pub use self::address::DatabaseUrl;
 use self::connections::{Connections, Lease};
+pub(in crate::store) use self::load::{load_rows, resume_counters};
 use super::migrations::{self, Dialect};
 use super::{Output, Query, query};
 use crate::Error;

@@ -41,7 +41,7 @@ fn cell(row: &PgRow, at: usize) -> Cell {
 }
 
 /// PostgreSQL's text cannot hold NUL. It is stored as U+0001 U+0002, and U+0001 as U+0001 U+0003.
-fn escape(text: String) -> String {
+pub(super) fn escape(text: String) -> String {
     if !text.contains(['\0', '\u{1}']) {
         return text;
     }

@@ -1,0 +1,60 @@
+//! `mayi store`: upkeep of the database.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use mayi_inbox::{Channel, Decider};
+
+use crate::inbox::terminal::{is_attended, print};
+use crate::settings;
+
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  MAYI_DATABASE_URL=postgres://mayi@localhost/mayi mayi store move
+  mayi store prune --older-than 90d")]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Move the data folder's store into the empty database that MAYI_DATABASE_URL names
+    Move,
+    /// Remove old questions and audit records; the rest of the audit still verifies
+    Prune {
+        /// A whole number and a unit: s, m, h, d or w
+        #[arg(long, value_name = "AGE", value_parser = age)]
+        older_than: Duration,
+    },
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let store = settings::store()?;
+    print(&match args.command {
+        Command::Move => {
+            let url =
+                settings::database_url()?.context("set MAYI_DATABASE_URL to the database to move to")?;
+            let head = store.move_from_sqlite().await.context("cannot move the store")?;
+            format!("Moved the store to {url}. The audit is intact, and ends at record {}.\n", head.seq)
+        }
+        Command::Prune { older_than } => {
+            let by = Decider::local(if is_attended() { Channel::Terminal } else { Channel::Script });
+            let pruned = store.prune(older_than, &by).await.context("cannot prune the store")?;
+            format!("Questions removed: {}. Audit records removed: {}.\n", pruned.questions, pruned.records)
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The unit is required: a bare 90, meant as days and read as seconds, would remove nearly everything.
+fn age(text: &str) -> Result<Duration, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400), ('w', 604_800)];
+    let seconds = units
+        .into_iter()
+        .find_map(|(unit, seconds)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds));
+    seconds
+        .map(Duration::from_secs)
+        .ok_or("expected a whole number and a unit (s, m, h, d or w), such as 90d")
+}
