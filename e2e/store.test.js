@@ -52,7 +52,10 @@ test("without the database gated calls fail closed, allowed ones run, and a ques
   assertOutcome(refused, "unanswered");
   assert.ok(!textOf(refused).includes(new URL(url).password));
   assertRan(await host.call("read"));
-  assert.match(await refusal(world, ["inbox", "list"]), /the store is unavailable: postgres:\/\/127\.0\.0\.1:/);
+  assert.match(
+    await refusal(world, ["inbox", "list"]),
+    /the store is unavailable: postgres:\/\/127\.0\.0\.1:/,
+  );
   // Longer than the fallback poll, which must meet the outage.
   await sleep(1_500);
   await postgres.start();
@@ -112,7 +115,10 @@ test("a wrong key, password, database or certificate is named, and no password i
   const certificate = await postgres.enableTls();
   const named = `${url.replace("127.0.0.1", "localhost")}?sslmode=verify-full`;
   await refused({ MAYI_DATABASE_URL: named }, /certificate/);
-  await refused({ MAYI_DATABASE_URL: `${url}?sslmode=verify-full&sslrootcert=${certificate}` }, /certificate/);
+  await refused(
+    { MAYI_DATABASE_URL: `${url}?sslmode=verify-full&sslrootcert=${certificate}` },
+    /certificate/,
+  );
   world.env.MAYI_DATABASE_URL = `${named}&sslrootcert=${certificate}`;
   assert.deepEqual(await cli.list(world), []);
 });
