@@ -1,4 +1,5 @@
 //! The library through its public API, on both eras.
+#![allow(clippy::unwrap_used)]
 
 mod asking;
 mod capabilities;

@@ -1,5 +1,4 @@
 //! `mayi::host`, against a server whose every message the test writes.
-#![allow(clippy::unwrap_used)]
 
 mod cards;
 mod forms;
