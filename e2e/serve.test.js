@@ -24,7 +24,7 @@ async function serve(t, setup) {
   return { world, host, tools };
 }
 
-async function valueOf(call) {
+async function resultOf(call) {
   const result = await call;
   assert.ok(!result.isError, JSON.stringify(result));
   assert.deepEqual(result.content, [{ type: "text", text: JSON.stringify(result.structuredContent) }]);
@@ -32,7 +32,7 @@ async function valueOf(call) {
 }
 
 async function assertError(call, detail) {
-  const { detail: given, ...rest } = await valueOf(call);
+  const { detail: given, ...rest } = await resultOf(call);
   assert.deepEqual(rest, { confirmed: null, reason: "error" });
   assert.match(given, detail);
 }
@@ -43,9 +43,9 @@ for (const era of ["legacy", "modern"]) {
       const person = answers(choose("ok"), choose("cancel"), DECLINE, CANCEL);
       const { host } = await serve(t, { era, person, options: HUMAN });
       for (const expected of [true, false, false]) {
-        assert.deepEqual(await valueOf(host.call("elicit_confirm", ASK)), { confirmed: expected });
+        assert.deepEqual(await resultOf(host.call("elicit_confirm", ASK)), { confirmed: expected });
       }
-      assert.deepEqual(await valueOf(host.call("elicit_confirm", ASK)), {
+      assert.deepEqual(await resultOf(host.call("elicit_confirm", ASK)), {
         confirmed: null,
         reason: "dismissed",
       });
@@ -54,7 +54,7 @@ for (const era of ["legacy", "modern"]) {
     test("labels only rename the two options", async (t) => {
       const { host } = await serve(t, { era, person: answers(choose("ok")) });
       const labels = { cancel: "  Keep it ", ok: "🗑".repeat(40) };
-      await valueOf(host.call("elicit_confirm", { ...ASK, labels }));
+      await resultOf(host.call("elicit_confirm", { ...ASK, labels }));
       const { message, requestedSchema } = host.questions[0];
       assert.equal(message, ASK.message);
       assert.deepEqual(requestedSchema.required, ["value"]);
@@ -96,7 +96,7 @@ for (const era of ["legacy", "modern"]) {
       const call = host.call("elicit_confirm", ASK);
       await audited(world, "host_ignored");
       await answer(world, (await openQuestion(world)).id, { value: "ok" });
-      assert.deepEqual(await valueOf(call), { confirmed: true });
+      assert.deepEqual(await resultOf(call), { confirmed: true });
     });
 
     test("without elicitation, every outcome comes through the inbox, past --wait", async (t) => {
@@ -110,7 +110,7 @@ for (const era of ["legacy", "modern"]) {
         const [call, reported] = [host.call("elicit_confirm", ASK), host.progress.length];
         await until("progress", () => host.progress.length > reported);
         await decide((await openQuestion(world)).id);
-        assert.deepEqual(await valueOf(call), expected);
+        assert.deepEqual(await resultOf(call), expected);
       }
     });
 
@@ -147,7 +147,7 @@ for (const era of ["legacy", "modern"]) {
         { action: "decline", content: null },
         { action: "cancel", content: null },
       ]) {
-        assert.deepEqual(await valueOf(host.call("elicit_form", { ...ASK, requestedSchema })), expected);
+        assert.deepEqual(await resultOf(host.call("elicit_form", { ...ASK, requestedSchema })), expected);
       }
     });
 
@@ -162,7 +162,7 @@ for (const era of ["legacy", "modern"]) {
         person: () => script.shift()(),
         options: ["--via", "inbox"],
       });
-      const report = await valueOf(host.call("elicit_doctor"));
+      const report = await resultOf(host.call("elicit_doctor"));
       assert.equal(report.initialize.request.clientInfo.name, "test-host");
       assert.equal(
         report.initialize.response.protocolVersion,
@@ -186,7 +186,7 @@ for (const era of ["legacy", "modern"]) {
         ["cancel", null, "advertised_but_autocanceled"],
         ["decline", null, "user_declined"],
       ]) {
-        const { probes } = await valueOf(host.call("elicit_doctor", { probeElicitation: true }));
+        const { probes } = await resultOf(host.call("elicit_doctor", { probeElicitation: true }));
         const { action, data, verdict } = probes.elicitationForm;
         assert.deepEqual([action, data, verdict], expected);
       }
@@ -198,14 +198,14 @@ for (const era of ["legacy", "modern"]) {
 test("a host whose dialog fails is an error to elicit_confirm, and unsupported to the doctor", async (t) => {
   const { host } = await serve(t, { person: failing, options: HOST_ONLY });
   await assertError(host.call("elicit_confirm", ASK), /^host failure/);
-  const { probes } = await valueOf(host.call("elicit_doctor", { probeElicitation: true }));
+  const { probes } = await resultOf(host.call("elicit_doctor", { probeElicitation: true }));
   assert.equal(probes.elicitationForm.verdict, "unsupported");
   assert.match(probes.elicitationForm.reason, /no display/);
 });
 
 test("the doctor does not probe a host without forms", async (t) => {
   const { host } = await serve(t, {});
-  const { probes, routing } = await valueOf(host.call("elicit_doctor", { probeElicitation: true }));
+  const { probes, routing } = await resultOf(host.call("elicit_doctor", { probeElicitation: true }));
   assert.deepEqual(
     [probes.elicitationForm.attempted, probes.elicitationForm.verdict],
     [false, "unsupported"],

@@ -55,6 +55,11 @@ enum Command {
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
+    /// Dismiss a question without deciding
+    Cancel {
+        /// The question's id
+        id: String,
+    },
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -71,6 +76,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::Decline { id, reason }) => {
             decide(&store, &id, Outcome::Declined(reason)).await??;
             print(&format!("Declined {id}.\n"))?;
+        }
+        Some(Command::Cancel { id }) => {
+            decide(&store, &id, Outcome::Cancelled).await??;
+            print(&format!("Cancelled {id}.\n"))?;
         }
     }
     Ok(ExitCode::SUCCESS)

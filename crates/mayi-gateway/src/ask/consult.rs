@@ -7,7 +7,7 @@ use mayi_inbox::{Entry, Error};
 use super::dialog::{Dialog, Fault};
 use super::{Asker, Prompt, Terms};
 use crate::Via;
-use crate::host::{Reply, Seat};
+use crate::host::{Carried, Reply, Seat};
 
 /// Dialogs for one form, if its answers keep being invalid.
 const MOST_TRIES: usize = 3;
@@ -25,7 +25,7 @@ impl Asker {
         &self,
         entry: &Entry,
         prompt: &mut Prompt<'_>,
-        mut carried: Option<Reply>,
+        carried: Option<Carried>,
     ) -> Result<Result<Said, Silence>, Error> {
         let (options, terms) = (&self.options, prompt.terms);
         let Some(seat) = prompt.seat.as_mut().filter(|_| terms.via != Via::Inbox) else {
@@ -34,11 +34,12 @@ impl Asker {
         let Some(dialog) = Dialog::of(entry, prompt.asked, &seat.profile, &options.limits) else {
             return Ok(Err(Silence::HostFailed));
         };
-        let (mut last, mut tries) = (None, 0);
+        let (mut carried, mut tries) = carried.map_or((None, 0), |carried| (carried.reply, carried.faults));
+        let mut last = None;
         loop {
             let reply = match carried.take() {
                 Some(reply) => Some(reply).filter(|reply| reply.took <= terms.timeout),
-                None => self.show(seat, &dialog.params(last.as_ref()), &entry.id, terms).await,
+                None => self.show(seat, &dialog.params(last.as_ref()), (&entry.id, tries), terms).await,
             };
             let fault = match self.judge(entry, &dialog, reply, terms.via) {
                 Ok(said) => return Ok(Ok(said)),
@@ -46,7 +47,7 @@ impl Asker {
             };
             options.store.note_host_ignored(&entry.id, &fault.note).await?;
             tries += 1;
-            if tries == MOST_TRIES || !dialog.can_mend(&fault) {
+            if tries >= MOST_TRIES || !dialog.can_mend(&fault) {
                 return Ok(Err(fault.why));
             }
             last = Some(fault);
@@ -54,7 +55,13 @@ impl Asker {
     }
 
     /// `None` if the dialog timed out.
-    async fn show(&self, seat: &mut Seat, params: &str, question: &str, terms: Terms) -> Option<Reply> {
+    async fn show(
+        &self,
+        seat: &mut Seat,
+        params: &str,
+        question: (&str, usize),
+        terms: Terms,
+    ) -> Option<Reply> {
         let is_timed = seat.is_timed_by_its_call();
         let reply = seat.put("elicitation/create", params, Some(question));
         if is_timed { Some(reply.await) } else { tokio::time::timeout(terms.timeout, reply).await.ok() }

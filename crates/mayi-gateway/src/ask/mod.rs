@@ -12,7 +12,7 @@ use mayi_core::{Digest, Outcome, Question, Silence, Stage};
 use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement};
 
 pub(crate) use self::not_run::NotRun;
-use crate::host::{Call, Caller, Carried, Reply, Seat};
+use crate::host::{Call, Caller, Carried, Seat};
 use crate::{Options, Via, lock};
 
 pub(crate) struct Asker {
@@ -100,11 +100,11 @@ impl Asker {
         prompt.new.host_only = via == Via::Host;
         prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
         loop {
-            let (entry, reply) = self.open(&prompt).await?;
+            let (entry, carried) = self.open(&prompt).await?;
             let settlement = tokio::select! {
                 biased;
                 () = &mut unwanted => None,
-                settlement = self.attend(&entry, &mut prompt, reply) => Some(settlement?),
+                settlement = self.attend(&entry, &mut prompt, carried) => Some(settlement?),
             };
             let in_host = settlement
                 .as_ref()
@@ -130,11 +130,11 @@ impl Asker {
     }
 
     /// The question that a retry answers, with the host's reply; or else a new or joined one.
-    async fn open(&self, prompt: &Prompt<'_>) -> Result<(Entry, Option<Reply>), Error> {
+    async fn open(&self, prompt: &Prompt<'_>) -> Result<(Entry, Option<Carried>), Error> {
         let entry = self.options.store.ask(&prompt.new).await?;
         let carried = prompt.calls.first().and_then(|call| call.take_carried());
-        let reply = carried.and_then(|Carried { question, reply }| reply.filter(|_| question == entry.id));
-        Ok((entry, reply))
+        let carried = carried.filter(|carried| carried.question == entry.id);
+        Ok((entry, carried))
     }
 
     /// Shows the question until it is settled, here or anywhere else.
@@ -142,7 +142,7 @@ impl Asker {
         &self,
         entry: &Entry,
         prompt: &mut Prompt<'_>,
-        reply: Option<Reply>,
+        carried: Option<Carried>,
     ) -> Result<Settlement, Error> {
         if let Some(settlement) = &entry.settlement {
             return Ok(settlement.clone());
@@ -159,7 +159,7 @@ impl Asker {
         };
         let waiting: Vec<_> = prompt.calls.iter().map(|call| call.wait_for(&entry.id)).collect();
         let shown = async {
-            match self.consult_host(entry, prompt, reply).await? {
+            match self.consult_host(entry, prompt, carried).await? {
                 Ok(said) => {
                     prompt.host_meta = said.meta;
                     match store

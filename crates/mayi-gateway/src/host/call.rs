@@ -73,7 +73,8 @@ pub(super) struct Wait {
 pub(super) struct Input {
     pub(super) key: String,
     pub(super) request: String,
-    pub(super) question: Option<String>,
+    /// The question that it shows, and how many answers to that were not valid.
+    pub(super) question: Option<(String, usize)>,
     pub(super) shown: Option<Instant>,
     pub(super) reply: oneshot::Sender<Reply>,
 }
@@ -82,6 +83,8 @@ pub(super) struct Input {
 pub(crate) struct Carried {
     pub(crate) question: String,
     pub(crate) reply: Option<Reply>,
+    /// How many earlier answers were not valid.
+    pub(crate) faults: usize,
 }
 
 /// While this lives, the call reports progress and may return *pending*.

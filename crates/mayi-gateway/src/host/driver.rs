@@ -10,7 +10,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
-use super::state::Round;
+use super::state::{Asked, Round};
 use super::{Call, Leg, Reply};
 use crate::ask::NotRun;
 use crate::wire::protocol::INTERNAL_ERROR;
@@ -128,7 +128,11 @@ fn next_round(call: &Call) -> Option<(String, Result<Round, Message>)> {
     let mut state = call.state();
     state.inputs.retain(|input| !input.reply.is_closed());
     let first = state.inputs.first().filter(|_| state.reserved == 0)?;
-    let asked = first.question.clone().filter(|_| !state.held).map(|question| (first.key.clone(), question));
+    let asked = first.question.clone().filter(|_| !state.held).map(|(question, faults)| Asked {
+        key: first.key.clone(),
+        question,
+        faults,
+    });
     let mut inputs = Object::default();
     for input in &mut state.inputs {
         inputs.set(&input.key, &input.request);

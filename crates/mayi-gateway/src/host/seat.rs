@@ -67,8 +67,8 @@ impl Seat {
     }
 
     /// Sends a request and waits for the reply. Dropping the future withdraws it, where the era can.
-    /// `params` may be empty.
-    pub(crate) async fn put(&mut self, method: &str, params: &str, question: Option<&str>) -> Reply {
+    /// `params` may be empty. `question` is the one that it shows, with the number of invalid answers so far.
+    pub(crate) async fn put(&mut self, method: &str, params: &str, question: Option<(&str, usize)>) -> Reply {
         let reply = match &self.route {
             Route::Live(host, call) => {
                 let (id, (sender, response), sent) = (host.ids.next(), oneshot::channel(), Instant::now());
@@ -90,7 +90,8 @@ impl Seat {
                 if !params.is_empty() {
                     request.set("params", params);
                 }
-                let (request, question) = (request.to_string(), question.map(String::from));
+                let (request, question) =
+                    (request.to_string(), question.map(|(id, faults)| (id.into(), faults)));
                 call.add_input(Input { key: key.clone(), request, question, shown: None, reply });
                 self.release();
                 replied.await

@@ -19,12 +19,22 @@ pub(super) struct Round {
     ticket: String,
     number: usize,
     issued: SystemTime,
-    /// For a call that is not held: the input's key and its question. Any process can go on from these.
-    asked: Option<(String, String)>,
+    /// For a call that is not held. Any process can go on from this.
+    asked: Option<Asked>,
+}
+
+/// The question that a round shows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Asked {
+    /// Its key in `inputRequests`.
+    pub(super) key: String,
+    pub(super) question: String,
+    /// How many answers to it were not valid.
+    pub(super) faults: usize,
 }
 
 impl Round {
-    pub(super) fn new(number: usize, asked: Option<(String, String)>) -> Self {
+    pub(super) fn new(number: usize, asked: Option<Asked>) -> Self {
         Self { ticket: random_id::<16>(), number, issued: SystemTime::now(), asked }
     }
 
@@ -70,14 +80,14 @@ pub(super) async fn route(call: &Call, leg: Leg) -> Option<Leg> {
             Ok(true) => {
                 let mut state = call.state();
                 state.rounds = round.number;
-                state.carried = round.asked.map(|(key, question)| {
+                state.carried = round.asked.map(|Asked { key, question, faults }| {
                     let took =
                         round.issued.elapsed().unwrap_or_default().saturating_sub(leg.arrived.elapsed());
                     let reply = params
                         .child("inputResponses")
                         .get(&key)
                         .map(|body| Reply { body: Ok(body.into()), took });
-                    Carried { question, reply }
+                    Carried { question, reply, faults }
                 });
                 return Some(leg);
             }
