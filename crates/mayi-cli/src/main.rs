@@ -2,6 +2,7 @@
 
 mod audit;
 mod call;
+mod check;
 mod demo;
 mod inbox;
 mod input;
@@ -36,6 +37,8 @@ enum Command {
     Call(call::Args),
     /// Be an MCP server, with tools through which an agent asks a person
     Serve(serve::Args),
+    /// Check a config, and explain which rule a call would meet
+    Check(check::Args),
     /// See and decide the questions that wait
     Inbox(inbox::Args),
     /// Print or verify the record of every question and decision
@@ -64,6 +67,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Call(args) => Ok(call::run(args).await),
             Command::Dialog => call::dialog::serve().await,
             Command::Serve(args) => serve::run(args).await,
+            Command::Check(args) => check::run(args),
             Command::Inbox(args) => inbox::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Store(args) => store::run(args).await,

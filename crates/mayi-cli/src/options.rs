@@ -1,5 +1,6 @@
 //! The flags that say how a person is asked.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::ValueEnum;
@@ -10,7 +11,7 @@ use crate::settings;
 const YEAR: f64 = 366.0 * 86_400.0;
 
 #[derive(clap::Args)]
-pub(crate) struct Flags {
+pub(crate) struct Globs {
     /// Always ask before tools that match; beats --allow
     #[arg(long, value_name = "GLOB")]
     ask: Vec<String>,
@@ -20,9 +21,24 @@ pub(crate) struct Flags {
     /// Never run tools that match; beats --ask and --allow
     #[arg(long, value_name = "GLOB")]
     deny: Vec<String>,
-    /// Where questions go
-    #[arg(long, value_enum, default_value_t = Where::Auto)]
-    via: Where,
+}
+
+impl Globs {
+    pub(crate) fn policy(&self) -> Policy {
+        Policy::new(&self.deny, &self.ask, &self.allow)
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct Flags {
+    /// A file of servers, rules and settings, which is read again when it changes
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    globs: Globs,
+    /// Where questions go [default: auto]
+    #[arg(long, value_enum)]
+    via: Option<Where>,
     /// A host's reply faster than this is not taken for a person's [default: 500]
     #[arg(long, value_name = "N")]
     reflex_ms: Option<u64>,
@@ -67,19 +83,23 @@ impl Flags {
         let page = settings::page(&home, &store)?;
         let mut options = Options::new(store, page);
         options.keys = settings::keys()?;
-        options.policy = Policy::new(&self.deny, &self.ask, &self.allow);
-        options.name = self.name;
+        if let Some(path) = &self.config {
+            options.load_config(path)?;
+        }
+        options.policy = self.globs.policy();
+        options.name = self.name.or(options.name);
         options.via = match self.via {
-            Where::Auto => Via::Auto,
-            Where::Host => Via::Host,
-            Where::Inbox => Via::Inbox,
+            None => options.via,
+            Some(Where::Auto) => Via::Auto,
+            Some(Where::Host) => Via::Host,
+            Some(Where::Inbox) => Via::Inbox,
         };
         options.reflex = self.reflex_ms.map_or(options.reflex, Duration::from_millis);
         options.wait = self.wait.unwrap_or(options.wait);
         options.timeout = self.timeout.unwrap_or(options.timeout);
         options.expire = self.expire.unwrap_or(options.expire);
-        options.open_browser = !self.no_open;
-        options.allow_scripts = self.allow_scripts;
+        options.open_browser &= !self.no_open;
+        options.allow_scripts |= self.allow_scripts;
         for (name, value) in self.limit {
             options.limits.set(&name, value)?;
         }

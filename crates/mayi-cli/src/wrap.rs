@@ -63,7 +63,7 @@ pub(crate) fn remote(url: &str, headers: &[String]) -> anyhow::Result<Remote> {
 /// The name and the value in a `--header`.
 pub(crate) fn header(text: &str) -> anyhow::Result<(&str, String)> {
     let (name, value) = text.split_once(':').context("--header takes the form 'Name: value'")?;
-    Ok((name, expand(value).map_err(|error| anyhow!("--header {name}: {error}"))?))
+    Ok((name, mayi_gateway::expand_variables(value).map_err(|error| anyhow!("--header {name}: {error}"))?))
 }
 
 fn oauth_client(id: Option<String>, port: Option<u16>) -> OAuthClient {
@@ -73,24 +73,4 @@ fn oauth_client(id: Option<String>, port: Option<u16>) -> OAuthClient {
     client.id = id;
     client.port = port.unwrap_or_default();
     client
-}
-
-/// Replaces each `${VAR}`. What a variable holds is taken as it is.
-fn expand(mut text: &str) -> anyhow::Result<String> {
-    let mut expanded = String::new();
-    while let Some((before, rest)) = text.split_once("${") {
-        let (name, after) = rest
-            .split_once('}')
-            .filter(|(name, _)| {
-                !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-            })
-            .context("`${` must be followed by a variable's name and `}`")?;
-        let value = std::env::var(name).ok().filter(|value| !value.is_empty());
-        expanded += before;
-        expanded += &value.with_context(|| {
-            format!("the environment variable {name} is not set, is empty or is not UTF-8")
-        })?;
-        text = after;
-    }
-    Ok(expanded + text)
 }

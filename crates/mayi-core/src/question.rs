@@ -6,7 +6,7 @@ use serde_json::Value;
 use crate::form::{Error, Form};
 use crate::json::Exact;
 use crate::text::{visible, visible_line};
-use crate::{Limits, Link};
+use crate::{Limits, Link, Risk};
 
 /// What a person is asked. Its serialised form is what the inbox stores.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,7 +68,13 @@ impl Question {
     pub fn masked(&self) -> Self {
         match self {
             Self::Approval(approval) => {
-                Self::Approval(Approval { arguments: approval.arguments.masked(), ..approval.clone() })
+                let mut masked = Approval { arguments: approval.arguments.masked(), ..approval.clone() };
+                // These may quote an argument.
+                if masked.arguments != approval.arguments {
+                    masked.message = None;
+                    masked.risk.iter_mut().for_each(|risk| risk.reasons.clear());
+                }
+                Self::Approval(masked)
             }
             Self::Form(asked) => Self::Form(FormQuestion::new(&asked.message, asked.form.masked())),
             Self::Link(link) => Self::Link(link.masked()),
@@ -103,12 +109,18 @@ pub struct Approval {
     pub description: Option<String>,
     /// The arguments, exactly as they will be sent.
     pub arguments: Exact,
+    /// Why it is asked, in the words of the operator's rule.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+    /// What a risk check warns of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub risk: Option<Risk>,
 }
 
 impl Approval {
     /// An approval of `tool` with these arguments.
     pub fn new(tool: impl Into<String>, description: Option<String>, arguments: Exact) -> Self {
-        Self { tool: tool.into(), description, arguments }
+        Self { tool: tool.into(), description, arguments, message: None, risk: None }
     }
 
     fn headline(&self, server: &str) -> String {
@@ -121,6 +133,13 @@ impl Approval {
     /// of a longer value starts with a bar, so that it cannot pass for another argument.
     pub fn describe(&self, server: &str) -> String {
         let mut text = self.headline(server) + "\n";
+        if let Some(risk) = &self.risk {
+            let _ = writeln!(text, "\n⚠ {}", risk.headline());
+            risk.reasons.iter().for_each(|reason| text.extend(["  • ", &visible_line(reason), "\n"]));
+        }
+        if let Some(message) = &self.message {
+            text.extend(["\n", &visible(message.trim()), "\n"]);
+        }
         let mut leaves = self.arguments.leaves();
         if leaves.is_empty() {
             text.push_str("\n(no arguments)");

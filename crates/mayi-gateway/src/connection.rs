@@ -51,6 +51,10 @@ impl Connection {
             Role::Wrap(server) => server.identity(name.as_deref()),
             Role::Serve => format!("serve {}", name.as_deref().unwrap_or_default()),
         };
+        let needs_name = options.config.current().rules.iter().any(gate::Rule::names_a_server);
+        if needs_name && name.is_none() && matches!(role, Role::Wrap(_)) {
+            return Err(Error::Unnamed);
+        }
         let host = Host::new(out, options, caller, scope);
         let service = match role {
             Role::Wrap(server) => Service::Relay(Gateway::start(&host, server, name, false, leash.child())?),

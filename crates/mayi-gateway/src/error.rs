@@ -13,4 +13,7 @@ pub enum Error {
     /// The server ended first.
     #[error("{0}")]
     ServerEnded(String),
+    /// The config's rules tell servers apart, and the wrapped one has no name.
+    #[error("the config's rules name servers: say which one this is with --name")]
+    Unnamed,
 }

@@ -6,7 +6,7 @@ use mayi_core::text::visible_line;
 use tokio_util::sync::CancellationToken;
 
 use crate::bridge::{self, Bridge};
-use crate::gate::{self, Catalog};
+use crate::gate::{self, Catalog, Warnings};
 use crate::host::{Call, Host};
 use crate::upstream::{Incoming, Leash, Transport, Upstream};
 use crate::wire::{Id, Message, Outbox};
@@ -17,6 +17,7 @@ pub(crate) struct Gateway {
     pub(crate) host: Arc<Host>,
     pub(crate) upstream: Upstream,
     pub(crate) catalog: Catalog,
+    pub(crate) warnings: Warnings,
     pub(crate) bridge: Bridge,
     /// Tells this server from others, across restarts.
     pub(crate) identity: String,
@@ -26,7 +27,7 @@ pub(crate) struct Gateway {
     pub(crate) gone: CancellationToken,
     ended: CancellationToken,
     /// The operator's name for the server.
-    name: Option<String>,
+    pub(crate) name: Option<String>,
     /// What to call the server until it names itself.
     label: String,
 }
@@ -46,6 +47,7 @@ impl Gateway {
             host: host.clone(),
             upstream: Upstream::new(to_server),
             catalog: Catalog::default(),
+            warnings: Warnings::default(),
             bridge: Bridge::default(),
             identity: server.identity(name.as_deref()),
             is_member,

@@ -14,15 +14,17 @@ mod gateway;
 mod host;
 mod hub;
 mod options;
+mod risk;
 mod stdio;
 mod tools;
 mod upstream;
 mod wire;
 
+pub use config::expand_variables;
 pub use connection::Role;
 pub use error::Error;
 pub use files::Problem;
-pub use gate::Policy;
+pub use gate::{CheckedConfig, Policy, Trial};
 use gateway::Gateway;
 pub use options::{Options, Via};
 pub use stdio::on_stdio;

@@ -8,7 +8,8 @@ use crate::config::Live;
 use crate::{Listed, Policy};
 
 /// Where questions go.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Via {
     /// The host's dialog and the inbox; the inbox alone when the host cannot ask or answers by itself.

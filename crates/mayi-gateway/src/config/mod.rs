@@ -1,42 +1,107 @@
-//! What an operator sets in a file.
+//! What an operator sets in `mayi.toml`.
 
-use std::sync::Arc;
+mod live;
+mod servers;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod values;
 
-use tokio::sync::watch;
+use std::collections::BTreeMap;
 
-use crate::Server;
+use mayi_core::json::Exact;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+pub(crate) use self::live::Live;
+pub(crate) use self::servers::{Named, remote};
+use self::settings::Settings;
+pub use self::values::expand_variables;
+pub(crate) use self::values::{Globs, Seconds, Setting};
+use crate::expr::{Reference, Scope};
+use crate::files::{Node, Problem, unknown};
+use crate::gate::Rule;
+use crate::risk::Scorer;
+
+/// What a rule's or a scorer's expressions can read.
+const VARIABLES: [&str; 5] = ["args", "server", "tool", "caller", "vars"];
+
+/// The config of mayi: its servers, and the rules for their tools.
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(title = "mayi.toml")]
+struct File {
+    /// What the flags set. A flag overrides it.
+    settings: Settings,
+    /// Values that expressions read as `vars.NAME`. In their strings, `${VAR}` is taken from the environment.
+    vars: BTreeMap<String, Value>,
+    /// The servers behind `mayi serve`, by name.
+    servers: BTreeMap<String, servers::Written>,
+    /// What rules and flows can ask for a risk score, by name.
+    scorers: BTreeMap<String, Scorer>,
+    /// The first rule that matches a call decides.
+    rules: Vec<Rule>,
+}
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {
+    settings: Settings,
+    vars: BTreeMap<String, Value>,
     pub(crate) servers: Vec<Named>,
+    pub(crate) scorers: BTreeMap<String, Scorer>,
+    pub(crate) rules: Vec<Rule>,
 }
 
-/// One of the servers behind `mayi serve`.
-#[derive(Clone, Debug)]
-pub(crate) struct Named {
-    pub(crate) name: String,
-    /// What its tools' and prompts' names start with.
-    pub(crate) prefix: String,
-    pub(crate) server: Server,
-}
+impl Config {
+    pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
+        let File { settings, mut vars, servers, scorers, mut rules } = node.read()?;
+        settings.validate(node.at("settings"))?;
+        for (name, value) in &mut vars {
+            values::expand_within(value).map_err(|why| node.at("vars").at(name).problem(why))?;
+        }
+        for (index, rule) in rules.iter_mut().enumerate() {
+            rule.place = (index + 1, node.at("rules").nth(index).line());
+        }
+        let config =
+            Self { settings, vars, servers: servers::read(servers, node.at("servers"))?, scorers, rules };
+        for (name, scorer) in &config.scorers {
+            scorer.validate(&config, node.at("scorers").at(name))?;
+        }
+        for (index, rule) in config.rules.iter().enumerate() {
+            rule.validate(&config, &config.rules[..index], node.at("rules").nth(index))?;
+        }
+        Ok(config)
+    }
 
-/// The last good config.
-#[derive(Clone, Debug)]
-pub(crate) struct Live(watch::Receiver<Arc<Config>>);
-
-impl Default for Live {
-    fn default() -> Self {
-        Self(watch::channel(Arc::default()).1)
+    pub(crate) fn name(&self) -> Option<&str> {
+        self.settings.name.as_deref()
     }
 }
 
-impl Live {
-    pub(crate) fn current(&self) -> Arc<Config> {
-        self.0.borrow().clone()
-    }
+/// The [`VARIABLES`] for a call, from the names of its server, its tool and its caller.
+pub(crate) fn call_scope(
+    config: &Config,
+    [server, tool, caller]: [&str; 3],
+    args: &Exact,
+) -> Result<Scope, String> {
+    let args: Value =
+        serde_json::from_str(&args.to_string()).map_err(|error| format!("in `args`, {error}"))?;
+    let scope = Scope::default().with("args", args).with("vars", &config.vars);
+    Ok(scope.with("server", server).with("tool", tool).with("caller", caller))
+}
 
-    /// Waits for the next good config. Returns `false` if none can come.
-    pub(crate) async fn changed(&mut self) -> bool {
-        self.0.changed().await.is_ok()
-    }
+/// Refuses a variable that [`call_scope`] does not have.
+pub(crate) fn check_reads<'a>(
+    reads: impl IntoIterator<Item = &'a Reference>,
+    config: &Config,
+    node: &Node,
+) -> Result<(), Problem> {
+    reads.into_iter().try_for_each(|read| match (read.name.as_str(), read.keys.first()) {
+        ("vars", Some(key)) if !config.vars.contains_key(key) => {
+            Err(node.problem(unknown("entry of `vars`", key, config.vars.keys())))
+        }
+        (name, _) if VARIABLES.contains(&name) => Ok(()),
+        (name, _) => Err(node.problem(unknown("variable", name, VARIABLES))),
+    })
 }

@@ -88,8 +88,17 @@ fn of_kind(value: Value, kind: ValueKind, name: &str) -> Result<Value, Error> {
 }
 
 /// Follows keys. Past a missing one all are missing, so that `a.b.c is defined` has an answer.
-fn dig(value: Value, keys: Rest<String>) -> Value {
-    keys.iter().fold(value, |value, key| value.get_attr(key).unwrap_or_default())
+fn dig(value: Value, keys: Rest<String>) -> Result<Value, Error> {
+    keys.iter().try_fold(value, |value, key| {
+        let found = value.get_attr(key).unwrap_or_default();
+        // Some servers take `Force` for `force`, so it must not pass for a missing `force`.
+        let fold = |name: &str| name.to_uppercase().to_lowercase();
+        let is_twin = |other: Value| other.as_str().is_some_and(|other| fold(other) == fold(key));
+        if found.is_undefined() && value.kind() == ValueKind::Map && value.try_iter()?.any(is_twin) {
+            return Err(invalid(format!("the key `{key}` is there only in another case")));
+        }
+        Ok(found)
+    })
 }
 
 fn compare(left: Value, symbol: &str, right: Value, name: &str) -> Result<bool, Error> {

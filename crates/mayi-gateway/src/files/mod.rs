@@ -20,6 +20,7 @@ pub(crate) mod schema;
 #[cfg(test)]
 mod tests;
 mod toml;
+mod watch;
 mod yaml;
 
 use std::io::Read as _;
@@ -29,6 +30,7 @@ use std::sync::Arc;
 pub(crate) use self::node::Node;
 pub use self::problem::Problem;
 pub(crate) use self::problem::unknown;
+pub(crate) use self::watch::Changes;
 
 const LARGEST: u64 = 4 << 20;
 const DEEPEST: usize = 64;

@@ -7,6 +7,7 @@ use std::time::Duration;
 use mayi_core::json::Object;
 use tokio::time::Instant;
 
+use super::hints::Hints;
 use crate::Gateway;
 use crate::host::Call;
 use crate::lock;
@@ -16,7 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(20);
 const SHORTEST_TTL: Duration = Duration::from_secs(1);
 
 pub(super) struct Tool {
-    pub(super) read_only: bool,
+    pub(super) hints: Hints,
     pub(super) description: Option<String>,
 }
 
@@ -90,10 +91,9 @@ async fn read(gateway: &Gateway, call: &Call) -> Result<List, String> {
     let mut tools = HashMap::<String, Arc<Tool>>::new();
     for tool in listing.entries.iter().filter_map(|tool| Object::parse(tool).ok()) {
         let Some(name) = tool.read::<String>("name") else { continue };
-        // A name that is listed twice is read-only only if both say so.
-        let read_only = tool.child("annotations").read("readOnlyHint") == Some(true)
-            && tools.get(&name).is_none_or(|twin| twin.read_only);
-        tools.insert(name, Arc::new(Tool { read_only, description: tool.read("description") }));
+        let hints = Hints::read(&tool.child("annotations"));
+        let hints = tools.get(&name).map_or(hints, |twin| hints.worst(twin.hints));
+        tools.insert(name, Arc::new(Tool { hints, description: tool.read("description") }));
     }
     let ttl = listing.ttl_ms.map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
     Ok(List { tools, read_at: Instant::now(), ttl })

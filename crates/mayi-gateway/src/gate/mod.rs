@@ -1,18 +1,32 @@
 //! The step that allows a tool call, denies it, or asks first.
 
+mod approval;
 mod catalog;
+mod decide;
+mod explain;
+mod hints;
 mod policy;
+mod rule;
+mod scoring;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
-use mayi_core::{Approval, Digest, Question};
+use mayi_core::Approval;
 
+use self::approval::Case;
 pub(crate) use self::catalog::Catalog;
+use self::decide::{Decision, Facts, Listing};
+pub use self::explain::{CheckedConfig, Trial};
+use self::policy::Action;
 pub use self::policy::Policy;
-use self::policy::Verdict;
+pub(crate) use self::rule::Rule;
+pub(crate) use self::scoring::Warnings;
 use crate::Gateway;
-use crate::ask::NotRun;
+use crate::config::Config;
 use crate::host::{Call, Target};
+use crate::risk::Level;
 use crate::wire::Message;
 use crate::wire::protocol::INVALID_PARAMS;
 
@@ -52,40 +66,78 @@ async fn check_tool(
     request: &Message,
     step: &str,
 ) -> Result<(), Message> {
-    let invalid = |why| call.error(INVALID_PARAMS, format!("mayi refused the call: {why}"));
-    let target = Target::of(request).map_err(invalid)?;
-    let verdict = gateway.options.policy.verdict(&target.name);
-    let tool = match verdict {
-        Some(Verdict::Allow) => return Ok(()),
-        Some(Verdict::Deny) => None,
-        Some(Verdict::Ask) | None => gateway.catalog.find(gateway, call, &target.name).await,
-    };
-    if verdict.is_none() && tool.as_ref().is_some_and(|tool| tool.read_only) {
+    let target = Target::of(request).map_err(|why| invalid(call, why))?;
+    let config = gateway.options.config.current();
+    let facts = facts(gateway, &config, &target);
+    let mut decision = decide(gateway, call, &facts).await;
+    // The host may bring a person's no, to a question that was asked under other rules or another score.
+    if step.is_empty() && call.brings_reply() {
+        decision.action = decision.action.max(Action::Ask);
+    }
+    if decision.action == Action::Allow && decision.rules.iter().all(|rule| rule.risk.is_none()) {
         return Ok(());
     }
+    // Boxed, so that a call which is simply allowed does not pay for its size.
+    Box::pin(examine(gateway, call, step, &target, &facts, &decision)).await
+}
 
-    let arguments = target.arguments().map_err(|error| invalid(format!("in the arguments, {error}")))?;
-    let whole = call.fingerprint().to_string();
-    let fingerprint = Digest::of(&[&whole, step, &gateway.identity, &target.name, &arguments.canonical()]);
-    let approval = Approval::new(&target.name, tool.and_then(|tool| tool.description.clone()), arguments);
-    let asker = &gateway.host.asker;
-    let prompt =
-        asker.prompt(Question::Approval(approval), gateway.server_name(), call.profile().name(), fingerprint);
-    if verdict == Some(Verdict::Deny) {
-        let why = format!("a rule denies the tool {:?}", target.name);
-        let noted = gateway.options.store.note_blocked(&prompt.new, &why).await;
-        let id = noted.inspect_err(|error| tracing::warn!("could not audit a blocked call: {error}")).ok();
-        return Err(NotRun::blocked(id, why).respond(call));
+/// The steps for a call that is not simply allowed.
+async fn examine(
+    gateway: &Gateway,
+    call: &Arc<Call>,
+    step: &str,
+    target: &Target<'_>,
+    facts: &Facts<'_>,
+    decision: &Decision<'_>,
+) -> Result<(), Message> {
+    let arguments = facts.arguments().map_err(|why| invalid(call, why))?;
+    let mut case = Case::new(gateway, call, step, Approval::new(facts.tool, None, arguments.clone()));
+    if decision.action == Action::Deny {
+        return Err(case.block(decision.denial(facts)).await);
     }
 
-    // Boxed, so that a call which needs no approval does not pay for its size.
-    let answered = Box::pin(asker.ask(prompt.within(call, "approval"), gateway.unwanted(call))).await;
-    let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
-    match answered.approved {
-        Some(approved) if approved.covers(&fingerprint) => Ok(()),
-        _ => Err(gateway
-            .upstream
-            .ended(&call.id)
-            .unwrap_or_else(|| NotRun::after(answered.id, &answered.outcome).respond(call))),
+    match scoring::assess(&case, facts, decision).await.map_err(|why| invalid(call, why))? {
+        Some(found) if found.level == Level::Block => return Err(case.block(found.why()).await),
+        Some(found) => case.approval.risk = Some(found.risk),
+        None if decision.action == Action::Allow => return Ok(()),
+        None => {}
     }
+
+    let tool = gateway.catalog.find(gateway, call, facts.tool).await;
+    case.approval.description = tool.and_then(|tool| tool.description.clone());
+    case.approval.message = decision.message(facts);
+    case.ask(decision).await?;
+
+    // While the person thought, the rules may have changed, or where a path leads.
+    let config = gateway.options.config.current();
+    let facts = self::facts(gateway, &config, target);
+    let decision = decide(gateway, call, &facts).await;
+    if decision.action == Action::Deny {
+        return Err(case.block(decision.denial(&facts)).await);
+    }
+    Ok(())
+}
+
+fn facts<'a>(gateway: &'a Gateway, config: &'a Config, target: &'a Target<'_>) -> Facts<'a> {
+    Facts::new(
+        config,
+        gateway.name.as_deref(),
+        [&target.name, &gateway.host.caller.name, target.raw_arguments()],
+    )
+}
+
+/// Reads the server's list of tools only if the decision depends on it.
+async fn decide<'a>(gateway: &Gateway, call: &Call, facts: &Facts<'a>) -> Decision<'a> {
+    let mut listing = Listing::NotRead;
+    loop {
+        if let Ok(decision) = facts.decide(&gateway.options.policy, listing) {
+            return decision;
+        }
+        let tool = gateway.catalog.find(gateway, call, facts.tool).await;
+        listing = tool.map_or(Listing::Missing, |tool| Listing::Found(tool.hints));
+    }
+}
+
+fn invalid(call: &Call, why: String) -> Message {
+    call.error(INVALID_PARAMS, format!("mayi refused the call: {why}"))
 }

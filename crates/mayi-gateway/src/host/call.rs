@@ -177,6 +177,11 @@ impl Call {
         self.cancelled.run_until_cancelled(self.host.gone.cancelled()).await;
     }
 
+    /// Whether it is a retry with the host's reply to a question.
+    pub(crate) fn brings_reply(&self) -> bool {
+        self.state().carried.is_some()
+    }
+
     pub(crate) fn take_carried(&self) -> Option<Carried> {
         self.state().carried.take()
     }

@@ -46,6 +46,8 @@ pub(crate) struct Host {
     pub(crate) options: Arc<Options>,
     pub(crate) caller: Caller,
     pub(crate) asker: Asker,
+    /// What serves it, under `mayi serve`.
+    pub(crate) hub: std::sync::OnceLock<std::sync::Weak<crate::hub::Hub>>,
     subscriptions: subscriptions::Subscriptions,
     /// Which server this is; part of every call's fingerprint.
     scope: String,
@@ -68,6 +70,7 @@ impl Host {
             initializing: CancellationToken::new(),
             tasks: TaskTracker::new(),
             asker: Asker::new(options.clone(), caller.clone()),
+            hub: std::sync::OnceLock::new(),
             subscriptions: subscriptions::Subscriptions::default(),
             options,
             caller,

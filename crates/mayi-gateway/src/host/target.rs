@@ -29,7 +29,7 @@ impl<'a> Target<'a> {
         self.arguments().map_or_else(|_| self.raw_arguments().into(), |arguments| arguments.canonical())
     }
 
-    fn raw_arguments(&self) -> &str {
+    pub(crate) fn raw_arguments(&self) -> &str {
         self.params.get("arguments").unwrap_or("{}")
     }
 }

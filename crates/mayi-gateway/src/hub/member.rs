@@ -76,7 +76,7 @@ impl Member {
         timeout_at(self.added + LISTS_WAIT, self.started()).await.ok()?.ok()
     }
 
-    async fn started(&self) -> Result<Arc<Gateway>, String> {
+    pub(super) async fn started(&self) -> Result<Arc<Gateway>, String> {
         let mut state = self.state.subscribe();
         match state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
             Ok(State::Up(server)) => Ok(server.clone()),

@@ -6,7 +6,7 @@ use super::Hub;
 use super::member::{Member, announce};
 use crate::config::{Config, Live, Named};
 use crate::host::{Call, Profile};
-use crate::lock;
+use crate::{Gateway, lock};
 
 impl Hub {
     /// The servers. They start on first use, since only then has a host of either era said what it is.
@@ -21,6 +21,13 @@ impl Hub {
             members
         });
         members.clone()
+    }
+
+    /// The server of this name once it has started, or why there is none.
+    pub(crate) async fn server(self: &Arc<Self>, call: &Call, name: &str) -> Result<Arc<Gateway>, String> {
+        let member = self.members(call).into_iter().find(|member| member.named.name == name);
+        let member = member.ok_or_else(|| format!("there is no server {name:?}"))?;
+        member.started().await.map_err(|why| format!("the server {name:?} is not available ({why})"))
     }
 
     async fn follow(self: Arc<Self>, mut live: Live, profile: Arc<Profile>) {

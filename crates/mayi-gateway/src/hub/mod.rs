@@ -28,7 +28,9 @@ pub(crate) struct Hub {
 
 impl Hub {
     pub(crate) fn new(host: Arc<Host>, leash: Leash) -> Arc<Self> {
-        Arc::new(Self { host, leash, members: Mutex::default() })
+        let hub = Arc::new(Self { host, leash, members: Mutex::default() });
+        let _ = hub.host.hub.set(Arc::downgrade(&hub));
+        hub
     }
 
     pub(crate) async fn serve(self: Arc<Self>, call: Arc<Call>) -> Message {

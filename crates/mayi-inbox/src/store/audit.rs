@@ -141,6 +141,7 @@ impl Record {
     pub(super) fn with_arguments(mut self, question: &Question) -> Self {
         if let Question::Approval(approval) = question {
             self.arguments = Some(approval.arguments.masked());
+            self.detail = self.detail.or_else(|| Some(approval.risk.as_ref()?.headline()));
         }
         self
     }

@@ -79,7 +79,7 @@ impl Remote {
         self.url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
     }
 
-    pub(super) fn is_loopback(&self) -> bool {
+    pub(crate) fn is_loopback(&self) -> bool {
         let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
     }

@@ -14,6 +14,15 @@ pub(super) fn body(call: &Approval) -> Markup {
     // Short values come first, so that a long text cannot push its target out of sight.
     leaves.sort_by_key(|leaf| leaf.is_block());
     html! {
+        @if let Some(risk) = &call.risk {
+            .warning.risk {
+                b { (risk.headline()) }
+                ul { @for reason in &risk.reasons { li { (text::line(reason)) } } }
+            }
+        }
+        @if let Some(message) = &call.message {
+            p.description.rule { (text::block(message.trim())) }
+        }
         @if let Some(description) = call.description.as_deref().filter(|text| !text.trim().is_empty()) {
             p.description { b { "The server says: " } (text::block(description.trim())) }
         }

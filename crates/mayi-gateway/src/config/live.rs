@@ -1,0 +1,78 @@
+//! Following the config's file as it is edited.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tokio::sync::watch;
+
+use super::Config;
+use crate::Options;
+use crate::files::{self, Changes, Problem};
+
+/// The last good config.
+#[derive(Clone, Debug)]
+pub(crate) struct Live(watch::Receiver<Arc<Config>>);
+
+impl Default for Live {
+    fn default() -> Self {
+        Self(watch::channel(Arc::default()).1)
+    }
+}
+
+impl Live {
+    pub(crate) fn current(&self) -> Arc<Config> {
+        self.0.borrow().clone()
+    }
+
+    /// Waits for the next good config. Returns `false` if none can come.
+    pub(crate) async fn changed(&mut self) -> bool {
+        self.0.changed().await.is_ok()
+    }
+}
+
+impl Options {
+    /// Takes the settings, servers and rules in a config file, and follows its changes on the current runtime.
+    pub fn load_config(&mut self, path: &Path) -> Result<(), Problem> {
+        let changes = Changes::of(path);
+        let text = files::text(path)?;
+        let config = Config::read(&files::parse(path, &text)?)?;
+        config.settings.apply(self);
+        let (sender, receiver) = watch::channel(Arc::new(config));
+        self.config = Live(receiver);
+        tokio::spawn(follow(path.into(), text, changes, sender));
+        Ok(())
+    }
+}
+
+async fn follow(path: PathBuf, text: String, mut changes: Changes, live: watch::Sender<Arc<Config>>) {
+    let (first, mut seen) = (live.borrow().clone(), Ok(text));
+    loop {
+        tokio::select! {
+            () = changes.next() => {}
+            () = live.closed() => return,
+        }
+        let text = files::text(&path);
+        if text == seen {
+            continue;
+        }
+        seen = text.clone();
+        match text.and_then(|text| reread(&path, &text)) {
+            Ok(config) => {
+                if config.settings != first.settings {
+                    tracing::warn!("{}: the new `settings` take effect at the next start", path.display());
+                }
+                live.send_replace(Arc::new(config));
+                tracing::info!("reloaded {}", path.display());
+            }
+            Err(problem) => tracing::error!("{problem}; the last good config stays in use"),
+        }
+    }
+}
+
+fn reread(path: &Path, text: &str) -> Result<Config, Problem> {
+    // A save that stalls leaves an empty file, which would be a valid config that denies nothing.
+    if text.trim().is_empty() {
+        return Err(Problem::in_file(path, "it is empty"));
+    }
+    Config::read(&files::parse(path, text)?)
+}

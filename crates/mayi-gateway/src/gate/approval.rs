@@ -1,0 +1,62 @@
+//! The gate's last step: refusing a call, or asking about it.
+
+use std::sync::Arc;
+
+use mayi_core::{Approval, Digest, Question};
+
+use super::decide::Decision;
+use crate::Gateway;
+use crate::ask::{NotRun, Prompt};
+use crate::host::Call;
+use crate::wire::Message;
+
+/// A call that does not simply run, as a person or the audit sees it.
+pub(super) struct Case<'a> {
+    pub(super) gateway: &'a Gateway,
+    pub(super) call: &'a Arc<Call>,
+    /// The same for the identical request, and for no other.
+    pub(super) request: Digest,
+    pub(super) approval: Approval,
+}
+
+impl<'a> Case<'a> {
+    pub(super) fn new(gateway: &'a Gateway, call: &'a Arc<Call>, step: &str, approval: Approval) -> Self {
+        let (whole, arguments) = (call.fingerprint().to_string(), approval.arguments.canonical());
+        let request = Digest::of(&[&whole, step, &gateway.identity, &approval.tool, &arguments]);
+        Self { gateway, call, request, approval }
+    }
+
+    fn prompt(&self, fingerprint: Digest) -> Prompt<'static> {
+        let (question, server) = (Question::Approval(self.approval.clone()), self.gateway.server_name());
+        self.gateway.host.asker.prompt(question, server, self.call.profile().name(), fingerprint)
+    }
+
+    pub(super) async fn block(&self, why: String) -> Message {
+        let noted = self.gateway.options.store.note_blocked(&self.prompt(self.request).new, &why).await;
+        let id = noted.inspect_err(|error| tracing::warn!("could not audit a blocked call: {error}")).ok();
+        NotRun::blocked(id, why).respond(self.call)
+    }
+
+    /// Succeeds once the store has given this call a person's yes.
+    pub(super) async fn ask(&self, decision: &Decision<'_>) -> Result<(), Message> {
+        let Self { gateway, call, approval, .. } = self;
+        let via = decision.via().unwrap_or(gateway.options.via);
+        // A yes that was given on laxer terms, or without this warning, does not count.
+        let risk = approval.risk.as_ref().map(|risk| risk.headline()).unwrap_or_default();
+        let fingerprint = Digest::of(&[&self.request.to_string(), via.name(), &risk]);
+        let mut prompt = self.prompt(fingerprint);
+        prompt.terms.via = via;
+        prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
+
+        let answered = gateway.host.asker.ask(prompt.within(call, "approval"), gateway.unwanted(call)).await;
+        gateway.warnings.forget(&self.request);
+        let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
+        match answered.approved {
+            Some(approved) if approved.covers(&fingerprint) => Ok(()),
+            _ => Err(gateway
+                .upstream
+                .ended(&call.id)
+                .unwrap_or_else(|| NotRun::after(answered.id, &answered.outcome).respond(call))),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! What the flags and the rules say of a call. No I/O, but for the paths that a condition looks at.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use mayi_core::json::Exact;
+
+use super::hints::Hints;
+use super::{Action, Policy, Rule};
+use crate::Via;
+use crate::config::{Config, call_scope};
+use crate::expr::{Encoding, Scope};
+
+/// A call, as the rules see it.
+pub(super) struct Facts<'a> {
+    pub(super) config: &'a Config,
+    /// The operator's name for the server. What a server calls itself decides nothing.
+    pub(super) server: Option<&'a str>,
+    pub(super) tool: &'a str,
+    pub(super) caller: &'a str,
+    /// As JSON text, which is parsed only if something reads it.
+    raw_arguments: &'a str,
+    arguments: OnceLock<Result<Exact, String>>,
+    scope: OnceLock<Result<Scope, String>>,
+}
+
+/// What is known of the tool's annotations.
+#[derive(Clone, Copy)]
+pub(super) enum Listing {
+    /// Reading the server's list takes a request, so it waits until something depends on it.
+    NotRead,
+    Missing,
+    Found(Hints),
+}
+
+/// The decision depends on a [`Listing::NotRead`].
+pub(super) struct NeedsListing;
+
+/// How one rule fits a call.
+pub(super) enum Fit {
+    Yes,
+    /// With the key that does not match.
+    No(&'static str),
+    /// It cannot be told, and why.
+    Unclear(String),
+}
+
+pub(super) struct Decision<'a> {
+    pub(super) action: Action,
+    /// The rule that matches, after any that may. The terms and risk checks of them all apply.
+    pub(super) rules: Vec<&'a Rule>,
+    /// The flag that decided, if one did.
+    pub(super) flag: Option<Action>,
+    /// Why a rule could not be evaluated.
+    pub(super) doubt: Option<String>,
+}
+
+impl<'a> Facts<'a> {
+    pub(super) fn new(
+        config: &'a Config,
+        server: Option<&'a str>,
+        [tool, caller, raw_arguments]: [&'a str; 3],
+    ) -> Self {
+        Self {
+            config,
+            server,
+            tool,
+            caller,
+            raw_arguments,
+            arguments: OnceLock::new(),
+            scope: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn arguments(&self) -> Result<&Exact, String> {
+        let parse = || Exact::parse(self.raw_arguments).map_err(|error| format!("in the arguments, {error}"));
+        self.arguments.get_or_init(parse).as_ref().map_err(String::clone)
+    }
+
+    pub(super) fn scope(&self) -> Result<&Scope, String> {
+        let names = [self.server.unwrap_or_default(), self.tool, self.caller];
+        self.scope
+            .get_or_init(|| call_scope(self.config, names, self.arguments()?))
+            .as_ref()
+            .map_err(String::clone)
+    }
+
+    pub(super) fn fit(&self, rule: &Rule, listing: Listing) -> Result<Fit, NeedsListing> {
+        let names = [
+            ("server", &rule.server, self.server),
+            ("tool", &rule.tool, Some(self.tool)),
+            ("caller", &rule.caller, Some(self.caller)),
+        ];
+        let mut doubt = None;
+        for (key, globs, name) in names {
+            match (globs, name) {
+                (Some(globs), Some(name)) if !globs.matches(name) => return Ok(Fit::No(key)),
+                (Some(_), None) => doubt = Some("the server has no `--name`".to_owned()),
+                _ => {}
+            }
+        }
+        match (&rule.annotations, listing) {
+            (Some(_), Listing::NotRead) => return Err(NeedsListing),
+            (Some(_), Listing::Missing) => doubt = Some("the server does not list the tool".into()),
+            (Some(wanted), Listing::Found(hints)) if !wanted.matches(hints) => {
+                return Ok(Fit::No("annotations"));
+            }
+            _ => {}
+        }
+        if let Some(when) = &rule.when {
+            match self.scope().and_then(|scope| when.holds(scope).map_err(|error| error.to_string())) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Fit::No("when")),
+                Err(why) => doubt = Some(why),
+            }
+        }
+        Ok(doubt.map_or(Fit::Yes, Fit::Unclear))
+    }
+
+    /// A rule that cannot be evaluated may or may not match. So the call gets the stricter of that rule and
+    /// what follows it, and is never simply allowed.
+    pub(super) fn decide(&self, policy: &Policy, listing: Listing) -> Result<Decision<'a>, NeedsListing> {
+        let flag = self.flag(policy);
+        let mut decision = Decision { action: Action::Allow, rules: Vec::new(), flag: None, doubt: None };
+        let mut is_matched = flag == Some(Action::Deny);
+        for rule in &self.config.rules {
+            if is_matched {
+                break;
+            }
+            match self.fit(rule, listing)? {
+                Fit::No(_) => continue,
+                Fit::Yes => is_matched = true,
+                Fit::Unclear(why) => {
+                    decision.doubt.get_or_insert(format!("{rule} cannot be evaluated: {why}"));
+                    decision.action = decision.action.max(Action::Ask);
+                }
+            }
+            decision.action = decision.action.max(rule.action);
+            decision.rules.push(rule);
+        }
+        match (flag, listing) {
+            (Some(flag), _) if flag > decision.action || decision.rules.is_empty() => {
+                (decision.action, decision.flag) = (flag, Some(flag));
+            }
+            _ if !decision.rules.is_empty() => {}
+            (_, Listing::NotRead) => return Err(NeedsListing),
+            (_, Listing::Found(hints)) if hints.read_only => {}
+            _ => decision.action = Action::Ask,
+        }
+        Ok(decision)
+    }
+
+    /// A flag may name a tool as its server does, or as the host does.
+    fn flag(&self, policy: &Policy) -> Option<Action> {
+        let named = self.config.servers.iter().find(|named| Some(&*named.name) == self.server);
+        let prefixed = named.and_then(|named| policy.action(&format!("{}{}", named.prefix, self.tool)));
+        policy.action(self.tool).max(prefixed)
+    }
+}
+
+impl<'a> Decision<'a> {
+    /// The rule that speaks for the decision: the last of the strictest.
+    pub(super) fn rule(&self) -> Option<&'a Rule> {
+        self.rules.iter().copied().max_by_key(|rule| rule.action)
+    }
+
+    /// Of several, the one that trusts the host least.
+    pub(super) fn via(&self) -> Option<Via> {
+        let named = || self.rules.iter().map(|rule| rule.via);
+        let all_host = named().all(|via| via == Some(Via::Host)) && self.doubt.is_none();
+        let first = [Via::Inbox, Via::Auto].into_iter().find(|via| named().any(|it| it == Some(*via)));
+        first.or_else(|| named().next().flatten().filter(|_| all_host))
+    }
+
+    /// Of several, the shortest.
+    pub(super) fn expire(&self) -> Option<Duration> {
+        self.rules.iter().filter_map(|rule| Some(rule.expire?.0)).min()
+    }
+
+    /// The rule's message, or else why there was none to be had.
+    pub(super) fn message(&self, facts: &Facts<'_>) -> Option<String> {
+        if let Some(doubt) = &self.doubt {
+            return Some(doubt.clone());
+        }
+        let rule = self.rule()?;
+        let template = rule.message.as_ref()?;
+        let rendered = facts
+            .scope()
+            .and_then(|scope| template.render(scope, Encoding::Line).map_err(|it| it.to_string()));
+        Some(rendered.unwrap_or_else(|why| format!("the message of {rule} cannot be shown: {why}")))
+    }
+
+    /// Why the call is denied.
+    pub(super) fn denial(&self, facts: &Facts<'_>) -> String {
+        let rule = self.rule().filter(|_| self.flag.is_none());
+        let who =
+            rule.and_then(|rule| rule.id.as_ref()).map_or("a rule".into(), |id| format!("the rule `{id}`"));
+        let message = self.message(facts).map(|message| format!(" ({})", message.trim()));
+        format!("{who} denies the tool {:?}{}", facts.tool, message.unwrap_or_default())
+    }
+}

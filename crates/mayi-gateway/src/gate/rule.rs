@@ -1,0 +1,110 @@
+//! One of the config's rules.
+
+use std::fmt;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Action;
+use super::hints::WantedHints;
+use crate::Via;
+use crate::config::{Config, Globs, Seconds, check_reads};
+use crate::expr::{Condition, Template};
+use crate::files::{Node, Problem, unknown};
+use crate::risk;
+
+/// A rule matches a call if all that it names does.
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Rule {
+    /// What `mayi check` and the audit call it.
+    pub(super) id: Option<String>,
+    /// The server's name in `servers`, or `--name` under `mayi wrap`.
+    pub(super) server: Option<Globs>,
+    /// The tool's name on its server, without a prefix.
+    pub(super) tool: Option<Globs>,
+    /// Who calls. On stdio that is `local`.
+    pub(super) caller: Option<Globs>,
+    /// What the server says of the tool.
+    pub(super) annotations: Option<WantedHints>,
+    /// A condition, such as `args.amount > 100`.
+    pub(super) when: Option<Condition>,
+    pub(super) action: Action,
+    /// A template: what the person is asked, or what the model is told of a denial.
+    pub(super) message: Option<Template>,
+    /// Where its question goes.
+    pub(super) via: Option<Via>,
+    /// How long its question stays open.
+    pub(super) expire: Option<Seconds>,
+    /// A risk check, which can turn `allow` into a question, and either into a block.
+    pub(super) risk: Option<risk::Check>,
+    /// Its number and its line.
+    #[serde(skip)]
+    pub(crate) place: (usize, usize),
+}
+
+impl Rule {
+    pub(crate) fn names_a_server(&self) -> bool {
+        self.server.is_some()
+    }
+
+    pub(crate) fn validate(&self, config: &Config, earlier: &[Self], node: &Node) -> Result<(), Problem> {
+        if let Some(twin) = earlier.iter().find(|other| self.id.is_some() && other.id == self.id) {
+            return Err(node.at("id").problem(format!("the rule on line {} has this id too", twin.place.1)));
+        }
+        if let Some(all) = earlier.iter().find(|other| other.matches_everything()) {
+            let why = format!("no call gets here: {all} matches them all. Move this rule above it");
+            return Err(node.problem(why));
+        }
+        self.validate_names(config, node)?;
+        check_reads(self.when.iter().flat_map(Condition::reads), config, node.at("when"))?;
+        check_reads(self.message.iter().flat_map(Template::reads), config, node.at("message"))?;
+        if let Some(check) = &self.risk {
+            check.validate(&config.scorers, node.at("risk"))?;
+            check_reads(check.input.iter().flat_map(|it| it.reads()), config, node.at("risk").at("input"))?;
+        }
+        let idle = ["via", "expire", "risk"].into_iter().find(|key| node.get(key).is_some());
+        match idle.filter(|_| self.action == Action::Deny) {
+            Some(key) => Err(node.at(key).problem(format!("a rule that denies asks nobody: remove `{key}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn matches_everything(&self) -> bool {
+        let is_any =
+            |globs: &Option<Globs>| globs.as_ref().is_none_or(|it| it.iter().any(|it| it.pattern() == "*"));
+        [&self.server, &self.tool, &self.caller].into_iter().all(is_any)
+            && self.annotations.is_none()
+            && self.when.is_none()
+    }
+
+    /// A misspelt name would leave a rule that denies with nothing to deny.
+    fn validate_names(&self, config: &Config, node: &Node) -> Result<(), Problem> {
+        let names = || config.servers.iter().map(|named| &named.name);
+        for glob in self.server.iter().flat_map(Globs::iter) {
+            if !config.servers.is_empty() && !names().any(|name| glob.matches(name)) {
+                return Err(node.at("server").problem(unknown("server", &glob.pattern(), names())));
+            }
+        }
+        for glob in self.tool.iter().flat_map(Globs::iter).map(|glob| glob.pattern()) {
+            // A short prefix such as `git_` may well start the server's own names too.
+            for named in config.servers.iter().filter(|named| named.prefix.ends_with("__")) {
+                if let Some(own) = glob.strip_prefix(&named.prefix) {
+                    let advice = format!("write `server = \"{}\"` and `tool = \"{own}\"`", named.name);
+                    return Err(node
+                        .at("tool")
+                        .problem(format!("a rule names a tool without its prefix: {advice}")));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Rule {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (&self.id, self.place) {
+            (Some(id), (_, line)) => write!(f, "rule `{id}` (line {line})"),
+            (None, (number, line)) => write!(f, "rule {number} (line {line})"),
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Blockaid's transaction scan, after the types of npm `@blockaid/client` 1.9.0.
+
+use mayi_core::json::{Exact, Object};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::endpoint;
+use crate::Remote;
+use crate::config::{Seconds, Setting};
+
+const SERVICE: &str = "https://api.blockaid.io";
+const SCAN: &str = "/v0/evm/transaction/scan";
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub(crate) struct Blockaid {
+    /// Such as `${BLOCKAID_API_KEY}`.
+    api_key: Setting,
+    /// The service's base URL, if it is not Blockaid's own.
+    url: Option<Setting>,
+    /// The chain, for an input that names none.
+    chain: Option<String>,
+    /// The site that proposes the transactions, if one does.
+    domain: Option<String>,
+    /// How long it may take. The default is 10.
+    pub(super) timeout: Option<Seconds>,
+}
+
+impl Blockaid {
+    pub(super) fn remote(&self) -> Result<Remote, String> {
+        let base = self.url.as_deref().unwrap_or(SERVICE).trim_end_matches('/');
+        endpoint::remote(&format!("{base}{SCAN}"), [("x-api-key", &*self.api_key)])
+    }
+
+    /// Scans the transaction in `input`, and gives `{score, reasons}`.
+    pub(super) async fn scan(&self, input: &Exact) -> Result<Value, String> {
+        verdict(&endpoint::post(self.remote()?, self.request(input)?.to_string()).await?)
+    }
+
+    fn request(&self, input: &Exact) -> Result<Value, String> {
+        let input = input.to_string();
+        let input = Object::parse(&input).map_err(|_| "its input is not an object")?;
+        let text = |key: &str| match input.get(key) {
+            None | Some("null") => Ok(None),
+            Some(_) => input.read::<String>(key).map(Some).ok_or(format!("`{key}` in its input is not text")),
+        };
+        // A `Data` that goes unscanned would leave a harmless transfer.
+        let fields = ["from", "to", "data", "value", "gas", "gas_price"];
+        input
+            .unambiguous(&[&fields[..], &["chain"]].concat())
+            .map_err(|error| format!("in its input, {error}"))?;
+        let from = text("from")?.ok_or("its input has no `from`")?;
+        let chain =
+            text("chain")?.or_else(|| self.chain.clone()).ok_or("neither it nor its input has a `chain`")?;
+        let mut data = serde_json::Map::new();
+        for key in fields {
+            data.extend(text(key)?.map(|value| (key.into(), value.into())));
+        }
+        let metadata = self.domain.as_ref().map_or(json!({"non_dapp": true}), |it| json!({"domain": it}));
+        Ok(json!({
+            "account_address": from, "chain": chain, "data": data, "metadata": metadata, "options": ["validation"],
+        }))
+    }
+}
+
+/// A failed scan has `status: "Success"` too, so only `result_type` tells.
+fn verdict(answer: &Value) -> Result<Value, String> {
+    let validation = &answer["validation"];
+    let kind = validation["result_type"].as_str().unwrap_or_default();
+    let score = match kind {
+        "Benign" if validation["status"] == "Success" => 0,
+        "Warning" => 50,
+        "Malicious" => 100,
+        "Error" => {
+            let error = validation["error"].as_str().unwrap_or_default();
+            let cut = if error.chars().count() > 500 { "… (cut)" } else { "" };
+            return Err(format!("Blockaid could not scan the transaction: {error:.500}{cut}"));
+        }
+        _ => return Err("its answer has no verdict that mayi knows".into()),
+    };
+    let features = validation["features"].as_array().into_iter().flatten();
+    let alarming = features.filter(|feature| feature["type"] == "Warning" || feature["type"] == "Malicious");
+    let said = std::iter::once(validation).chain(alarming).filter_map(|it| it["description"].as_str());
+    let mut reasons = vec![format!("Blockaid's verdict is {kind}")];
+    reasons.extend(said.filter(|text| !text.is_empty()).map(String::from));
+    reasons.dedup();
+    Ok(json!({"score": score, "reasons": reasons}))
+}
