@@ -12,14 +12,17 @@ use crate::options::Globs;
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   mayi check
+  mayi check mayi.toml --flows flows
   mayi check mayi.toml --tool files__write_file --args '{"path": "/etc/hosts"}'"#)]
 pub(crate) struct Args {
-    /// The config to check
-    #[arg(default_value = "mayi.toml")]
-    file: PathBuf,
+    /// The config to check [default: mayi.toml]
+    file: Option<PathBuf>,
     /// The same as FILE
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
     config: Option<PathBuf>,
+    /// Check the flows in this folder too
+    #[arg(long, value_name = "DIR")]
+    flows: Option<PathBuf>,
     /// Explain which rule a call of this tool would meet. Nothing is run
     #[arg(long)]
     tool: Option<String>,
@@ -40,10 +43,17 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let file = args.config.unwrap_or(args.file);
-    let config = CheckedConfig::load(&file)?;
+    let usual = Some(PathBuf::from("mayi.toml")).filter(|usual| args.flows.is_none() || usual.exists());
+    let file = args.config.or(args.file).or(usual);
+    let config = file.as_deref().map(CheckedConfig::load).transpose()?.unwrap_or_default();
     let mut out = std::io::stdout().lock();
-    writeln!(out, "{} is valid: {}", file.display(), config.summary())?;
+    if let Some(file) = file {
+        writeln!(out, "{} is valid: {}", file.display(), config.summary())?;
+    }
+    if let Some(folder) = args.flows {
+        let count = config.check_flows(&folder)?;
+        writeln!(out, "{} is valid: {count} flow{}", folder.display(), if count == 1 { "" } else { "s" })?;
+    }
     if let Some(tool) = args.tool {
         let mut trial = Trial::default();
         (trial.tool, trial.arguments, trial.annotations) = (tool, args.arguments, args.annotations);

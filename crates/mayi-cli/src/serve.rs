@@ -1,5 +1,6 @@
 //! `mayi serve`.
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
@@ -11,19 +12,26 @@ use crate::stdio;
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   mayi serve
-  mayi serve --via inbox --tools elicit_confirm,elicit_form")]
+  mayi serve --via inbox --tools elicit_confirm,elicit_form
+  mayi serve --config mayi.toml --flows flows")]
 pub(crate) struct Args {
     #[command(flatten)]
     flags: Box<Flags>,
     /// Which of mayi's own tools to offer, or `none` [default: all]
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     tools: Vec<String>,
+    /// A folder in which each JSON, YAML or TOML file is one more tool
+    #[arg(long, value_name = "DIR")]
+    flows: Option<PathBuf>,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut options = args.flags.into_options()?;
     if !args.tools.is_empty() {
         options.tools = Listed::only(&args.tools).map_err(|why| anyhow!("--tools: {why}"))?;
+    }
+    if let Some(folder) = &args.flows {
+        options.load_flows(folder)?;
     }
     start(options, Role::Serve).await
 }

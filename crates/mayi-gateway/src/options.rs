@@ -5,6 +5,7 @@ use mayi_core::seal::Keyring;
 use mayi_inbox::{Page, Store};
 
 use crate::config::Live;
+use crate::flow::Flows;
 use crate::{Listed, Policy};
 
 /// Where questions go.
@@ -65,6 +66,7 @@ pub struct Options {
     /// Which of mayi's own tools a host is offered.
     pub tools: Listed,
     pub(crate) config: Live,
+    pub(crate) flows: Flows,
 }
 
 impl Options {
@@ -86,6 +88,7 @@ impl Options {
             limits: Limits::default(),
             tools: Listed::default(),
             config: Live::default(),
+            flows: Flows::default(),
         }
     }
 

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use mayi_core::Outcome;
-use mayi_inbox::Error;
+use mayi_inbox::{Error, NewQuestion, Store};
 use serde_json::json;
 
 use crate::host::Call;
@@ -33,7 +33,10 @@ impl NotRun {
         Self { status: "pending", id: Some(id.into()), text }
     }
 
-    pub(crate) fn blocked(id: Option<String>, why: impl Display) -> Self {
+    /// Also records in the audit that `call` was refused.
+    pub(crate) async fn blocked(store: &Store, call: &NewQuestion, why: String) -> Self {
+        let noted = store.note_blocked(call, &why).await;
+        let id = noted.inspect_err(|error| tracing::warn!("could not audit a blocked call: {error}")).ok();
         let text = format!("This call did not run: {why}. Do not retry it or work around it; tell the user.");
         Self { status: "blocked", id, text }
     }
@@ -67,6 +70,28 @@ impl NotRun {
             "The user {how} a step that the server needs, so this call did not finish. Ask them how to go on."
         );
         Self { status, id: Some(id), text }
+    }
+
+    /// For a flow that ends at `block` with this outcome of its question.
+    pub(crate) fn in_flow(id: Option<String>, block: &str, outcome: &Outcome) -> Self {
+        let (status, what) = match outcome {
+            Outcome::Declined(reason) => {
+                let reason = reason.as_ref().map_or_else(String::new, |reason| format!(" ({reason})"));
+                (
+                    "declined",
+                    format!("elicitation declined/cancelled: the user said no{reason}. Do not retry unasked"),
+                )
+            }
+            Outcome::Cancelled => (
+                "cancelled",
+                "elicitation declined/cancelled: the user dismissed it. Ask them how to go on".into(),
+            ),
+            Outcome::Unanswered(why) => {
+                ("unanswered", format!("Nobody answered ({why}). That is not a refusal"))
+            }
+            _ => ("unanswered", "Nobody answered. That is not a refusal".into()),
+        };
+        Self { status, id, text: format!("{what}. The flow stopped at `{block}`, and no later block ran.") }
     }
 
     /// For a question that could not be asked at all.

@@ -52,7 +52,7 @@ pub(super) fn on_complete(gateway: &Gateway, notice: Message) -> Option<Message>
 }
 
 /// A modern server never says this, and a legacy host may wait for it.
-pub(super) fn tell_complete(call: &Call, id: &str) {
+pub(crate) fn tell_complete(call: &Call, id: &str) {
     call.send(Message::notification(COMPLETE, json!({"elicitationId": id})));
 }
 

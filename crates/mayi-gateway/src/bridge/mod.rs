@@ -20,6 +20,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use self::handshake::{Era, Greeting};
+pub(crate) use self::links::tell_complete;
 pub(crate) use self::requests::{on_request, on_response};
 use crate::Gateway;
 use crate::gate::Cleared;

@@ -47,7 +47,7 @@ struct File {
 #[derive(Debug, Default)]
 pub(crate) struct Config {
     settings: Settings,
-    vars: BTreeMap<String, Value>,
+    pub(crate) vars: BTreeMap<String, Value>,
     pub(crate) servers: Vec<Named>,
     pub(crate) scorers: BTreeMap<String, Scorer>,
     pub(crate) rules: Vec<Rule>,

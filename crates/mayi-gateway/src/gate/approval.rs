@@ -32,9 +32,9 @@ impl<'a> Case<'a> {
     }
 
     pub(super) async fn block(&self, why: String) -> Message {
-        let noted = self.gateway.options.store.note_blocked(&self.prompt(self.request).new, &why).await;
-        let id = noted.inspect_err(|error| tracing::warn!("could not audit a blocked call: {error}")).ok();
-        NotRun::blocked(id, why).respond(self.call)
+        NotRun::blocked(&self.gateway.options.store, &self.prompt(self.request).new, why)
+            .await
+            .respond(self.call)
     }
 
     /// Succeeds once the store has given this call a person's yes.

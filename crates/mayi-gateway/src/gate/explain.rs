@@ -13,7 +13,7 @@ use crate::files::{self, Problem, unknown};
 use crate::risk::{Level, Subject};
 
 /// A config file that loaded.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct CheckedConfig(pub(crate) Config);
 
 /// A call to try against the rules.
@@ -38,6 +38,11 @@ impl CheckedConfig {
     /// Loads a config as `mayi serve` would.
     pub fn load(path: &Path) -> Result<Self, Problem> {
         Config::read(&files::load(path)?).map(Self)
+    }
+
+    /// Loads a folder of flows as `mayi serve` would with this config, and counts them.
+    pub fn check_flows(&self, folder: &Path) -> Result<usize, Problem> {
+        crate::flow::Flows::read(folder, &self.0).map(|flows| flows.len())
     }
 
     /// What it holds, in one line.

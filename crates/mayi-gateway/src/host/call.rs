@@ -165,6 +165,11 @@ impl Call {
         self.state().held = true;
     }
 
+    /// Undoes [`Call::hold`], once all that the call has done is in the store.
+    pub(crate) fn let_go(&self) {
+        self.state().held = false;
+    }
+
     /// Fails whatever still waits for the host's next leg.
     pub(super) fn close(&self) {
         let mut state = self.state();

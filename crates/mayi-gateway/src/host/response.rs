@@ -25,6 +25,21 @@ impl Call {
         self.result(result)
     }
 
+    /// A tool's result: text as it is, any other value as JSON text, and an object as structured content too.
+    pub(crate) fn tool_result(&self, value: Value) -> Message {
+        let text = value.as_str().map_or_else(|| value.to_string(), String::from);
+        let mut result = json!({"content": [{"type": "text", "text": text}]});
+        if value.is_object() {
+            result["structuredContent"] = value;
+        }
+        self.result(result)
+    }
+
+    /// A tool's failure, for the model to read.
+    pub(crate) fn tool_error(&self, why: String) -> Message {
+        self.result(json!({"content": [{"type": "text", "text": why}], "isError": true}))
+    }
+
     pub(crate) fn error(&self, code: i64, message: impl Display) -> Message {
         Message::error(Some(&self.id), code, message)
     }

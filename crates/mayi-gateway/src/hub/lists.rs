@@ -48,7 +48,10 @@ impl Hub {
     pub(super) async fn list(self: &Arc<Self>, call: &Call, kind: Kind) -> Message {
         let (members, host, options) = (self.members(call), call.profile(), &self.host.options);
         let own = match kind {
-            Kind::Tools => tools::definitions(options),
+            Kind::Tools => {
+                let flows = options.flows.all().into_iter().map(|flow| flow.definition());
+                tools::definitions(options).into_iter().chain(flows).collect()
+            }
             Kind::Resources => tools::resources(options),
             Kind::Prompts | Kind::Templates => Vec::new(),
         };

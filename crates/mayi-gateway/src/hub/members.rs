@@ -31,7 +31,13 @@ impl Hub {
     }
 
     async fn follow(self: Arc<Self>, mut live: Live, profile: Arc<Profile>) {
-        while live.changed().await {
+        let mut flows = self.host.options.flows.clone();
+        loop {
+            tokio::select! {
+                true = live.changed() => {}
+                true = flows.changed() => {}
+                else => return,
+            }
             let mut members = lock(&self.members);
             *members = Some(self.reconciled(members.take().unwrap_or_default(), &live.current(), &profile));
             announce(&self.host);

@@ -17,7 +17,7 @@ use crate::host::{Call, Host};
 use crate::upstream::Leash;
 use crate::wire::Message;
 use crate::wire::protocol::{INTERNAL_ERROR, INVALID_PARAMS, LOG_LEVELS, METHOD_NOT_FOUND};
-use crate::{lock, tools};
+use crate::{flow, lock, tools};
 
 pub(crate) struct Hub {
     host: Arc<Host>,
@@ -66,8 +66,12 @@ impl Hub {
 
     async fn call_tool(self: &Arc<Self>, call: &Arc<Call>) -> Result<Message, Message> {
         let name = name_in(call)?;
-        match tools::find(&self.host.options, &name) {
-            Some(tool) => Ok(tool.run(call).await),
+        if let Some(tool) = tools::find(&self.host.options, &name) {
+            return Ok(tool.run(call).await);
+        }
+        match self.host.options.flows.find(&name) {
+            // Boxed, so that other calls do not pay for its size.
+            Some(found) => Ok(Box::pin(flow::run(self, call, &found)).await),
             None => self.pass_named(call).await,
         }
     }

@@ -9,7 +9,7 @@ mod now;
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
+use serde_json::Value;
 use wildmatch::WildMatch;
 
 use self::arguments::{Arguments, Mistake};
@@ -55,6 +55,10 @@ pub(crate) fn find(options: &Options, name: &str) -> Option<&'static Tool> {
     ALL.iter().find(|tool| tool.name == name && options.tools.has(tool))
 }
 
+pub(crate) fn is_own(name: &str) -> bool {
+    ALL.iter().any(|tool| tool.name == name)
+}
+
 pub(crate) fn definitions(options: &Options) -> Vec<Value> {
     let describe = |tool: &Tool| {
         let mut definition = (tool.definition)();
@@ -80,11 +84,6 @@ impl Tool {
             Ok(arguments) => (self.work)(call, arguments).await,
             Err(mistake) => Err(mistake),
         };
-        call.result(match done {
-            Ok(value) => {
-                json!({"content": [{"type": "text", "text": value.to_string()}], "structuredContent": value})
-            }
-            Err(Mistake(why)) => json!({"content": [{"type": "text", "text": why}], "isError": true}),
-        })
+        done.map_or_else(|Mistake(why)| call.tool_error(why), |value| call.tool_result(value))
     }
 }
