@@ -15,6 +15,7 @@ import { PATIENCE_MS, until } from "./wait.js";
  * - `server`, `options`, `env`, `cwd`: as for `World.wrap`. With `direct`, mayi is left out.
  * - `era`: "legacy" (the 1.x SDK) or "modern" (the 2.x client, pinned to its revision).
  * - `person`: answers the host's dialogs. Without one the host declares no elicitation.
+ * - `token`: a bearer token, with `direct` and a server that has a `url`.
  * - `modes`: the elicitation capability to declare. `roots`: folders to offer as roots.
  */
 export async function connect(world, { direct, ...setup }) {
@@ -27,8 +28,10 @@ export async function connect(world, { direct, ...setup }) {
 async function connectOverHttp(world, setup) {
   const host = new Host(undefined, setup);
   const Transport = host.era === "modern" ? ModernHttp : LegacyHttp;
+  const headers = setup.token ? { authorization: `Bearer ${setup.token}` } : {};
+  host.transport = new Transport(new URL(setup.server.url), { requestInit: { headers } });
   world.defer(() => host.client.close());
-  await host.client.connect(new Transport(new URL(setup.server.url)), { timeout: PATIENCE_MS });
+  await host.client.connect(host.transport, { timeout: PATIENCE_MS });
   return host;
 }
 

@@ -9,6 +9,8 @@ export class Process {
   stderr = "";
   /** `{code, signal}`, once it has exited. */
   status;
+  /** Set for a server that only a signal ends. */
+  ignoresInput = false;
   #child;
   #exit;
   #closed = false;
@@ -83,6 +85,7 @@ export class Process {
   /** Ends it politely, then by force. */
   async stop() {
     this.endInput();
+    if (this.ignoresInput) this.kill("SIGTERM");
     for (const signal of ["SIGTERM", "SIGKILL"]) {
       await Promise.race([this.#exit, sleep(3_000, undefined, { ref: false })]);
       if (!this.status) this.kill(signal);

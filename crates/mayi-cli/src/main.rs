@@ -6,6 +6,7 @@ mod check;
 mod demo;
 mod inbox;
 mod input;
+mod listen;
 mod log;
 mod options;
 mod prompt;

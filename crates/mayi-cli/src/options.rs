@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::ValueEnum;
 use mayi_gateway::{Options, Policy, Via};
 
-use crate::settings;
+use crate::{listen, settings};
 
 const YEAR: f64 = 366.0 * 86_400.0;
 
@@ -39,7 +39,7 @@ pub(crate) struct Flags {
     /// Where questions go [default: auto]
     #[arg(long, value_enum)]
     via: Option<Where>,
-    /// A host's reply faster than this is not taken for a person's [default: 500]
+    /// A host's reply faster than this is not taken for a person's [default: 500; 2000 with --listen]
     #[arg(long, value_name = "N")]
     reflex_ms: Option<u64>,
     /// How long a call waits on the inbox before it returns "pending" [default: 50]
@@ -64,6 +64,8 @@ pub(crate) struct Flags {
     /// or open-questions
     #[arg(long, value_name = "NAME=N", value_parser = limit)]
     limit: Vec<(String, usize)>,
+    #[command(flatten)]
+    pub(crate) http: listen::HttpFlags,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -82,6 +84,9 @@ impl Flags {
         let store = settings::store()?;
         let page = settings::page(&home, &store)?;
         let mut options = Options::new(store, page);
+        if self.http.listen().is_some() {
+            options.reflex = listen::REFLEX;
+        }
         options.keys = settings::keys()?;
         if let Some(path) = &self.config {
             options.load_config(path)?;

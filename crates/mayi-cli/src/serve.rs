@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::anyhow;
-use mayi_gateway::{Listed, Options, Role};
+use mayi_gateway::{Listed, Listen, Options, Role};
 
 use crate::options::Flags;
-use crate::stdio;
+use crate::{listen, stdio};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -26,6 +26,7 @@ pub(crate) struct Args {
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let listen = args.flags.http.listen();
     let mut options = args.flags.into_options()?;
     if !args.tools.is_empty() {
         options.tools = Listed::only(&args.tools).map_err(|why| anyhow!("--tools: {why}"))?;
@@ -33,11 +34,14 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(folder) = &args.flows {
         options.load_flows(folder)?;
     }
-    start(options, Role::Serve).await
+    start(options, Role::Serve, listen).await
 }
 
 /// Runs the gateway until it is done.
-pub(crate) async fn start(options: Options, role: Role) -> anyhow::Result<ExitCode> {
-    mayi_gateway::on_stdio(options, role, stdio::pipes(), stdio::stop_signal()?).await?;
+pub(crate) async fn start(options: Options, role: Role, listen: Option<Listen>) -> anyhow::Result<ExitCode> {
+    match listen {
+        Some(at) => listen::run(options, role, at).await?,
+        None => mayi_gateway::on_stdio(options, role, stdio::pipes(), stdio::stop_signal()?).await?,
+    }
     Ok(ExitCode::SUCCESS)
 }

@@ -47,7 +47,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             env: Vec::new(),
         },
     };
-    serve::start(args.flags.into_options()?, Role::Wrap(server)).await
+    let listen = args.flags.http.listen();
+    serve::start(args.flags.into_options()?, Role::Wrap(server), listen).await
 }
 
 /// No error here quotes a URL or a header's value: either may hold a secret.

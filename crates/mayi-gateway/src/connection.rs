@@ -96,6 +96,11 @@ impl Connection {
         self.host.out.room().await;
     }
 
+    /// Whether the wrapped server has fallen behind in reading.
+    pub(crate) fn is_behind(&self) -> bool {
+        matches!(&self.service, Service::Relay(gateway) if gateway.upstream.out.is_full())
+    }
+
     /// Completes when the wrapped server ends, with how it did.
     pub(crate) async fn lost(&self) -> String {
         match &self.service {

@@ -10,6 +10,20 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// The address could not be bound.
+    #[error("cannot listen at {addr}: {cause}")]
+    Listen {
+        /// The address.
+        addr: std::net::SocketAddr,
+        /// What the system said.
+        cause: std::io::Error,
+    },
+    /// Other machines could reach the server, and nothing says who may call.
+    #[error(
+        "refusing to serve beyond loopback without authentication: make a key with `mayi keys create NAME`, \
+         or set [listen.jwt] in the config"
+    )]
+    Unguarded,
     /// The server ended first.
     #[error("{0}")]
     ServerEnded(String),

@@ -3,11 +3,13 @@
 pub(crate) struct Caller {
     /// Unique among callers, and what rules and the audit see.
     pub(crate) name: String,
+    /// The person that it acts for, where its credential names one.
+    pub(crate) person: Option<String>,
 }
 
 impl Caller {
     /// The user of this machine.
     pub(crate) fn local() -> Self {
-        Self { name: "local".into() }
+        Self { name: "local".into(), person: None }
     }
 }

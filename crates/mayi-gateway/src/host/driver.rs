@@ -92,7 +92,9 @@ async fn attend<F: Future<Output = Message>>(
                 Err(error) => Turn::Abandoned(Some(error)),
             };
         }
-        let pending = call.state().pending_at(leg.arrived, options.wait);
+        let is_draining = call.host.draining.is_cancelled();
+        let wait = if is_draining { Duration::ZERO } else { options.wait };
+        let pending = call.state().pending_at(leg.arrived, wait);
         if let Some((_, question, link)) = pending.as_ref().filter(|(at, ..)| *at <= Instant::now()) {
             let response = NotRun::pending(question, link.as_deref(), call.state().held).respond(call);
             return Turn::Paused { response, berth: call.fingerprint(), patience: options.expire };
@@ -107,6 +109,7 @@ async fn attend<F: Future<Output = Message>>(
             }
             () = work.as_mut() => {}
             () = call.changed.notified() => {}
+            () = call.host.draining.cancelled(), if is_waiting && !is_draining => {}
             () = until(pending.map(|(at, ..)| at)) => {}
             () = until(next_progress) => {
                 call.report_waiting();

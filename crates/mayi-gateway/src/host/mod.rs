@@ -41,6 +41,8 @@ pub(crate) struct Host {
     pub(crate) gone: CancellationToken,
     /// Fires when the host sends `initialize`.
     pub(crate) initializing: CancellationToken,
+    /// Fires when the process is about to stop. No call then waits on the inbox.
+    pub(crate) draining: CancellationToken,
     /// The work that must finish before the process does.
     pub(crate) tasks: TaskTracker,
     pub(crate) options: Arc<Options>,
@@ -68,6 +70,7 @@ impl Host {
             out,
             gone: CancellationToken::new(),
             initializing: CancellationToken::new(),
+            draining: CancellationToken::new(),
             tasks: TaskTracker::new(),
             asker: Asker::new(options.clone(), caller.clone()),
             hub: std::sync::OnceLock::new(),

@@ -1,5 +1,7 @@
 //! The `Mcp-*` headers in which modern Streamable HTTP mirrors parts of a request.
 
+use std::borrow::Cow;
+
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
 use mayi_core::json::Object;
@@ -18,6 +20,7 @@ const LARGEST_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 pub(crate) struct Param {
     header: HeaderName,
     path: Vec<String>,
+    is_integer: bool,
 }
 
 /// The headers of `message`. `params` are those of the tool that it calls.
@@ -26,22 +29,69 @@ pub(crate) fn headers(message: &Message, version: &str, params: &[Param]) -> Hea
     let mut headers = HeaderMap::new();
     headers.insert(VERSION_HEADER, encode(version));
     headers.insert("mcp-method", encode(method));
-    let name: Option<String> = match method {
-        "tools/call" | "prompts/get" => body.read("name"),
-        "resources/read" => body.read("uri"),
-        "tasks/get" | "tasks/update" | "tasks/cancel" => body.read("taskId"),
-        _ => None,
-    };
-    if let Some(name) = name {
+    if let Some(name) = name(method, &body) {
         headers.insert("mcp-name", encode(&name));
     }
-    for Param { header, path } in params {
+    for Param { header, path, .. } in params {
         if let Some(text) = body.get("arguments").and_then(|arguments| text_at(arguments, path)) {
             // Fails only past many thousands of headers; the server then names what is missing.
             let _ = headers.try_insert(header, encode(&text));
         }
     }
     headers
+}
+
+/// What `Mcp-Name` must say.
+pub(crate) fn name(method: &str, params: &Object<'_>) -> Option<String> {
+    match method {
+        "tools/call" | "prompts/get" => params.read("name"),
+        "resources/read" => params.read("uri"),
+        "tasks/get" | "tasks/update" | "tasks/cancel" => params.read("taskId"),
+        _ => None,
+    }
+}
+
+/// Checks that `header` says what the body does.
+pub(crate) fn check(headers: &HeaderMap, header: &str, body: &str) -> Result<(), String> {
+    compare(headers, header, Some(body), false)
+}
+
+/// Checks the headers of a call to a tool that has `params`.
+pub(crate) fn check_params(headers: &HeaderMap, call: &Message, params: &[Param]) -> Result<(), String> {
+    let body = call.body();
+    params.iter().try_for_each(|Param { header, path, is_integer }| {
+        let text = body.get("arguments").and_then(|arguments| text_at(arguments, path));
+        compare(headers, header.as_str(), text.as_deref(), *is_integer)
+    })
+}
+
+/// An error quotes no value: an argument may be a secret.
+fn compare(headers: &HeaderMap, header: &str, body: Option<&str>, is_integer: bool) -> Result<(), String> {
+    let mut values = headers.get_all(header).iter();
+    let problem = match (values.next(), values.next(), body) {
+        (None, _, None) => return Ok(()),
+        (None, ..) => "is missing",
+        (_, Some(_), _) => "is given twice",
+        (.., None) => "has no value in the body",
+        (Some(value), _, Some(body)) => match decode(value, header) {
+            None => "is neither plain ASCII nor valid Base64",
+            Some(said) if said == body => return Ok(()),
+            Some(said) if is_integer && said.parse::<f64>().is_ok_and(|n| n.to_string() == body) => {
+                return Ok(());
+            }
+            Some(_) => "does not match the body",
+        },
+    };
+    Err(format!("{header} {problem}"))
+}
+
+fn decode<'a>(value: &'a HeaderValue, header: &str) -> Option<Cow<'a, str>> {
+    let text = value.to_str().ok()?;
+    let may_be_encoded = header != VERSION_HEADER && header != "mcp-method";
+    match text.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")).filter(|_| may_be_encoded) {
+        Some(encoded) => String::from_utf8(STANDARD.decode(encoded).ok()?).ok().map(Cow::Owned),
+        None => Some(text.into()),
+    }
 }
 
 fn text_at(json: &str, path: &[String]) -> Option<String> {
@@ -115,6 +165,7 @@ fn param(
         .and_then(|name| HeaderName::try_from(format!("mcp-param-{name}")).ok())
         .ok_or("is not a header name")?;
     let types = schema["type"].as_array().map_or(std::slice::from_ref(&schema["type"]), Vec::as_slice);
+    let is_integer = types.iter().any(|kind| kind == "integer");
     let mut types = types.iter().filter(|kind| *kind != "null").peekable();
     if types.peek().is_none()
         || !types.all(|kind| matches!(kind.as_str(), Some("string" | "integer" | "boolean")))
@@ -124,7 +175,7 @@ fn param(
     if found.iter().any(|other| other.header == header) {
         return Err("is used twice");
     }
-    Ok(Param { header, path: path.into() })
+    Ok(Param { header, path: path.into(), is_integer })
 }
 
 #[cfg(test)]

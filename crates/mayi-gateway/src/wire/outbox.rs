@@ -13,6 +13,8 @@ const ROOM_BYTES: usize = 4 << 20;
 struct Backlog {
     bytes: AtomicUsize,
     shrunk: Notify,
+    /// Past this many bytes, only responses are queued.
+    shed_at: Option<usize>,
 }
 
 #[derive(Clone)]
@@ -30,11 +32,26 @@ pub(crate) struct Drain {
 
 impl Outbox {
     pub(crate) fn new() -> (Self, Drain) {
-        let ((sender, receiver), backlog) = (mpsc::unbounded_channel(), Arc::<Backlog>::default());
+        Self::with(Backlog::default())
+    }
+
+    /// For a peer that must hold nobody up. While it has `bytes` unread, it misses all but responses.
+    pub(crate) fn shedding(bytes: usize) -> (Self, Drain) {
+        Self::with(Backlog { shed_at: Some(bytes), ..Backlog::default() })
+    }
+
+    fn with(backlog: Backlog) -> (Self, Drain) {
+        let ((sender, receiver), backlog) = (mpsc::unbounded_channel(), Arc::new(backlog));
         (Self { queue: sender, backlog: backlog.clone() }, Drain { queue: receiver, backlog })
     }
 
     pub(crate) fn send(&self, message: Message) {
+        let unread = self.backlog.bytes.load(Ordering::Relaxed);
+        if self.backlog.shed_at.is_some_and(|most| unread > most)
+            && (message.method().is_some() || message.id().is_none())
+        {
+            return;
+        }
         self.backlog.bytes.fetch_add(message.text().len(), Ordering::Relaxed);
         let _ = self.queue.send(Some(message));
     }
@@ -44,11 +61,17 @@ impl Outbox {
         let _ = self.queue.send(None);
     }
 
+    pub(crate) fn is_full(&self) -> bool {
+        self.backlog.shed_at.is_none()
+            && self.backlog.bytes.load(Ordering::Relaxed) > ROOM_BYTES
+            && !self.queue.is_closed()
+    }
+
     /// Waits until the peer has caught up, or is gone.
     pub(crate) async fn room(&self) {
         loop {
             let shrunk = self.backlog.shrunk.notified();
-            if self.backlog.bytes.load(Ordering::Relaxed) <= ROOM_BYTES || self.queue.is_closed() {
+            if !self.is_full() {
                 return;
             }
             tokio::select! {

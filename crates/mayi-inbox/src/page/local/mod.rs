@@ -14,6 +14,7 @@ use axum::Router;
 use axum::middleware::{from_fn_with_state, map_response};
 
 pub use self::browser::open_browser;
+use self::guard::Names;
 use self::presence::Summons;
 use self::seat::Seat;
 use super::urls::Urls;
@@ -32,6 +33,8 @@ pub struct Page {
     home: Home,
     store: Store,
     wanted: SocketAddr,
+    /// Where links point, once the page is part of another server.
+    mounted: Option<String>,
 }
 
 impl Page {
@@ -41,13 +44,25 @@ impl Page {
         if !wanted.ip().is_loopback() {
             return Err(Error::NotLoopback(wanted));
         }
-        Ok(Self { home, store, wanted })
+        Ok(Self { home, store, wanted, mounted: None })
+    }
+
+    /// The page's routes, for a server that has bound the loopback address `addr`, perhaps behind a proxy
+    /// at the origin `public`. Links point there from now on, and [`Page::serve`] binds nothing.
+    pub fn mount(&mut self, addr: SocketAddr, public: Option<&str>) -> Router {
+        self.wanted = addr;
+        self.mounted = Some(public.map_or_else(|| format!("http://{addr}"), String::from));
+        self.router(Names { addr, public: public.map(Into::into) })
     }
 
     /// Waits until no other process serves the page, then serves it for ever.
     pub async fn serve(&self) -> Result<Infallible, Error> {
+        if self.mounted.is_some() {
+            let _seat = Seat::take_at(&self.home, self.wanted).await?;
+            return std::future::pending().await;
+        }
         let (seat, listener) = Seat::take(&self.home, self.wanted).await?;
-        let ended = axum::serve(listener, self.router(seat.addr)).await;
+        let ended = axum::serve(listener, self.router(Names { addr: seat.addr, public: None })).await;
         Err(ended.map_or_else(Error::Listen, |()| Error::NoPage))
     }
 
@@ -89,15 +104,18 @@ impl Page {
     }
 
     async fn urls(&self) -> Result<Urls, Error> {
+        if let Some(base) = &self.mounted {
+            return Ok(Urls::under(base));
+        }
         Ok(Urls::under(&format!("http://{}", seat::find(&self.home, STARTING).await?)))
     }
 
-    fn router(&self, addr: SocketAddr) -> Router {
+    fn router(&self, names: Names) -> Router {
         let urls = Urls::default();
         let inbox = private(self.store.clone()).layer(from_fn_with_state(self.home.clone(), presence::track));
         sign_in::around(inbox, &self.home, self.store.clone(), urls)
             .merge(assets::router())
-            .layer(from_fn_with_state(addr, guard::check))
+            .layer(from_fn_with_state(names, guard::check))
             .layer(map_response(headers::harden))
     }
 }

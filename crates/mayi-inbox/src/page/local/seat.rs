@@ -32,10 +32,19 @@ impl Seat {
         let turn = home.locked(TURN).await?;
         let listener = bind(wanted, recorded(home)).await.map_err(Error::Listen)?;
         let addr = listener.local_addr().map_err(Error::Listen)?;
+        Ok((Self::announce(home, addr, turn).await?, listener))
+    }
+
+    /// For a page that is served at `addr` already.
+    pub(super) async fn take_at(home: &Home, addr: SocketAddr) -> Result<Self, Error> {
+        Self::announce(home, addr, home.locked(TURN).await?).await
+    }
+
+    async fn announce(home: &Home, addr: SocketAddr, turn: File) -> Result<Self, Error> {
         let mut file = home.file(ADDRESS)?;
         let written = file.set_len(0).and_then(|()| file.write_all(format!("{addr}\n").as_bytes()));
         written.map_err(Error::at(&home.path().join(ADDRESS)))?;
-        Ok((Self { addr, _live: home.locked(LIVE).await?, _turn: turn }, listener))
+        Ok(Self { addr, _live: home.locked(LIVE).await?, _turn: turn })
     }
 }
 

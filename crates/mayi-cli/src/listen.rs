@@ -1,0 +1,43 @@
+//! The flags that serve HTTP in place of stdio.
+
+use std::net::SocketAddr;
+use std::time::Duration;
+
+use mayi_gateway::{Listen, Options, PublicUrl, Role};
+
+use crate::stdio::stop_signal;
+
+/// A network's delay makes a machine look slower.
+pub(crate) const REFLEX: Duration = Duration::from_secs(2);
+
+#[derive(clap::Args)]
+pub(crate) struct HttpFlags {
+    /// Serve Streamable HTTP at /mcp, and the inbox, on this address
+    #[arg(long, value_name = "ADDR", value_parser = address)]
+    listen: Option<SocketAddr>,
+    /// Where hosts and people reach --listen through a proxy
+    #[arg(long, value_name = "URL", requires = "listen")]
+    public_url: Option<PublicUrl>,
+}
+
+impl HttpFlags {
+    pub(crate) fn listen(&self) -> Option<Listen> {
+        let mut listen = Listen::new(self.listen?);
+        listen.public_url = self.public_url.clone();
+        Some(listen)
+    }
+}
+
+fn address(text: &str) -> Result<SocketAddr, &'static str> {
+    let address = text.replacen("localhost:", "127.0.0.1:", 1).parse();
+    address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:8080")
+}
+
+pub(crate) async fn run(options: Options, role: Role, listen: Listen) -> anyhow::Result<()> {
+    let mut first = Some(stop_signal()?);
+    let stop = async || match first.take().map_or_else(stop_signal, Ok) {
+        Ok(signal) => signal.await,
+        Err(_) => std::future::pending().await,
+    };
+    Ok(mayi_gateway::on_http(options, role, listen, stop).await?)
+}

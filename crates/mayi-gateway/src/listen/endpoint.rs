@@ -1,0 +1,139 @@
+//! `/mcp`: finds a request's era and its session.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::{Request, State};
+use axum::http::header::ALLOW;
+use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
+use axum::response::{IntoResponse, Response};
+use futures_util::StreamExt as _;
+use mayi_core::Limits;
+use tokio::time::timeout;
+
+use super::Node;
+use super::headers::{self, EVENTS, JSON, SESSION};
+use super::refusal::Refusal;
+use super::reply::Reply;
+use super::session::Session;
+use crate::gate;
+use crate::host::Caller;
+use crate::wire::{Frame, Message};
+
+/// How long a body may take to arrive.
+const UPLOAD: Duration = Duration::from_secs(60);
+
+pub(super) async fn serve(State(node): State<Arc<Node>>, request: Request) -> Response {
+    route(&node, request).await.into_response()
+}
+
+async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
+    let (parts, body) = request.into_parts();
+    let headers = &parts.headers;
+    node.site.check(headers)?;
+    let caller = Caller::local();
+    match parts.method {
+        Method::POST => {
+            headers::accepts(headers, JSON)?;
+            headers::accepts(headers, EVENTS)?;
+            headers::is_json(headers)?;
+            let message = read(body, &node.options.limits).await?;
+            let id = message.method().and(message.id().cloned());
+            post(node, &caller, headers, message).await.map_err(|refusal| refusal.to(id.as_ref()))
+        }
+        Method::GET if headers.contains_key(SESSION) => {
+            headers::accepts(headers, EVENTS)?;
+            Ok(Reply::standalone(session_of(node, &caller, headers)?))
+        }
+        Method::DELETE if headers.contains_key(SESSION) => {
+            node.sessions.end(&*session_of(node, &caller, headers)?);
+            Ok(StatusCode::OK.into_response())
+        }
+        _ => Err(Refusal::new(StatusCode::METHOD_NOT_ALLOWED, "use POST; GET and DELETE need a session")
+            .with(ALLOW, HeaderValue::from_static("POST, GET, DELETE"))),
+    }
+}
+
+async fn read(body: Body, limits: &Limits) -> Result<Message, Refusal> {
+    let (mut chunks, mut bytes, most) = (body.into_data_stream(), Vec::new(), limits.message_bytes);
+    let reading = async {
+        while let Some(chunk) = chunks.next().await {
+            let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
+            if bytes.len() + chunk.len() > most {
+                let why = format!("the message is larger than {most} bytes (limit message-bytes)");
+                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        Ok(())
+    };
+    let late = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute");
+    timeout(UPLOAD, reading).await.map_err(late)??;
+    match Frame::parse(bytes, limits) {
+        Frame::One(Ok(message)) => Ok(message),
+        Frame::One(Err(unreadable)) => Err(Refusal::of(StatusCode::BAD_REQUEST, unreadable.to_error("host"))),
+        Frame::Batch(_) => Err(Refusal::new(
+            StatusCode::BAD_REQUEST,
+            "JSON-RPC batches are not taken; send one message a POST",
+        )),
+    }
+}
+
+fn session_of(node: &Node, caller: &Caller, headers: &HeaderMap) -> Result<Arc<Session>, Refusal> {
+    headers::check_legacy(headers)?;
+    let Some(id) = headers.get(SESSION) else {
+        let why = "send initialize first, and then its Mcp-Session-Id; or give the protocol version in _meta";
+        return Err(Refusal::new(StatusCode::BAD_REQUEST, why));
+    };
+    let session = id.to_str().ok().and_then(|id| node.sessions.find(caller, id));
+    session.ok_or_else(|| Refusal::new(StatusCode::NOT_FOUND, "there is no such session; send initialize"))
+}
+
+async fn post(
+    node: &Node,
+    caller: &Caller,
+    headers: &HeaderMap,
+    message: Message,
+) -> Result<Response, Refusal> {
+    let is_modern = headers::check_modern(headers, &message)?;
+    let Some(method) = message.method().filter(|_| message.id().is_some()) else {
+        if message.method().is_some_and(gate::is_tool_call) {
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, "a tools/call needs an id"));
+        }
+        // The modern revision has no notification from a host. Nor could one name a request: ids repeat.
+        if !is_modern {
+            session_of(node, caller, headers)?.tell(message);
+        }
+        return Ok(StatusCode::ACCEPTED.into_response());
+    };
+    if node.sessions.is_draining() && message.body().get("requestState").is_none() {
+        return Err(Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, "this server is stopping", 1));
+    }
+    let (session, is_opening) = match (is_modern, method) {
+        (true, _) => (node.sessions.modern(caller)?, false),
+        (false, "initialize") => (node.sessions.open_legacy(caller)?, true),
+        (false, _) => (session_of(node, caller, headers)?, false),
+    };
+    let exchange = session.exchange()?;
+    match method {
+        "tools/list" if is_modern => session.params.forget(),
+        "tools/call" if is_modern => session.params.check(&session.connection, headers, &message).await?,
+        _ => {}
+    }
+    let reply = Reply::to(exchange, headers::with_trace(headers, message));
+    if is_opening { Ok(open(node, &session, reply).await) } else { Ok(reply.respond().await) }
+}
+
+/// Answers `initialize`. The session lasts only if the host learns of it.
+async fn open(node: &Node, session: &Session, mut reply: Reply) -> Response {
+    let unknown = session.ending.drop_guard_ref();
+    if reply.first().await.is_some_and(Message::is_error) {
+        node.sessions.end(session);
+        return reply.respond().await;
+    }
+    let mut response = reply.respond().await;
+    response.headers_mut().extend(session.id().and_then(|id| id.parse().ok()).map(|id| (SESSION, id)));
+    unknown.disarm();
+    response
+}

@@ -1,0 +1,107 @@
+//! Many hosts over Streamable HTTP: both eras at `/mcp`, and the inbox on the same address.
+
+mod endpoint;
+mod headers;
+mod inbox;
+mod params;
+mod refusal;
+mod reply;
+mod session;
+mod sessions;
+mod settings;
+mod site;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::routing::any;
+use axum::serve::ListenerExt as _;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
+
+use self::sessions::Sessions;
+pub(crate) use self::settings::Settings;
+pub use self::site::PublicUrl;
+use self::site::Site;
+use crate::{Error, Options, Role};
+
+const PATH: &str = "/mcp";
+/// How long last words may take to be written.
+const FLUSHING: Duration = Duration::from_millis(500);
+const SWEEP_EVERY: Duration = Duration::from_secs(1);
+
+/// Where to serve HTTP.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Listen {
+    /// The address to bind.
+    pub addr: SocketAddr,
+    /// Where hosts and people reach it, if that is through a proxy.
+    pub public_url: Option<PublicUrl>,
+}
+
+impl Listen {
+    /// At `addr`, with no proxy.
+    pub fn new(addr: SocketAddr) -> Self {
+        Self { addr, public_url: None }
+    }
+}
+
+/// What every request of this process shares.
+struct Node {
+    options: Arc<Options>,
+    site: Site,
+    sessions: Arc<Sessions>,
+}
+
+/// Serves hosts over HTTP. When `stop` completes it drains, and when it completes again it ends at once.
+pub async fn on_http(
+    mut options: Options,
+    role: Role,
+    listen: Listen,
+    mut stop: impl AsyncFnMut(),
+) -> Result<(), Error> {
+    let settings = Arc::new(Settings::default());
+    let public_url = listen.public_url.or_else(|| settings.public_url.clone());
+    let cannot_listen = |cause| Error::Listen { addr: listen.addr, cause };
+    if Site::new(listen.addr, public_url.clone(), &settings).is_exposed() {
+        return Err(Error::Unguarded);
+    }
+    let listener = TcpListener::bind(listen.addr).await.map_err(cannot_listen)?;
+    let site = Site::new(listener.local_addr().map_err(cannot_listen)?, public_url, &settings);
+
+    let ended = CancellationToken::new();
+    let _ended = ended.drop_guard_ref();
+    let page = inbox::mount(&mut options, &site, &ended);
+    let options = Arc::new(options);
+    let sessions = Sessions::new(options.clone(), role, settings.clone());
+    let node = Arc::new(Node { options, site, sessions });
+    let app = Router::new().route(PATH, any(endpoint::serve)).with_state(node.clone()).fallback_service(page);
+    // Else a small event waits for the acknowledgement of the one before.
+    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
+    let serving = axum::serve(listener, app.into_make_service());
+    let serving = tokio::spawn(serving.with_graceful_shutdown(ended.clone().cancelled_owned()).into_future());
+    tokio::spawn(ended.clone().run_until_cancelled_owned(sweep(node.clone())));
+    tracing::info!("listening at http://{}{PATH}", node.site.addr);
+
+    stop().await;
+    tracing::info!("draining");
+    tokio::select! {
+        _ = timeout(settings.drain.0, node.sessions.drain()) => {}
+        () = stop() => {}
+    }
+    node.sessions.close().await;
+    ended.cancel();
+    let _ = timeout(FLUSHING, serving).await;
+    Ok(())
+}
+
+async fn sweep(node: Arc<Node>) {
+    loop {
+        sleep(SWEEP_EVERY).await;
+        node.sessions.sweep();
+    }
+}

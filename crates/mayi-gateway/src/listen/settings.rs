@@ -1,0 +1,50 @@
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::PublicUrl;
+
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+pub(super) struct Seconds(pub(super) Duration);
+
+/// How `--listen` serves HTTP. It is read once, at the start.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(rename = "Listen")]
+pub(crate) struct Settings {
+    /// Where hosts and people reach this server, such as `https://mayi.example.com`.
+    pub(super) public_url: Option<PublicUrl>,
+    /// Other origins under which `/mcp` may be reached, such as a name inside a cluster.
+    pub(super) aliases: Vec<PublicUrl>,
+    /// The most sessions. A caller's modern requests count as one.
+    pub(super) max_sessions: NonZeroUsize,
+    /// The most sessions of one caller.
+    pub(super) max_sessions_per_caller: NonZeroUsize,
+    /// The most calls that one session may have running, waiting or unread.
+    pub(super) max_calls: NonZeroUsize,
+    /// How long a session lasts with no call and no open stream.
+    pub(super) idle: Seconds,
+    /// How often a quiet stream gets a comment.
+    pub(super) keep_alive: Seconds,
+    /// How long calls may take to finish after SIGTERM.
+    pub(super) drain: Seconds,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        let count = |count| NonZeroUsize::new(count).unwrap_or(NonZeroUsize::MIN);
+        let seconds = |seconds| Seconds(Duration::from_secs(seconds));
+        Self {
+            public_url: None,
+            aliases: Vec::new(),
+            max_sessions: count(1_000),
+            max_sessions_per_caller: count(100),
+            max_calls: count(2_000),
+            idle: seconds(1_800),
+            keep_alive: seconds(15),
+            drain: seconds(20),
+        }
+    }
+}

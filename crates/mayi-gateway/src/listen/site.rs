@@ -1,0 +1,106 @@
+//! The names of this server. Another Host is DNS rebinding, and another Origin a foreign page.
+
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
+use axum::http::header::{HOST, ORIGIN};
+use axum::http::{HeaderMap, StatusCode};
+use reqwest::Url;
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use super::Settings;
+use super::refusal::Refusal;
+
+/// An origin under which the server is reached, such as `https://mayi.example.com`.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline)]
+pub struct PublicUrl(String);
+
+impl FromStr for PublicUrl {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let url = Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let origin = url.as_ref().map(|url| url.origin().ascii_serialization());
+        let origin = origin.filter(|origin| url.is_some_and(|url| url.as_str() == format!("{origin}/")));
+        origin.map(Self).ok_or("expected a URL with no path, such as https://mayi.example.com")
+    }
+}
+
+impl TryFrom<String> for PublicUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl PublicUrl {
+    /// With no slash at the end.
+    pub(crate) fn origin(&self) -> &str {
+        &self.0
+    }
+
+    fn authority(&self) -> &str {
+        self.0.split_once("://").unwrap_or_default().1
+    }
+}
+
+pub(super) struct Site {
+    pub(super) addr: SocketAddr,
+    pub(super) public_url: Option<PublicUrl>,
+    /// The public URL and the aliases.
+    names: Vec<PublicUrl>,
+}
+
+impl Site {
+    pub(super) fn new(addr: SocketAddr, public_url: Option<PublicUrl>, settings: &Settings) -> Self {
+        let names = public_url.iter().chain(&settings.aliases).cloned().collect();
+        Self { addr, public_url, names }
+    }
+
+    /// Whether other machines can reach it, directly or through a proxy.
+    pub(super) fn is_exposed(&self) -> bool {
+        !self.addr.ip().is_loopback() || self.names.iter().any(|name| !is_loopback(host_of(name.authority())))
+    }
+
+    pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
+        let refuse = |header| {
+            let why =
+                format!("the {header} header does not name this server; behind a proxy, set --public-url");
+            Err(Refusal::new(StatusCode::FORBIDDEN, why))
+        };
+        let host = headers.get(HOST).and_then(|host| host.to_str().ok());
+        let Some(host) = host.filter(|host| self.goes_by(host_of(host))) else { return refuse("Host") };
+        let is_own = |origin: &str| {
+            origin.strip_prefix("http://") == Some(host) && is_loopback(host_of(host))
+                || self.names.iter().any(|name| name.origin() == origin)
+        };
+        if headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_own)) {
+            Ok(())
+        } else {
+            refuse("Origin")
+        }
+    }
+
+    /// Ports do not count: a tunnel or a balancer may change them, and rebinding needs a name.
+    fn goes_by(&self, host: &str) -> bool {
+        is_loopback(host)
+            || self.names.iter().any(|name| host_of(name.authority()).eq_ignore_ascii_case(host))
+            || (!self.addr.ip().is_loopback() && host.parse::<IpAddr>().is_ok())
+    }
+}
+
+/// Without the port, and without the brackets of an IPv6 address.
+fn host_of(authority: &str) -> &str {
+    let host = authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
+    let host = host.map_or(authority, |(host, _)| host);
+    host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host)
+}
+
+pub(super) fn is_loopback(host: &str) -> bool {
+    host.eq_ignore_ascii_case("localhost")
+        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+}
