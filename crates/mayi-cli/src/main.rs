@@ -4,6 +4,7 @@ mod audit;
 mod call;
 mod check;
 mod demo;
+mod grants;
 mod inbox;
 mod input;
 mod listen;
@@ -42,6 +43,8 @@ enum Command {
     Check(check::Args),
     /// See and decide the questions that wait
     Inbox(inbox::Args),
+    /// List or revoke the grants that let a tool run unasked
+    Grants(grants::Args),
     /// Print or verify the record of every question and decision
     Audit(audit::Args),
     /// Move the store to PostgreSQL, or remove what is old
@@ -70,6 +73,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Serve(args) => serve::run(args).await,
             Command::Check(args) => check::run(args),
             Command::Inbox(args) => inbox::run(args).await,
+            Command::Grants(args) => grants::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Store(args) => store::run(args).await,
         }

@@ -4,6 +4,7 @@
 
 mod consent;
 mod digest;
+pub mod extras;
 pub mod form;
 pub mod json;
 mod limits;

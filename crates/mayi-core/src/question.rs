@@ -3,6 +3,7 @@ use std::fmt::Write as _;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::extras::Extras;
 use crate::form::{Error, Form};
 use crate::json::Exact;
 use crate::text::{visible, visible_line};
@@ -69,6 +70,7 @@ impl Question {
         match self {
             Self::Approval(approval) => {
                 let mut masked = Approval { arguments: approval.arguments.masked(), ..approval.clone() };
+                *masked.extras = approval.extras.masked();
                 // These may quote an argument.
                 if masked.arguments != approval.arguments {
                     masked.message = None;
@@ -115,12 +117,15 @@ pub struct Approval {
     /// What a risk check warns of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub risk: Option<Risk>,
+    /// What its card offers besides yes and no.
+    #[serde(default)]
+    pub extras: Box<Extras>,
 }
 
 impl Approval {
     /// An approval of `tool` with these arguments.
     pub fn new(tool: impl Into<String>, description: Option<String>, arguments: Exact) -> Self {
-        Self { tool: tool.into(), description, arguments, message: None, risk: None }
+        Self { tool: tool.into(), description, arguments, message: None, risk: None, extras: Box::default() }
     }
 
     fn headline(&self, server: &str) -> String {

@@ -27,6 +27,21 @@ pub fn visible_line(text: &str) -> Cow<'_, str> {
     spell_out(text, |c| c.is_control() || is_hidden(c))
 }
 
+/// The same JSON value, with its hidden characters escaped.
+pub fn printable_json(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        if is_hidden(c) {
+            for unit in c.encode_utf16(&mut [0; 2]) {
+                let _ = write!(escaped, "\\u{unit:04x}");
+            }
+        } else {
+            escaped.push(c);
+        }
+    }
+    escaped
+}
+
 fn spell_out(text: &str, hidden: impl Fn(char) -> bool) -> Cow<'_, str> {
     if !text.contains(&hidden) {
         return text.into();

@@ -92,7 +92,10 @@ impl Gateway {
     /// so is the response. `step` tells apart the requests that one call makes.
     pub(crate) async fn pass(self: &Arc<Self>, call: &Arc<Call>, request: Message, step: &str) -> Message {
         match gate::check(self, call, request, step).await {
-            Ok(cleared) => bridge::forward(self, cleared).await,
+            Ok(mut cleared) => match (cleared.edit.take(), bridge::forward(self, cleared).await) {
+                (Some(edit), response) => edit.told(response),
+                (None, response) => response,
+            },
             Err(refusal) => refusal,
         }
     }

@@ -120,6 +120,7 @@ export function showProblems(form, refused) {
     if (problem)
       first ??= listed.find((control) => control.checked) ?? listed[0] ?? inputs(field, "input")[0];
   }
+  first?.closest("details")?.setAttribute("open", "");
   first?.focus({ preventScroll: true });
   first?.closest(".field")?.scrollIntoView({ block: "center" });
   return !!first;

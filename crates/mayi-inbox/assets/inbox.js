@@ -70,11 +70,11 @@ function openLink(card, url) {
 
 /** @param {HTMLElement} card */
 function hold(card) {
-  const approve = card.querySelector("[value=approve]");
-  if (!approve) return;
-  // Unlike `disabled`, this keeps the keyboard's focus.
-  approve.setAttribute("aria-disabled", "true");
-  later(approve, HOLD_MS, () => approve.removeAttribute("aria-disabled"));
+  for (const yes of card.querySelectorAll("[value=approve], [data-yes]")) {
+    // Unlike `disabled`, this keeps the keyboard's focus.
+    yes.setAttribute("aria-disabled", "true");
+    later(yes, HOLD_MS, () => yes.removeAttribute("aria-disabled"));
+  }
 }
 
 /** @param {HTMLElement} card */
@@ -177,8 +177,9 @@ function watch() {
 
 /** @param {SubmitEvent} event */
 async function decide(event) {
-  event.preventDefault();
   const form = /** @type {HTMLFormElement} */ (event.target);
+  if (!form.closest("article.open")) return;
+  event.preventDefault();
   const button = /** @type {HTMLButtonElement | null} */ (event.submitter);
   const card = form.closest("article");
   if (!card || !button || button.hasAttribute("aria-disabled") || form.ariaBusy) return;

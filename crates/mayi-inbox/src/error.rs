@@ -51,6 +51,13 @@ pub enum Error {
     /// The answer does not fit the form. The question stays open.
     #[error("the answer does not fit the form: {0}")]
     Invalid(Problems),
+    /// Edited arguments are refused, and the question stays open. Each fault is an argument's name, or `""`
+    /// for the whole, and what is wrong.
+    #[error("the edited arguments do not fit the tool")]
+    BadEdit(Vec<(String, String)>),
+    /// No grant in force has this id.
+    #[error("no grant {0:?} is in force")]
+    NoGrant(String),
     /// The caller has too many open questions.
     #[error("{0} questions are already open (limit open-questions)")]
     TooMany(usize),

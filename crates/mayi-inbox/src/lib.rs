@@ -3,14 +3,16 @@
 mod error;
 mod home;
 mod page;
+mod schema;
 mod store;
 
 pub use error::Error;
 pub use home::Home;
 pub use page::{Page, Visitor, open_browser, router};
+pub use schema::check_arguments;
 #[cfg(feature = "postgres")]
 pub use store::DatabaseUrl;
 pub use store::{
-    Approved, Channel, Collected, Decider, Entry, Event, Head, Item, NewQuestion, Pruned, Record, Settlement,
-    Shelf, Store, Watch,
+    Approved, Channel, Collected, Decider, Entry, Event, Grant, Head, Item, NewQuestion, Pruned, Record,
+    Settlement, Shelf, Store, Watch,
 };

@@ -1,10 +1,10 @@
 //! Who is at the terminal, and printing that survives a closed pipe.
 
-use std::fmt::Write as _;
 use std::io::{self, IsTerminal, Write};
 
 use mayi_core::json::Exact;
-use mayi_core::text::{is_hidden, visible_line};
+pub(crate) use mayi_core::text::printable_json;
+use mayi_core::text::visible_line;
 use mayi_inbox::{Channel, Decider};
 
 /// One long cell is printed whole, but does not widen its column for every row.
@@ -35,21 +35,6 @@ pub(crate) fn print(text: &str) -> io::Result<()> {
 /// Writes a line to stderr.
 pub(crate) fn note(text: &str) {
     let _ = writeln!(io::stderr(), "{text}");
-}
-
-/// The same JSON value, with the characters that could steer a terminal escaped.
-pub(crate) fn printable_json(json: &str) -> String {
-    let mut escaped = String::with_capacity(json.len());
-    for c in json.chars() {
-        if is_hidden(c) {
-            for unit in c.encode_utf16(&mut [0; 2]) {
-                let _ = write!(escaped, "\\u{unit:04x}");
-            }
-        } else {
-            escaped.push(c);
-        }
-    }
-    escaped
 }
 
 /// The start of a call's arguments, for a table: short values first, secrets masked.

@@ -17,7 +17,11 @@ pub(crate) fn describe(question: &Question, server: &str) -> String {
                 .description
                 .as_ref()
                 .map(|description| format!("The server says of this tool:\n{}\n\n", quoted(description)));
-            about.unwrap_or_default() + &approval.describe(server)
+            let preview = approval.extras.preview.as_ref().map(|preview| preview.describe() + "\n\n");
+            let edited = approval.extras.edited().map(|edited| {
+                format!("\n\nApproved with these arguments instead:\n{}", quoted(&edited.to_string()))
+            });
+            [about, preview, Some(approval.describe(server)), edited].into_iter().flatten().collect()
         }
         Question::Form(asked) => form(asked, server),
         Question::Link(link) if is_attended() => whole_link(link, server),

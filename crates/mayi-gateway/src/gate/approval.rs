@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use mayi_core::{Approval, Digest, Question};
+use mayi_inbox::Approved;
 
 use super::decide::Decision;
-use crate::Gateway;
 use crate::ask::{NotRun, Prompt};
 use crate::host::Call;
 use crate::wire::Message;
+use crate::{Gateway, Via};
 
 /// A call that does not simply run, as a person or the audit sees it.
 pub(super) struct Case<'a> {
@@ -26,7 +27,7 @@ impl<'a> Case<'a> {
         Self { gateway, call, request, approval }
     }
 
-    fn prompt(&self, fingerprint: Digest) -> Prompt<'static> {
+    pub(super) fn prompt(&self, fingerprint: Digest) -> Prompt<'static> {
         let (question, server) = (Question::Approval(self.approval.clone()), self.gateway.server_name());
         self.gateway.host.asker.prompt(question, server, self.call.profile().name(), fingerprint)
     }
@@ -37,13 +38,28 @@ impl<'a> Case<'a> {
             .respond(self.call)
     }
 
+    /// Records why the call did not run on an approval that it had collected.
+    pub(super) async fn overrule(&self, approved: &Approved, why: &str) {
+        if let Err(error) = self.gateway.options.store.overrule(&approved.entry().id, why).await {
+            tracing::warn!("could not audit that an approved call did not run: {error}");
+        }
+    }
+
+    pub(super) fn via(&self, decision: &Decision<'_>) -> Via {
+        decision.via().unwrap_or(self.gateway.options.via)
+    }
+
+    /// What its question is bound to. A yes that was given on laxer terms, or without this warning, does
+    /// not count.
+    pub(super) fn fingerprint(&self, decision: &Decision<'_>) -> Digest {
+        let risk = self.approval.risk.as_ref().map(|risk| risk.headline()).unwrap_or_default();
+        Digest::of(&[&self.request.to_string(), self.via(decision).name(), &risk])
+    }
+
     /// Succeeds once the store has given this call a person's yes.
-    pub(super) async fn ask(&self, decision: &Decision<'_>) -> Result<(), Message> {
-        let Self { gateway, call, approval, .. } = self;
-        let via = decision.via().unwrap_or(gateway.options.via);
-        // A yes that was given on laxer terms, or without this warning, does not count.
-        let risk = approval.risk.as_ref().map(|risk| risk.headline()).unwrap_or_default();
-        let fingerprint = Digest::of(&[&self.request.to_string(), via.name(), &risk]);
+    pub(super) async fn ask(&self, decision: &Decision<'_>) -> Result<Approved, Message> {
+        let Self { gateway, call, .. } = self;
+        let (via, fingerprint) = (self.via(decision), self.fingerprint(decision));
         let mut prompt = self.prompt(fingerprint);
         prompt.terms.via = via;
         prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
@@ -52,7 +68,7 @@ impl<'a> Case<'a> {
         gateway.warnings.forget(&self.request);
         let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
         match answered.approved {
-            Some(approved) if approved.covers(&fingerprint) => Ok(()),
+            Some(approved) if approved.covers(&fingerprint) => Ok(approved),
             _ => Err(gateway
                 .upstream
                 .ended(&call.id)

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
-use mayi_core::json::Object;
+use mayi_core::json::{Exact, Object};
 use tokio::time::Instant;
 
 use super::hints::Hints;
@@ -19,6 +19,20 @@ const SHORTEST_TTL: Duration = Duration::from_secs(1);
 pub(super) struct Tool {
     pub(super) hints: Hints,
     pub(super) description: Option<String>,
+    /// Its entry in the list, unless the name is listed twice.
+    listed: Option<String>,
+}
+
+impl Tool {
+    /// Text that changes when anything in its definition does.
+    pub(super) fn definition(&self) -> Option<String> {
+        let listed = self.listed.as_deref()?;
+        Some(Exact::parse(listed).map_or_else(|_| listed.into(), |exact| exact.canonical()))
+    }
+
+    pub(super) fn input_schema(&self) -> Option<serde_json::Value> {
+        Object::parse(self.listed.as_deref()?).ok()?.read("inputSchema").filter(serde_json::Value::is_object)
+    }
 }
 
 #[derive(Default)]
@@ -93,7 +107,8 @@ async fn read(gateway: &Gateway, call: &Call) -> Result<List, String> {
         let Some(name) = tool.read::<String>("name") else { continue };
         let hints = Hints::read(&tool.child("annotations"));
         let hints = tools.get(&name).map_or(hints, |twin| hints.worst(twin.hints));
-        tools.insert(name, Arc::new(Tool { hints, description: tool.read("description") }));
+        let listed = (!tools.contains_key(&name)).then(|| tool.to_string());
+        tools.insert(name, Arc::new(Tool { hints, description: tool.read("description"), listed }));
     }
     let ttl = listing.ttl_ms.map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
     Ok(List { tools, read_at: Instant::now(), ttl })

@@ -1,8 +1,10 @@
 //! The step that allows a tool call, denies it, or asks first.
 
 mod approval;
+mod card;
 mod catalog;
 mod decide;
+mod edited;
 mod explain;
 mod hints;
 mod policy;
@@ -16,24 +18,28 @@ use std::sync::Arc;
 use mayi_core::Approval;
 
 use self::approval::Case;
+use self::card::Edit;
 pub(crate) use self::catalog::Catalog;
+use self::catalog::Tool;
 use self::decide::{Decision, Facts, Listing};
 pub use self::explain::{CheckedConfig, Trial};
 use self::policy::Action;
 pub use self::policy::Policy;
 pub(crate) use self::rule::Rule;
 pub(crate) use self::scoring::Warnings;
-use crate::Gateway;
 use crate::config::Config;
 use crate::host::{Call, Target};
 use crate::risk::Level;
 use crate::wire::Message;
 use crate::wire::protocol::INVALID_PARAMS;
+use crate::{Gateway, Via};
 
 /// Proof that a request may go to the server. Only [`check`] makes one.
 pub(crate) struct Cleared<'a> {
     call: &'a Arc<Call>,
     request: Message,
+    /// What a person changed in the request, of which the model must be told.
+    pub(crate) edit: Option<Box<Edit>>,
 }
 
 impl<'a> Cleared<'a> {
@@ -54,10 +60,13 @@ pub(crate) async fn check<'a>(
     request: Message,
     step: &str,
 ) -> Result<Cleared<'a>, Message> {
-    if is_tool_call(call.method()) {
-        check_tool(gateway, call, &request, step).await?;
-    }
-    Ok(Cleared { call, request })
+    let edit =
+        if is_tool_call(call.method()) { check_tool(gateway, call, &request, step).await? } else { None };
+    let request = match &edit {
+        Some(edit) => request.edited(|params| params.set("arguments", &edit.after)),
+        None => request,
+    };
+    Ok(Cleared { call, request, edit })
 }
 
 async fn check_tool(
@@ -65,7 +74,7 @@ async fn check_tool(
     call: &Arc<Call>,
     request: &Message,
     step: &str,
-) -> Result<(), Message> {
+) -> Result<Option<Box<Edit>>, Message> {
     let target = Target::of(request).map_err(|why| invalid(call, why))?;
     let config = gateway.options.config.current();
     let facts = facts(gateway, &config, &target);
@@ -75,7 +84,7 @@ async fn check_tool(
         decision.action = decision.action.max(Action::Ask);
     }
     if decision.action == Action::Allow && decision.rules.iter().all(|rule| rule.risk.is_none()) {
-        return Ok(());
+        return Ok(None);
     }
     // Boxed, so that a call which is simply allowed does not pay for its size.
     Box::pin(examine(gateway, call, step, &target, &facts, &decision)).await
@@ -89,7 +98,7 @@ async fn examine(
     target: &Target<'_>,
     facts: &Facts<'_>,
     decision: &Decision<'_>,
-) -> Result<(), Message> {
+) -> Result<Option<Box<Edit>>, Message> {
     let arguments = facts.arguments().map_err(|why| invalid(call, why))?;
     let mut case = Case::new(gateway, call, step, Approval::new(facts.tool, None, arguments.clone()));
     if decision.action == Action::Deny {
@@ -99,23 +108,45 @@ async fn examine(
     match scoring::assess(&case, facts, decision).await.map_err(|why| invalid(call, why))? {
         Some(found) if found.level == Level::Block => return Err(case.block(found.why()).await),
         Some(found) => case.approval.risk = Some(found.risk),
-        None if decision.action == Action::Allow => return Ok(()),
+        None if decision.action == Action::Allow => return Ok(None),
         None => {}
     }
 
-    let tool = gateway.catalog.find(gateway, call, facts.tool).await;
-    case.approval.description = tool.and_then(|tool| tool.description.clone());
-    case.approval.message = decision.message(facts);
-    case.ask(decision).await?;
+    let has_card = case.via(decision) != Via::Host;
+    if let Some(tool) = present(&mut case, facts, decision).await.filter(|_| has_card) {
+        case.approval.extras.grant = card::offer_grant(&case, decision, &tool);
+        // A flow's later blocks rely on what it sent, and a task has no result yet to tell the model in.
+        if step.is_empty() && call.request.body().get("task").is_none() {
+            case.approval.extras.edit = card::offer_edit(&case, decision, &tool);
+        }
+    }
+    if card::is_granted(&case, decision).await {
+        return Ok(None);
+    }
+    card::attach_preview(&mut case, facts, decision).await;
+    let approved = case.ask(decision).await?;
+    if let Some(arguments) = approved.edited().cloned() {
+        return edited::clear(case, approved, arguments).await.map(|edit| Some(edit.into()));
+    }
 
     // While the person thought, the rules may have changed, or where a path leads.
     let config = gateway.options.config.current();
     let facts = self::facts(gateway, &config, target);
     let decision = decide(gateway, call, &facts).await;
     if decision.action == Action::Deny {
+        case.overrule(&approved, "a rule now denies the call").await;
         return Err(case.block(decision.denial(&facts)).await);
     }
-    Ok(())
+    card::start_grant(&case, approved).await;
+    Ok(None)
+}
+
+/// Adds what the server and the rule say of a call. Returns its tool, if the server lists it.
+async fn present(case: &mut Case<'_>, facts: &Facts<'_>, decision: &Decision<'_>) -> Option<Arc<Tool>> {
+    let tool = case.gateway.catalog.find(case.gateway, case.call, facts.tool).await;
+    case.approval.description = tool.as_ref().and_then(|tool| tool.description.clone());
+    case.approval.message = decision.message(facts);
+    tool
 }
 
 fn facts<'a>(gateway: &'a Gateway, config: &'a Config, target: &'a Target<'_>) -> Facts<'a> {

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Action;
+use super::card::{self, PreviewCall, Which};
 use super::hints::WantedHints;
 use crate::Via;
 use crate::config::{Config, Globs, Seconds, check_reads};
@@ -37,6 +38,12 @@ pub(crate) struct Rule {
     pub(super) expire: Option<Seconds>,
     /// A risk check, which can turn `allow` into a question, and either into a block.
     pub(super) risk: Option<risk::Check>,
+    /// The arguments that a person may edit on the inbox's card. By default, none.
+    pub(super) edit: Option<Which>,
+    /// The grants that the card offers: `connection`, `hour`. By default, both.
+    pub(super) grant: Option<Which>,
+    /// A harmless call whose result the card shows.
+    pub(super) preview: Option<PreviewCall>,
     /// Its number and its line.
     #[serde(skip)]
     pub(crate) place: (usize, usize),
@@ -62,11 +69,20 @@ impl Rule {
             check.validate(&config.scorers, node.at("risk"))?;
             check_reads(check.input.iter().flat_map(|it| it.reads()), config, node.at("risk").at("input"))?;
         }
-        let idle = ["via", "expire", "risk"].into_iter().find(|key| node.get(key).is_some());
+        self.grant.iter().try_for_each(|spans| card::validate_grant(spans, node.at("grant")))?;
+        self.preview.iter().try_for_each(|preview| preview.validate(config, node.at("preview")))?;
+        let idle = ["via", "expire", "risk", "edit", "grant", "preview"]
+            .into_iter()
+            .find(|key| node.get(key).is_some());
         match idle.filter(|_| self.action == Action::Deny) {
             Some(key) => Err(node.at(key).problem(format!("a rule that denies asks nobody: remove `{key}`"))),
             None => Ok(()),
         }
+    }
+
+    /// Text that is the same for rules that match the same calls, wherever they stand in the file.
+    pub(super) fn criteria(&self) -> String {
+        format!("{:?}", (&self.server, &self.tool, &self.caller, &self.annotations, &self.when))
     }
 
     fn matches_everything(&self) -> bool {

@@ -24,6 +24,8 @@ pub(crate) struct Call {
     pub(crate) request: Message,
     /// Whether the request carries its own protocol version.
     pub(crate) is_modern: bool,
+    /// Whether it came on stdio or in a session. A modern request over HTTP belongs to no connection.
+    pub(crate) has_connection: bool,
     /// The token under which the server reports progress.
     pub(crate) progress_token: Option<Id>,
     /// Fires when the host cancels or abandons the call.
@@ -103,7 +105,7 @@ impl Drop for Asking {
 }
 
 impl Call {
-    pub(super) fn new(host: &Arc<Host>, id: &Id, request: Message) -> Arc<Self> {
+    pub(super) fn new(host: &Arc<Host>, id: &Id, request: Message, has_stream: bool) -> Arc<Self> {
         let params = request.body();
         let meta = params.child("_meta");
         let (is_modern, progress_token) =
@@ -112,6 +114,7 @@ impl Call {
             host: host.clone(),
             id: id.clone(),
             is_modern,
+            has_connection: !(is_modern && has_stream),
             state: Mutex::new(State { progress_token: progress_token.clone(), ..State::default() }),
             progress_token,
             request,

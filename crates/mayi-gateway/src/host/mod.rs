@@ -48,6 +48,8 @@ pub(crate) struct Host {
     pub(crate) options: Arc<Options>,
     pub(crate) caller: Caller,
     pub(crate) asker: Asker,
+    /// A random name for this connection, to which a grant can be bound.
+    pub(crate) connection: String,
     /// What serves it, under `mayi serve`.
     pub(crate) hub: std::sync::OnceLock<std::sync::Weak<crate::hub::Hub>>,
     subscriptions: subscriptions::Subscriptions,
@@ -73,6 +75,7 @@ impl Host {
             draining: CancellationToken::new(),
             tasks: TaskTracker::new(),
             asker: Asker::new(options.clone(), caller.clone()),
+            connection: mayi_core::random_id::<16>(),
             hub: std::sync::OnceLock::new(),
             subscriptions: subscriptions::Subscriptions::default(),
             options,
@@ -114,6 +117,7 @@ impl Host {
     ) where
         F: Future<Output = Message> + Send,
     {
+        let has_stream = stream.is_some();
         let Some(leg) = Leg::open(self, id, &request, stream) else {
             let text = format!("the id {id} belongs to a request that is still in flight");
             return self.out.send(Message::error(Some(id), INVALID_REQUEST, text));
@@ -122,7 +126,7 @@ impl Host {
             *lock(&self.session) = Some(Arc::new(Profile::from_initialize(&request.body())));
             self.initializing.cancel();
         }
-        let call = Call::new(self, id, request);
+        let call = Call::new(self, id, request, has_stream);
         self.run_in_order(async move {
             let leg = if may_ask(call.method()) { state::route(&call, leg).await } else { Some(leg) };
             if let Some(leg) = leg {

@@ -47,6 +47,11 @@ impl Refusal {
     pub(super) fn of(error: &Error) -> Self {
         match error {
             Error::Unknown(_) => Self::new(StatusCode::NOT_FOUND, "There is no such question."),
+            Error::NoGrant(_) => Self::new(StatusCode::NOT_FOUND, "This grant is not in force."),
+            Error::BadEdit(faults) => Self {
+                message: format!("Not recorded: {error}."),
+                ..Self::invalid(faults.iter().map(|(name, what)| (name.as_str(), what.as_str())))
+            },
             Error::Settled(_) => {
                 Self::new(StatusCode::CONFLICT, "Not recorded: this question is no longer open.")
             }

@@ -5,12 +5,13 @@ use axum::extract::{Form, FromRequestParts, Query, RawPathParams};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::{Html, IntoResponse, Redirect, Response};
-use axum::routing::{any, get};
+use axum::routing::{any, get, post};
 use mayi_core::{Content, Outcome, Question, Stage};
 use serde::Deserialize;
 
 use super::draft::Draft;
 use super::events;
+use super::extras;
 use super::refusal::Refusal;
 use super::viewer::Viewer;
 use crate::{Error, Store};
@@ -26,6 +27,8 @@ pub(super) fn router() -> Router<Store> {
         .route("/events", get(async |viewer: Viewer| events::follow(viewer, ()).await))
         .route("/history", get(history))
         .route("/q/{question}", get(question).post(decide))
+        .route("/grants", get(extras::grants))
+        .route("/grants/{question}/revoke", post(extras::revoke))
         // Not a fallback, which axum drops when a router is nested twice.
         .route(
             "/{*rest}",
@@ -91,6 +94,16 @@ async fn decide(
         return Err(viewer.fail()(Error::Forbidden("this form is out of date; reload the page")));
     }
     let entry = viewer.get(&id).await.map_err(viewer.fail())?;
+    let landing = || match headers.contains_key("x-requested-with") {
+        true => StatusCode::NO_CONTENT.into_response(),
+        false => Redirect::to(&viewer.urls.question(&id)).into_response(),
+    };
+    if let (Some(yes), Question::Approval(call)) = (only("decision"), &entry.question)
+        && extras::is_yes(yes)
+        && (yes != "approve" || call.extras.edit.is_some())
+    {
+        return extras::approve(&viewer, &entry, call, yes, &posted).await.map(|()| landing());
+    }
     let outcome = match (only("decision"), &entry.question) {
         (Some("approve"), Question::Form(asked)) if entry.settlement.is_none() => {
             Outcome::Accepted(Draft::check(&asked.form, &posted).map_err(|draft| {

@@ -6,12 +6,13 @@ use std::time::{Duration, SystemTime};
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use axum::response::Response;
+use mayi_core::extras::Rider;
 use mayi_core::{Digest, Outcome};
 
 use super::refusal::{Refusal, Voice};
 use super::urls::Urls;
 use super::view::View;
-use crate::{Channel, Decider, Entry, Error, Store, Watch};
+use crate::{Channel, Decider, Entry, Error, Grant, Store, Watch};
 
 /// How long an event stream lasts when the end of the sign-in is unknown.
 const RECHECK: Duration = Duration::from_secs(300);
@@ -86,12 +87,40 @@ impl Viewer {
 
     /// Takes an entry from [`Viewer::get`], so nobody decides what they may not see.
     pub(super) async fn decide(&self, entry: &Entry, outcome: Outcome) -> Result<(), Error> {
-        self.store.decide(&entry.id, outcome, &Decider::new(&self.visitor.name, Channel::Page)).await
+        self.store.decide(&entry.id, outcome, &self.decider()).await
+    }
+
+    fn decider(&self) -> Decider {
+        Decider::new(&self.visitor.name, Channel::Page)
     }
 
     /// Digests are compared, so the time taken says nothing about the token.
     pub(super) fn owns(&self, csrf: &str) -> bool {
         Digest::of(&[csrf]) == Digest::of(&[&self.visitor.csrf])
+    }
+
+    pub(super) async fn approve_with(&self, entry: &Entry, rider: Rider) -> Result<(), Error> {
+        self.store.approve_with(&entry.id, rider, &self.decider()).await
+    }
+
+    /// A grant is for whoever may see the question on whose card it was given.
+    pub(super) async fn grants(&self) -> Result<Vec<Grant>, Error> {
+        let mut theirs = Vec::new();
+        for grant in self.store.grants().await? {
+            match self.get(&grant.id).await {
+                Ok(_) => theirs.push(grant),
+                Err(Error::Unknown(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(theirs)
+    }
+
+    pub(super) async fn revoke(&self, id: &str) -> Result<(), Error> {
+        if !self.grants().await?.iter().any(|grant| grant.id == id) {
+            return Err(Error::NoGrant(id.into()));
+        }
+        self.store.revoke_grant(id, &self.decider()).await
     }
 
     pub(super) fn view(&self) -> View<'_> {

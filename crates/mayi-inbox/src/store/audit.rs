@@ -43,7 +43,7 @@ pub struct Record {
     pub took_ms: Option<i64>,
     /// A person's reason, or mayi's.
     pub detail: Option<String>,
-    /// The call's arguments with secrets masked, on a question's first record.
+    /// The call's arguments with secrets masked, on a question's first record, an edit and a grant's use.
     pub arguments: Option<Exact>,
 }
 
@@ -72,6 +72,16 @@ pub enum Event {
     Delivered,
     /// A yes lapsed or was withdrawn before it was used.
     NotForwarded,
+    /// A person changed the arguments. This record has theirs, and the question's first has the agent's.
+    Edited,
+    /// A grant started.
+    Granted,
+    /// A grant let a call run unasked.
+    GrantUsed,
+    /// A person took a grant back.
+    GrantRevoked,
+    /// A grant's time or connection ended, or its tool changed.
+    GrantEnded,
     /// A rule refused the call, and nobody was asked.
     Blocked,
     /// Old records were removed. It is about no question, and names the last one that went.
@@ -95,7 +105,7 @@ pub struct Head {
 }
 
 impl Record {
-    fn bare(event: Event, kind: &str) -> Self {
+    pub(super) fn bare(event: Event, kind: &str) -> Self {
         Self {
             seq: 0,
             at: format!("{:.3}", jiff::Timestamp::now()),

@@ -2,6 +2,8 @@
 
 use std::time::SystemTime;
 
+use mayi_core::extras::Rider;
+use mayi_core::json::Exact;
 use mayi_core::{Digest, Outcome, Question, Silence};
 
 use super::audit::{self, Event, Record};
@@ -16,12 +18,22 @@ const NOTICE_MS: i64 = 60_000;
 
 /// Proof that a person approved a call and that the approval is now used. Only the store makes one.
 #[derive(Debug)]
-pub struct Approved(Digest);
+pub struct Approved(Digest, Box<Entry>);
 
 impl Approved {
     /// Whether this is the call that was approved.
     pub fn covers(&self, fingerprint: &Digest) -> bool {
         self.0 == *fingerprint
+    }
+
+    /// The arguments that a person put in place of the call's own. The approval is for these alone.
+    pub fn edited(&self) -> Option<&Exact> {
+        if let Question::Approval(call) = &self.1.question { call.extras.edited() } else { None }
+    }
+
+    /// The question as it was when its approval was collected.
+    pub fn entry(&self) -> &Entry {
+        &self.1
     }
 }
 
@@ -40,6 +52,16 @@ impl Store {
     ///
     /// An answer that does not fit its form gets [`Error::Invalid`], and the question stays open.
     pub async fn decide(&self, id: &str, outcome: Outcome, by: &Decider) -> Result<(), Error> {
+        self.decide_with(id, outcome, None, by).await
+    }
+
+    pub(super) async fn decide_with(
+        &self,
+        id: &str,
+        outcome: Outcome,
+        rider: Option<Rider>,
+        by: &Decider,
+    ) -> Result<(), Error> {
         let mut tx = self.begin().await?;
         let entry = load(&mut tx, id).await?;
         if entry.settlement.is_some() || entry.is_due() {
@@ -54,6 +76,9 @@ impl Store {
             ));
         }
         let outcome = content::checked(&entry.question, outcome)?;
+        if let Some(rider) = rider {
+            super::rider::attach(&mut tx, &entry, rider, by).await?;
+        }
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
         if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &outcome) {
             content::keep(&mut tx, &self.opened().await?.keys, &entry, answer).await?;
@@ -113,7 +138,7 @@ impl Store {
         }
         close(&mut tx, &entry, true).await?;
         self.commit_erasing(tx, content::holds_secret(&entry)).await?;
-        let approved = (is_approval && entry.is_accepted()).then_some(Approved(*fingerprint));
+        let approved = (is_approval && entry.is_accepted()).then(|| Approved(*fingerprint, entry.into()));
         Ok(Some(Collected { outcome, approved }))
     }
 }

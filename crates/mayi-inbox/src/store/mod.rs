@@ -10,9 +10,13 @@ mod credentials;
 mod db;
 mod decide;
 mod entry;
+#[cfg(test)]
+mod grant_tests;
+mod grants;
 mod keys;
 mod prune;
 mod questions;
+mod rider;
 mod shelf;
 #[cfg(test)]
 mod shelf_tests;
@@ -42,6 +46,7 @@ pub use self::db::postgres::DatabaseUrl;
 use self::db::{Db, Tx};
 pub use self::decide::{Approved, Collected};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
+pub use self::grants::Grant;
 pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
 pub use self::watch::Watch;

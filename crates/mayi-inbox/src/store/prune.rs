@@ -24,7 +24,7 @@ pub struct Pruned {
 impl Store {
     /// Removes the questions that ended, and the audit records made, more than `age` ago.
     ///
-    /// The audit is cut before the first record of a question that is still live. One that does not
+    /// The audit is cut before the first record of a question that is live or has a grant. One that does not
     /// verify is left whole, as evidence. A pruning that is interrupted is finished by the next.
     pub async fn prune(&self, age: Duration, by: &Decider) -> Result<Pruned, Error> {
         self.sweep().await?;
@@ -34,7 +34,8 @@ impl Store {
         let records =
             "DELETE FROM audit WHERE seq IN (SELECT seq FROM audit WHERE seq <= $1 ORDER BY seq LIMIT $2)";
         let questions = "DELETE FROM questions WHERE seq IN
-            (SELECT seq FROM questions WHERE live_until IS NULL AND decided_at <= $1 ORDER BY seq LIMIT $2)";
+            (SELECT seq FROM questions WHERE live_until IS NULL AND decided_at <= $1
+                AND id NOT IN (SELECT id FROM grants) ORDER BY seq LIMIT $2)";
         let pruned = Pruned {
             records: self.delete_all(records, self.audit_start().await?.seq).await?,
             questions: self.delete_all(questions, cutoff).await?,
@@ -44,8 +45,9 @@ impl Store {
     }
 
     async fn last_old_record(&self, cutoff: i64) -> Result<Head, Error> {
-        let live =
-            query("SELECT id FROM questions WHERE live_until IS NOT NULL").all(self.db().await?).await?;
+        let live = query("SELECT id FROM questions WHERE live_until IS NOT NULL UNION SELECT id FROM grants")
+            .all(self.db().await?)
+            .await?;
         let live: HashSet<String> = live.iter().map(|row| row.get("id")).collect::<Result<_, _>>()?;
         let mut last = self.audit_start().await?;
         loop {

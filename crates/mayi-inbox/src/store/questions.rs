@@ -1,9 +1,9 @@
 //! Asking questions and reading them.
 
-use mayi_core::random_id;
+use mayi_core::{Digest, random_id};
 
 use super::audit::{self, Event, Record};
-use super::db::query;
+use super::db::{On, Row, query};
 use super::decide::{lapse, load};
 use super::{Entry, NewQuestion, Store, clock, content};
 use crate::Error;
@@ -14,11 +14,7 @@ impl Store {
         self.sweep().await?;
         let mut tx = self.begin().await?;
         let fingerprint = new.fingerprint.to_string();
-        let live = query("SELECT * FROM questions WHERE fingerprint = $1 AND live_until IS NOT NULL")
-            .bind(&fingerprint)
-            .optional(&mut tx)
-            .await?;
-        if let Some(row) = live {
+        if let Some(row) = live(&mut tx, &new.fingerprint).await? {
             return Entry::from_row(&row);
         }
         let open: i64 = query("SELECT count(*) AS open FROM questions WHERE caller = $1 AND status = 'open'")
@@ -52,6 +48,12 @@ impl Store {
         audit::append(&mut tx, Record::about(&entry, Event::Asked).with_arguments(&entry.question)).await?;
         self.commit(tx).await?;
         Ok(entry)
+    }
+
+    /// Whether asking with this fingerprint would join a question.
+    pub async fn is_asked(&self, fingerprint: &Digest) -> Result<bool, Error> {
+        self.sweep().await?;
+        Ok(live(self.db().await?, fingerprint).await?.is_some())
     }
 
     /// One question, open or not.
@@ -105,4 +107,9 @@ impl Store {
             self.commit_erasing(tx, erased_secret).await?;
         }
     }
+}
+
+pub(super) async fn live(on: impl Into<On<'_>>, fingerprint: &Digest) -> Result<Option<Row>, Error> {
+    let select = query("SELECT * FROM questions WHERE fingerprint = $1 AND live_until IS NOT NULL");
+    select.bind(fingerprint.to_string()).optional(on).await
 }

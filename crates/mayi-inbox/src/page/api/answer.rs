@@ -4,6 +4,7 @@ use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use mayi_core::extras::{Rider, Span};
 use mayi_core::form::Form;
 use mayi_core::json::{self, Exact};
 use mayi_core::{Content, Outcome, Question};
@@ -19,6 +20,8 @@ pub(super) struct Answer {
     action: Action,
     content: Option<Content>,
     reason: Option<String>,
+    arguments: Option<Exact>,
+    grant: Option<Span>,
 }
 
 #[derive(Deserialize)]
@@ -51,6 +54,19 @@ pub(super) fn read(parts: &Parts, body: Result<Bytes, BytesRejection>) -> Result
 }
 
 impl Answer {
+    /// The edit or the grant that comes with it.
+    pub(super) fn take_rider(&mut self) -> Result<Option<Rider>, Refusal> {
+        let refuse = |why| Err(Refusal::new(StatusCode::BAD_REQUEST, why));
+        match (self.arguments.take().map(Rider::Edit), self.grant.take().map(Rider::Grant)) {
+            (None, None) => Ok(None),
+            (Some(_), Some(_)) => refuse("Send `arguments` or `grant`, not both."),
+            _ if !matches!(self.action, Action::Accept) => {
+                refuse("Only an accept has `arguments` or `grant`.")
+            }
+            (edit, grant) => Ok(edit.or(grant)),
+        }
+    }
+
     pub(super) fn to(self, entry: &Entry) -> Result<Outcome, Refusal> {
         if entry.settlement.is_some() {
             return Err(Refusal::of(&Error::Settled(entry.id.clone())));

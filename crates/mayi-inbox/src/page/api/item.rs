@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use jiff::Timestamp;
+use mayi_core::extras::{Extras, Preview, Rider, Span};
 use mayi_core::json::Exact;
 use mayi_core::{Link, Outcome, Question};
 use serde::Serialize;
@@ -19,6 +20,8 @@ pub(super) struct Item<'a> {
     params: Params<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     link: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    card: Option<Card<'a>>,
     asked_at: String,
     expires_at: String,
     settlement: Option<Value>,
@@ -36,6 +39,32 @@ enum Params<'a> {
     Elicitation(Value),
 }
 
+/// What an approval offers besides yes and no, and what a person took of it.
+#[derive(Serialize)]
+struct Card<'a> {
+    editable: &'a [String],
+    input_schema: Option<&'a Value>,
+    grants: &'a [Span],
+    preview: Option<&'a Preview>,
+    edited: Option<&'a Exact>,
+    granted: Option<Span>,
+    overruled: Option<&'a str>,
+}
+
+impl<'a> Card<'a> {
+    fn of(extras: &'a Extras) -> Self {
+        Self {
+            editable: extras.edit.as_ref().map_or(&[], |offer| &offer.names),
+            input_schema: extras.edit.as_ref().map(|offer| &offer.schema),
+            grants: extras.grant.as_ref().map_or(&[], |offer| &offer.spans),
+            preview: extras.preview.as_ref(),
+            edited: extras.edited(),
+            granted: if let Some(Rider::Grant(span)) = extras.rider { Some(span) } else { None },
+            overruled: extras.overruled.as_deref(),
+        }
+    }
+}
+
 impl<'a> Item<'a> {
     pub(super) fn of(entry: &'a Entry) -> Self {
         Self {
@@ -45,6 +74,11 @@ impl<'a> Item<'a> {
             host: &entry.host,
             params: params(entry),
             link: if let Question::Link(link) = &entry.question { Some(inspected(link)) } else { None },
+            card: if let Question::Approval(call) = &entry.question {
+                Some(Card::of(&call.extras))
+            } else {
+                None
+            },
             asked_at: timestamp(entry.asked_at),
             expires_at: timestamp(entry.expires_at),
             settlement: entry.settlement.as_ref().map(settlement),

@@ -29,6 +29,8 @@ pub(super) fn router() -> Router<Store> {
         .route("/api/questions", get(list))
         .route("/api/questions/{question}", get(one))
         .route("/api/questions/{question}/answer", post(decide))
+        .route("/api/grants", get(grants))
+        .route("/api/grants/{question}/revoke", post(revoke))
         .route("/api/events", get(async |viewer: Viewer| events::follow(viewer, Announced::default()).await))
         .route("/api/openapi.json", get(async |_: Viewer| ([(CONTENT_TYPE, "application/json")], OPENAPI)))
         .method_not_allowed_fallback(async |viewer: Viewer| {
@@ -53,10 +55,24 @@ async fn decide(
     parts: Parts,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply<StatusCode> {
-    let answer = answer::read(&parts, body).map_err(|refusal| viewer.refuse(refusal))?;
+    let mut answer = answer::read(&parts, body).map_err(|refusal| viewer.refuse(refusal))?;
+    let rider = answer.take_rider().map_err(|refusal| viewer.refuse(refusal))?;
     let entry = viewer.get(&id).await.map_err(viewer.fail())?;
     let outcome = answer.to(&entry).map_err(|refusal| viewer.refuse(refusal))?;
+    if let Some(rider) = rider {
+        viewer.approve_with(&entry, rider).await.map_err(viewer.fail())?;
+        return Ok(StatusCode::NO_CONTENT);
+    }
     viewer.decide(&entry, outcome).await.map_err(viewer.fail())?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+async fn grants(viewer: Viewer) -> Reply<Response> {
+    Ok(Json(viewer.grants().await.map_err(viewer.fail())?).into_response())
+}
+
+async fn revoke(viewer: Viewer, Asked(id): Asked) -> Reply<StatusCode> {
+    viewer.revoke(&id).await.map_err(viewer.fail())?;
     Ok(StatusCode::NO_CONTENT)
 }
 

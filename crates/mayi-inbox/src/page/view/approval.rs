@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use mayi_core::Approval;
+use mayi_core::json::Exact;
 
 use super::text;
 
@@ -10,9 +11,6 @@ pub(super) fn title(call: &Approval, server: &str) -> Markup {
 }
 
 pub(super) fn body(call: &Approval) -> Markup {
-    let mut leaves = call.arguments.leaves();
-    // Short values come first, so that a long text cannot push its target out of sight.
-    leaves.sort_by_key(|leaf| leaf.is_block());
     html! {
         @if let Some(risk) = &call.risk {
             .warning.risk {
@@ -26,18 +24,27 @@ pub(super) fn body(call: &Approval) -> Markup {
         @if let Some(description) = call.description.as_deref().filter(|text| !text.trim().is_empty()) {
             p.description { b { "The server says: " } (text::block(description.trim())) }
         }
-        @if leaves.is_empty() {
+        @if call.arguments.leaves().is_empty() {
             p.description { "This call has no arguments." }
         } @else {
-            dl.arguments {
-                @for leaf in &leaves {
-                    .argument.block[leaf.is_block()] {
-                        dt { (text::line(&leaf.path)) }
-                        @if leaf.is_block() {
-                            dd { (text::block(&leaf.text)) }
-                        } @else {
-                            dd { (text::line(&leaf.inline())) }
-                        }
+            (values(&call.arguments))
+        }
+    }
+}
+
+pub(super) fn values(data: &Exact) -> Markup {
+    let mut leaves = data.leaves();
+    // Short values come first, so that a long text cannot push its target out of sight.
+    leaves.sort_by_key(|leaf| leaf.is_block());
+    html! {
+        dl.arguments {
+            @for leaf in &leaves {
+                .argument.block[leaf.is_block()] {
+                    dt { (text::line(&leaf.path)) }
+                    @if leaf.is_block() {
+                        dd { (text::block(&leaf.text)) }
+                    } @else {
+                        dd { (text::line(&leaf.inline())) }
                     }
                 }
             }

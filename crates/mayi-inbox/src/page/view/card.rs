@@ -4,15 +4,30 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
-use mayi_core::Question;
+use mayi_core::{Approval, Question};
 
 use super::ending::{self, is_uncollected};
-use super::{View, approval, form, link, text};
+use super::{View, approval, extras, form, link, text};
 use crate::Entry;
 use crate::page::draft::Draft;
+use crate::page::edit::Editor;
 
 impl View<'_> {
     pub(super) fn card(&self, entry: &Entry, refused: Option<&Draft>) -> Markup {
+        self.card_with(entry, || controls(entry, refused))
+    }
+
+    /// A call's page, with the edit that has just been refused.
+    pub(in crate::page) fn refused_edit(
+        &self,
+        entry: &Entry,
+        call: &Approval,
+        editor: &Editor<'_>,
+    ) -> Markup {
+        self.frame("Question", None, self.card_with(entry, || call_controls(entry, call, editor)))
+    }
+
+    fn card_with(&self, entry: &Entry, controls: impl FnOnce() -> Markup) -> Markup {
         let decidable = entry.settlement.is_none() && !entry.host_only;
         html! {
             article.card.open[decidable].uncollected[is_uncollected(entry)]
@@ -26,7 +41,7 @@ impl View<'_> {
                         input type="hidden" name="csrf" value=(self.visitor.csrf);
                         // Enter in a field presses the form's first button, and this one does nothing.
                         button type="submit" disabled hidden {}
-                        (controls(entry, refused))
+                        (controls())
                     }
                 } @else {
                     p.ending { "This question can only be answered in the host's dialog." }
@@ -68,10 +83,7 @@ fn heading(entry: &Entry) -> Markup {
             }
             @match &entry.settlement {
                 Some(settlement) => (ending::badge(entry, &settlement.outcome)),
-                None => {
-                    @let expires = timestamp(entry.expires_at);
-                    time.badge.left datetime=(format!("{expires:.3}")) { "until " (expires.strftime("%H:%M UTC")) }
-                }
+                None => (time_left(entry.expires_at)),
             }
         }
     }
@@ -79,7 +91,7 @@ fn heading(entry: &Entry) -> Markup {
 
 fn body(entry: &Entry, decidable: bool) -> Markup {
     match &entry.question {
-        Question::Approval(call) => approval::body(call),
+        Question::Approval(call) => html! { (approval::body(call)) (extras::body(call)) },
         Question::Form(asked) => form::body(asked, decidable),
         Question::Link(asked) => link::body(asked, entry.is_live()),
         _ => html! {},
@@ -88,15 +100,25 @@ fn body(entry: &Entry, decidable: bool) -> Markup {
 
 fn controls(entry: &Entry, refused: Option<&Draft>) -> Markup {
     match &entry.question {
-        Question::Approval(_) => approval::controls(&entry.id),
+        Question::Approval(call) => call_controls(entry, call, &Editor::of(call)),
         Question::Form(asked) => form::controls(&entry.id, &entry.server, asked, refused),
         Question::Link(asked) => link::controls(asked),
         _ => html! {},
     }
 }
 
+fn call_controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> Markup {
+    html! { (approval::controls(&entry.id)) (extras::controls(entry, call, editor)) }
+}
+
+/// The script counts it down.
+pub(super) fn time_left(end: SystemTime) -> Markup {
+    let end = timestamp(end);
+    html! { time.badge.left datetime=(format!("{end:.3}")) { "until " (end.strftime("%H:%M UTC")) } }
+}
+
 /// The script rewrites it in the visitor's time zone.
-fn moment(time: SystemTime) -> Markup {
+pub(super) fn moment(time: SystemTime) -> Markup {
     let time = timestamp(time);
     html! { time.moment datetime=(format!("{time:.3}")) { (time.strftime("%Y-%m-%d %H:%M UTC")) } }
 }

@@ -3,8 +3,10 @@
 mod approval;
 mod card;
 mod ending;
+mod extras;
 mod field;
 mod form;
+mod grants;
 mod layout;
 mod link;
 mod text;

@@ -31,6 +31,7 @@ macro_rules! per_engine {
 const MIGRATIONS: &[(&str, [&str; 2])] = &[
     per_engine!("0001_inbox"),
     shared!("0002_shelves"),
+    shared!("0003_grants"),
 ];
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,56 @@
+//! `mayi grants`: the tools that run unasked for now, and taking that back.
+
+use std::process::ExitCode;
+
+use mayi_inbox::Grant;
+
+use crate::inbox::terminal::{decider, print, printable_json, table};
+use crate::settings;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the grants in force
+    List {
+        /// Print a JSON array
+        #[arg(long)]
+        json: bool,
+    },
+    /// Take a grant back, so that its tool is asked about again
+    Revoke {
+        /// The grant's id
+        id: String,
+    },
+}
+
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let store = settings::store()?;
+    print(&match args.command {
+        None | Some(Command::List { json: false }) => list(store.grants().await?),
+        Some(Command::List { json: true }) => {
+            printable_json(&serde_json::to_string(&store.grants().await?)?) + "\n"
+        }
+        Some(Command::Revoke { id }) => {
+            store.revoke_grant(&id, &decider()).await?;
+            format!("Revoked {id}.\n")
+        }
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(grants: Vec<Grant>) -> String {
+    if grants.is_empty() {
+        return "No grant is in force.\n".into();
+    }
+    let row = |grant: Grant| {
+        let end = grant.expires_at.and_then(|end| jiff::Timestamp::try_from(end).ok());
+        let end = end.map_or_else(|| format!("{} disconnects", grant.host), |end| format!("{end:.0}"));
+        [grant.id, grant.server, grant.tool, grant.caller, grant.granted_by, grant.uses.to_string(), end]
+    };
+    table(["ID", "SERVER", "TOOL", "CALLER", "BY", "USES", "UNTIL"], grants.into_iter().map(row))
+}

@@ -1,0 +1,70 @@
+//! Offering a grant, using one, and keeping a connection's grant alive.
+
+use mayi_core::Digest;
+use mayi_core::extras::{GrantOffer, Span};
+use mayi_inbox::{Approved, Grant};
+
+use super::Which;
+use crate::files::{Node, Problem, unknown};
+use crate::gate::approval::Case;
+use crate::gate::catalog::Tool;
+use crate::gate::decide::Decision;
+
+pub(in crate::gate) fn validate(spans: &Which, node: &Node) -> Result<(), Problem> {
+    let Which::Only(names) = spans else { return Ok(()) };
+    match names.iter().find(|name| Span::named(name).is_none()) {
+        Some(name) => Err(node.problem(unknown("grant", name, Span::ALL.iter().map(|span| span.name())))),
+        None => Ok(()),
+    }
+}
+
+/// The grants that may be given for this call. They are also the only ones that may cover it.
+pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &Tool) -> Option<GrantOffer> {
+    if case.approval.risk.is_some() || decision.doubt.is_some() {
+        return None;
+    }
+    let (rule, definition) = (decision.rule(), tool.definition()?);
+    let is_offered = |span: &Span| {
+        rule.is_none_or(|rule| rule.grant.as_ref().is_none_or(|spans| spans.has(span.name())))
+            && (*span != Span::Connection || case.call.has_connection)
+    };
+    let spans: Vec<_> = Span::ALL.iter().copied().filter(is_offered).collect();
+    // A grant on small payments must not reach the rule for large ones.
+    let rule = rule.map(|rule| rule.criteria()).unwrap_or_default();
+    let binding =
+        Digest::of(&[&case.call.host.caller.name, &case.gateway.identity, &case.approval.tool, &rule]);
+    (!spans.is_empty()).then(|| GrantOffer::new(spans, binding, Digest::of(&[&definition])))
+}
+
+/// Whether a grant lets the call run. If the store cannot tell, none does.
+pub(in crate::gate) async fn is_granted(case: &Case<'_>, decision: &Decision<'_>) -> bool {
+    if case.approval.extras.grant.is_none() || case.call.brings_reply() {
+        return false;
+    }
+    let new = case.prompt(case.fingerprint(decision)).new;
+    let used = case.gateway.options.store.use_grant(&new, &case.call.host.connection).await;
+    used.inspect_err(|error| tracing::warn!("could not look for a grant: {error}")).unwrap_or(false)
+}
+
+/// Starts the grant that came with an approval. The approved call runs even if that fails.
+pub(in crate::gate) async fn start(case: &Case<'_>, approved: Approved) {
+    let (host, store) = (&case.call.host, case.gateway.options.store.clone());
+    let grant = match store.start_grant(approved, &host.connection).await {
+        Ok(Some(grant)) if grant.span == Span::Connection => grant,
+        Ok(_) => return,
+        Err(error) => return tracing::warn!("could not record a grant: {error}"),
+    };
+    let gone = host.gone.clone();
+    host.tasks.spawn(async move {
+        while tokio::time::timeout(Grant::LEASE / 3, gone.cancelled()).await.is_err() {
+            match store.renew_grant(&grant.id).await {
+                Ok(true) => {}
+                Ok(false) => return,
+                Err(error) => tracing::warn!("could not renew grant {}: {error}", grant.id),
+            }
+        }
+        if let Err(error) = store.release_grant(&grant.id).await {
+            tracing::warn!("could not end grant {}, which will lapse by itself: {error}", grant.id);
+        }
+    });
+}

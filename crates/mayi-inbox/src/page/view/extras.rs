@@ -1,0 +1,136 @@
+//! The parts of an approval's card besides yes and no: the preview, the editor and the grants on offer.
+
+use maud::{Markup, html};
+use mayi_core::Approval;
+use mayi_core::extras::{DiffLine, Preview, Rider, changed};
+
+use super::{approval, text};
+use crate::page::draft::control_name;
+use crate::page::edit::Editor;
+use crate::{Entry, Settlement};
+
+/// What follows the arguments: the preview and, once there is one, the edit.
+pub(super) fn body(call: &Approval) -> Markup {
+    html! {
+        @if let Some(edited) = call.extras.edited() {
+            @let names = changed(&call.arguments, edited).join(", ");
+            p.description {
+                b { "Approved with these arguments instead" }
+                @if !names.is_empty() { " (changed: " (text::line(&names)) ")" }
+            }
+            (approval::values(edited))
+        } @else if let Some(shown) = &call.extras.preview {
+            (preview(shown))
+        }
+    }
+}
+
+fn preview(preview: &Preview) -> Markup {
+    let tool = html! { code { (text::line(&preview.tool)) } };
+    if preview.failed {
+        return html! { p.warning { b { "No preview from " (tool) ": " } (text::block(&preview.text)) } };
+    }
+    let diff = preview.diff();
+    html! {
+        figure.preview {
+            figcaption {
+                span { b { "Preview" } " from " (tool) ", when the call was made" }
+                @if let Some(lines) = &diff {
+                    @let count = |wanted| lines.iter().filter(|(kind, _)| *kind == wanted).count();
+                    span {
+                        span.badge.yes { "+" (count(DiffLine::Added)) } " "
+                        span.badge.no { "−" (count(DiffLine::Removed)) }
+                    }
+                }
+            }
+            .lines {
+                @if let Some(lines) = &diff {
+                    @for (kind, line) in lines {
+                        @match kind {
+                            DiffLine::Added => ins { (text::block(line)) },
+                            DiffLine::Removed => del { (text::block(line)) },
+                            DiffLine::Kept => div { (text::block(line)) },
+                            _ => .aside { (text::block(line)) },
+                        }
+                    }
+                } @else if preview.text.trim().is_empty() {
+                    .aside { "The result has no text." }
+                } @else {
+                    div { (text::block(&preview.text)) }
+                }
+            }
+        }
+    }
+}
+
+/// Each has buttons of its own, behind a disclosure, so that Approve means one thing only.
+pub(super) fn controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> Markup {
+    html! {
+        @if !editor.boxes.is_empty() {
+            details.extra open[editor.boxes.iter().any(|slot| !slot.problem.is_empty())] {
+                summary { "Edit the arguments" }
+                .fields { @for index in 0..editor.boxes.len() { (slot(&entry.id, editor, index)) } }
+                .offer {
+                    p.consequence {
+                        "The rules are applied to your version too, and the agent is told what you changed."
+                        @if call.extras.preview.is_some() { " The preview does not show your changes." }
+                    }
+                    button.primary name="decision" value="edit" data-yes data-done="Approved as edited." {
+                        "Approve as edited"
+                    }
+                }
+            }
+        }
+        @if let Some(offer) = &call.extras.grant {
+            details.extra {
+                summary { "Stop asking for a while" }
+                .offer {
+                    p.consequence.whole {
+                        "Runs this call. Later calls of " b { (text::line(&call.tool)) }
+                        " that meet the same rule then run unasked, " b { "with any arguments" }
+                        ". Denials and risk checks still apply. Revoke it under Grants."
+                    }
+                    @for span in &offer.spans {
+                        button name="decision" value=(span.name()) data-yes data-done={ "Granted " (span) "." } {
+                            "Grant " (span)
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn slot(question: &str, editor: &Editor<'_>, index: usize) -> Markup {
+    let (slot, control) = (&editor.boxes[index], control_name(index));
+    let id = format!("{question}-{control}");
+    html! {
+        .field {
+            label.caption for=(id) {
+                (text::line(slot.name)) " "
+                span.need { @if slot.is_text { "text" } @else { "JSON" } @if !slot.is_given { ", not given" } }
+            }
+            .entry {
+                textarea id=(id) name=(control) spellcheck="false" autocomplete="off" dir="ltr"
+                    aria-describedby={ (id) "-problem" } aria-invalid=[(!slot.problem.is_empty()).then_some("true")] {
+                    // HTML drops a first line break.
+                    "\n" (slot.text)
+                }
+            }
+            p.problem id={ (id) "-problem" } { @if !slot.problem.is_empty() { (text::line(&slot.problem)) } }
+        }
+    }
+}
+
+/// What the sentence on how a call ended has to add.
+pub(super) fn ending(call: &Approval, settlement: &Settlement) -> Markup {
+    html! {
+        @match (&call.extras.overruled, &call.extras.rider) {
+            (Some(why), _) => { " Reason: " (text::line(why)) "." },
+            (_, Some(Rider::Edit(_))) => " The arguments were edited.",
+            (_, Some(Rider::Grant(span))) if settlement.delivered => { " The tool was granted " (span) "." },
+            (_, Some(Rider::Grant(span))) => { " The grant " (span) " starts only if the call runs." },
+            _ => {},
+        }
+    }
+}

@@ -1,0 +1,80 @@
+//! A yes that comes with an edit or a grant.
+
+use mayi_core::extras::{Extras, Rider, changed};
+use mayi_core::{Approval, Content, Outcome, Question};
+
+use super::audit::{self, Event, Record};
+use super::db::query;
+use super::decide::load;
+use super::{Decider, Entry, Store, Tx};
+use crate::{Error, check_arguments};
+
+impl Store {
+    /// Approves a call with an edit or a grant that its card offers.
+    ///
+    /// An edit that does not fit gets [`Error::BadEdit`], and the question stays open. One that changes
+    /// nothing is a plain approval.
+    pub async fn approve_with(&self, id: &str, rider: Rider, by: &Decider) -> Result<(), Error> {
+        let entry = self.get(id).await?;
+        if entry.settlement.is_some() {
+            return Err(Error::Settled(entry.id));
+        }
+        let Question::Approval(call) = &entry.question else {
+            return Err(Error::Forbidden("only a tool call can be edited or granted"));
+        };
+        // Outside the write lock: a schema is a server's, and may be slow to check.
+        let rider = checked(call, rider)?;
+        self.decide_with(id, Outcome::Accepted(Content::new()), rider, by).await
+    }
+
+    /// Records that a call did not run after all, though its approval was used.
+    pub async fn overrule(&self, id: &str, why: &str) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        let entry = load(&mut tx, id).await?;
+        amend(&mut tx, &entry, |extras| extras.overruled = Some(why.into())).await?;
+        let update = query("UPDATE questions SET delivered = $2 WHERE id = $1");
+        update.bind(id).bind(false).execute(&mut tx).await?;
+        let record = Record { detail: Some(why.into()), ..Record::about(&entry, Event::NotForwarded) };
+        audit::append(&mut tx, record).await?;
+        self.commit(tx).await
+    }
+}
+
+fn checked(call: &Approval, rider: Rider) -> Result<Option<Rider>, Error> {
+    match (&rider, &call.extras.edit, &call.extras.grant) {
+        (Rider::Grant(span), _, Some(offer)) if offer.spans.contains(span) => Ok(Some(rider)),
+        (Rider::Edit(edited), _, _) if edited.canonical() == call.arguments.canonical() => Ok(None),
+        (Rider::Edit(edited), Some(offer), _) => {
+            let mut faults = check_arguments(&offer.schema, edited).err().unwrap_or_default();
+            let fixed = changed(&call.arguments, edited).into_iter().filter(|it| !offer.names.contains(it));
+            faults.extend(fixed.map(|name| (name, "this argument may not be edited".into())));
+            if faults.is_empty() { Ok(Some(rider)) } else { Err(Error::BadEdit(faults)) }
+        }
+        (Rider::Edit(_), None, _) => Err(Error::Forbidden("this call may not be edited")),
+        _ => Err(Error::Forbidden("this grant is not offered for this call")),
+    }
+}
+
+/// Keeps a checked rider with its question, for whoever collects the approval.
+pub(super) async fn attach(tx: &mut Tx, entry: &Entry, rider: Rider, by: &Decider) -> Result<(), Error> {
+    if let (Rider::Edit(edited), Question::Approval(call)) = (&rider, &entry.question) {
+        let record = Record {
+            by: Some(by.name.clone()),
+            channel: Some(by.channel),
+            detail: Some(format!("changed {}", changed(&call.arguments, edited).join(", "))),
+            arguments: Some(edited.masked()),
+            ..Record::about(entry, Event::Edited)
+        };
+        audit::append(tx, record).await?;
+    }
+    amend(tx, entry, |extras| extras.rider = Some(rider)).await
+}
+
+async fn amend(tx: &mut Tx, entry: &Entry, change: impl FnOnce(&mut Extras)) -> Result<(), Error> {
+    let mut question = entry.question.clone();
+    if let Question::Approval(call) = &mut question {
+        change(&mut call.extras);
+    }
+    let update = query("UPDATE questions SET question = $2 WHERE id = $1");
+    update.bind(&entry.id).bind(serde_json::to_string(&question)?).execute(tx).await.map(drop)
+}
