@@ -125,6 +125,14 @@ for (const era of ERAS) {
       assert.deepEqual([...kept.pids(), ...added.pids()].filter(isRunning), []);
     });
 
+    test("sees the prompts of a server that is added to an empty config", async (t) => {
+      const world = new World(t);
+      const { file, host } = await hub(world, {}, { era });
+      assert.ok(host.client.getServerCapabilities().prompts);
+      await file.save(host, { settings, servers: { a: entry(notes(world, era, "a")) } });
+      assert.equal((await host.client.listPrompts()).prompts[0].name, "a__greet");
+    });
+
     test("reaches a server by URL, and gives a command its own secret", async (t) => {
       const world = new World(t);
       const [local, other, { url }] = [

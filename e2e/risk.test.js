@@ -184,7 +184,8 @@ test("Blockaid's verdicts, on a mock", async (t) => {
   assert.match(host.questions[0].message, /verdict is Warning\n {2}• The spender is unverified\n\n/);
   for (const to of ["Malicious", "Error", "None", "Novel"]) assertOutcome(await send(to), "blocked");
   assert.match(textOf(await send("Error")), /no such block/);
-  for (const more of [{ value: 1 }, { Data: "0x1" }]) assertOutcome(await send("Benign", more), "blocked");
+  for (const more of [{ value: 1 }, { Data: "0x1" }, { input: "0x1" }])
+    assertOutcome(await send("Benign", more), "blocked");
   assert.equal(bank.calls().length, 2);
   assert.deepEqual([requests[0].url, requests[0].headers["x-api-key"]], ["/v0/evm/transaction/scan", "k"]);
   assert.deepEqual(JSON.parse(requests[0].raw), {
@@ -194,6 +195,16 @@ test("Blockaid's verdicts, on a mock", async (t) => {
     metadata: { non_dapp: true },
     options: ["validation"],
   });
+});
+
+test("the audit of a block quotes no secret argument", async (t) => {
+  const world = new World(t);
+  const reasons = [{ text: "Weak: {{ args.password }}" }];
+  const { pay } = await guarded(world, { type: "expression", score: "99", reasons });
+  assertOutcome(await pay({ password: "hunter2" }), "blocked");
+  const record = await cli.audited(world, "blocked");
+  assert.equal(record.detail, "a risk check blocked it");
+  assert.doesNotMatch(JSON.stringify(record), /hunter2/);
 });
 
 test("the card shows the reasons, as text", async (t) => {

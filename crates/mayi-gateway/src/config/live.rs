@@ -24,6 +24,11 @@ impl Live {
         self.0.borrow().clone()
     }
 
+    /// Whether there is a file, whose edits may bring anything.
+    pub(crate) fn can_change(&self) -> bool {
+        self.0.has_changed().is_ok()
+    }
+
     /// Waits for the next good config. Returns `false` if none can come.
     pub(crate) async fn changed(&mut self) -> bool {
         self.0.changed().await.is_ok()

@@ -88,7 +88,9 @@ pub(crate) fn call_scope(
     let args: Value =
         serde_json::from_str(&args.to_string()).map_err(|error| format!("in `args`, {error}"))?;
     let scope = Scope::default().with("args", args).with("vars", &config.vars);
-    Ok(scope.with("server", server).with("tool", tool).with("caller", caller))
+    let scope = scope.with("tool", tool).with("caller", caller);
+    // A wrapped server may have no name, and `server == "bank"` must not be quietly false then.
+    Ok(if server.is_empty() { scope } else { scope.with("server", server) })
 }
 
 /// Refuses a variable that [`call_scope`] does not have.

@@ -23,6 +23,7 @@ pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(||
     env.add_function("__boolean", |value, name: &str| of_kind(value, ValueKind::Bool, name));
     env.add_function("__text", |value, name: &str| of_kind(value, ValueKind::String, name));
     env.add_function("__compare", compare);
+    env.add_function("__alike", alike);
     env.add_function("__put", |value: Value, encoding: usize| {
         Encoding::put(encoding, &value).map_err(invalid)
     });
@@ -137,6 +138,15 @@ fn compare(left: Value, symbol: &str, right: Value, name: &str) -> Result<bool, 
         ">=" if ordered => Ok(left >= right),
         _ => Err(mismatch(&right)),
     }
+}
+
+fn alike(list: Value, name: &str) -> Result<Value, Error> {
+    let items = list.try_iter()?.checked().collect::<Result<Vec<_>, _>>()?;
+    if let Some([a, b]) = items.windows(2).find(|pair| describe(pair[0].kind()) != describe(pair[1].kind())) {
+        let (a, b) = (describe(a.kind()), describe(b.kind()));
+        return Err(invalid(format!("cannot order {name}: it holds {a} and {b}")));
+    }
+    Ok(items.into())
 }
 
 fn float(value: &Value) -> Result<f64, Error> {

@@ -28,6 +28,8 @@ const OF_TEXT: &[&str] = &[
     "startingwith",
     "endingwith",
 ];
+/// These compare the items of a list.
+const OF_ALIKE: &[&str] = &["min", "max", "sort"];
 /// These are how one asks about a value that may be missing.
 const OF_MISSING: &[&str] = &["default", "d", "defined", "undefined"];
 
@@ -231,6 +233,9 @@ impl<'a> Rewriter<'a> {
             return self.maybe_missing(input);
         }
         let value = self.value(input)?;
+        if OF_ALIKE.contains(&name) {
+            return Ok(format!("__alike({value}, {})", label(input)));
+        }
         Ok(if OF_TEXT.contains(&name) { format!("__text({value}, {})", label(input)) } else { value })
     }
 

@@ -28,6 +28,7 @@ fn conditions_mean_what_they_say() {
         "args.list | select('gt', 100) | list | length == 1",
         "args.list[-1] == 200 and args.list.0 == 1 and args.text[:2] == '15'",
         "args.text is matching('1*') and args.text is startingwith('15')",
+        "args.list | max == 200 and args.list | select('gt', 999) | list == []",
         "args.big > 9007199254740992",
         r#"'é\n"}}' | length == 5 and {'a': {'b': 1}}.a.b == 1"#,
     ];
@@ -54,6 +55,7 @@ fn mismatched_types_are_errors() {
         "args.n is startingwith('1')",
         "args.mixed | select('gt', 100) | list | length == 0",
         "1 < args.n < args.text",
+        "args.mixed | min == 1",
     ];
     for source in unclear {
         assert!(holds(source).is_err(), "{source}");

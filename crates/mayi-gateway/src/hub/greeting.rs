@@ -41,7 +41,7 @@ pub(crate) fn introduction(call: &Call) -> Value {
 
 /// The servers start later and may change, so it declares whatever any of them might offer.
 fn capabilities(options: &Options) -> Value {
-    if options.config.current().servers.is_empty() {
+    if !options.config.can_change() {
         return json!({"tools": {"listChanged": true}, "resources": {}});
     }
     json!({

@@ -6,7 +6,7 @@ use super::Hub;
 use super::member::{Member, announce};
 use crate::config::{Config, Live, Named};
 use crate::host::{Call, Profile};
-use crate::{Gateway, lock};
+use crate::{Gateway, Server, lock};
 
 impl Hub {
     /// The servers. They start on first use, since only then has a host of either era said what it is.
@@ -51,7 +51,15 @@ impl Hub {
         config: &Config,
         profile: &Arc<Profile>,
     ) -> Vec<Arc<Member>> {
-        let key = |named: &Named| (named.prefix.clone(), named.server.identity(Some(&named.name)));
+        let key = |named: &Named| {
+            let oauth = if let Server::Remote(remote) = &named.server {
+                Some(remote.oauth_client.clone())
+            } else {
+                None
+            };
+            let oauth = oauth.map(|client| (client.id, client.secret, client.port));
+            (named.prefix.clone(), named.server.identity(Some(&named.name)), oauth)
+        };
         let members =
             config.servers.iter().map(|named| match old.iter().position(|it| key(&it.named) == key(named)) {
                 Some(at) => old.swap_remove(at),

@@ -44,11 +44,11 @@ impl Blockaid {
             None | Some("null") => Ok(None),
             Some(_) => input.read::<String>(key).map(Some).ok_or(format!("`{key}` in its input is not text")),
         };
-        // A `Data` that goes unscanned would leave a harmless transfer.
+        // Call data under another name would go unscanned, and leave a harmless transfer.
         let fields = ["from", "to", "data", "value", "gas", "gas_price"];
-        input
-            .unambiguous(&[&fields[..], &["chain"]].concat())
-            .map_err(|error| format!("in its input, {error}"))?;
+        if let Some((key, _)) = input.members().find(|(key, _)| *key != "chain" && !fields.contains(key)) {
+            return Err(format!("{key:?} in its input would not be scanned: map the arguments with `input`"));
+        }
         let from = text("from")?.ok_or("its input has no `from`")?;
         let chain =
             text("chain")?.or_else(|| self.chain.clone()).ok_or("neither it nor its input has a `chain`")?;

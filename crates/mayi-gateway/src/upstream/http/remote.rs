@@ -16,7 +16,7 @@ const RESERVED: &[&str] = &["accept", "content-length", "content-type", "last-ev
 pub struct Remote {
     pub(crate) url: Url,
     pub(crate) headers: HeaderMap,
-    pub(super) oauth_client: OAuthClient,
+    pub(crate) oauth_client: OAuthClient,
 }
 
 /// Why a [`Remote`] cannot be made. It quotes no URL and no header's value.

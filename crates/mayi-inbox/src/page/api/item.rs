@@ -35,6 +35,10 @@ enum Params<'a> {
         name: &'a str,
         description: Option<&'a str>,
         arguments: &'a Exact,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        message: Option<&'a str>,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        risk: Option<&'a mayi_core::Risk>,
     },
     Elicitation(Value),
 }
@@ -90,7 +94,8 @@ fn params(entry: &Entry) -> Params<'_> {
     Params::Elicitation(match &entry.question {
         Question::Approval(call) => {
             let description = call.description.as_deref();
-            return Params::Call { name: &call.tool, description, arguments: &call.arguments };
+            let (message, risk) = (call.message.as_deref(), call.risk.as_ref());
+            return Params::Call { name: &call.tool, description, arguments: &call.arguments, message, risk };
         }
         Question::Link(link) => json!({"mode": "url", "message": link.message, "url": link.url}),
         other => match other.masked() {
