@@ -35,7 +35,10 @@ impl NotRun {
 
     /// Also records in the audit that `call` was refused.
     pub(crate) async fn blocked(store: &Store, call: &NewQuestion, why: String) -> Self {
-        let noted = store.note_blocked(call, &why).await;
+        // What follows in brackets is a rule's message or a scorer's reasons, which may quote a secret.
+        let has_secret = call.question.masked() != call.question;
+        let kept = why.split_once(" (").filter(|_| has_secret).map_or(&*why, |(start, _)| start);
+        let noted = store.note_blocked(call, kept).await;
         let id = noted.inspect_err(|error| tracing::warn!("could not audit a blocked call: {error}")).ok();
         let text = format!("This call did not run: {why}. Do not retry it or work around it; tell the user.");
         Self { status: "blocked", id, text }

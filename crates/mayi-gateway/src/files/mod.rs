@@ -6,7 +6,8 @@
 //! - A struct's keys and an enum's variants match in camelCase or snake_case, and unknown ones are refused.
 //!   The keys of a map or a `serde_json::Value` are data, and stay as written.
 //! - A plain enum is read from a string, or from a table whose `type` names the variant. Describe the latter
-//!   with `#[schemars(tag = "type")]`. serde's own `tag`, `untagged` and `flatten` bypass all of this.
+//!   with `#[schemars(tag = "type")]`, and its variants' structs with `#[schemars(inline)]`.
+//!   serde's own `tag`, `untagged` and `flatten` bypass all of this.
 //! - An error from a type's own `Deserialize` or `try_from` gets the line of its value.
 //!
 //! A later check finds its line with `node.at("rules").nth(2).at("when").problem("…")`.

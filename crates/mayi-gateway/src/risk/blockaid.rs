@@ -13,6 +13,7 @@ const SERVICE: &str = "https://api.blockaid.io";
 const SCAN: &str = "/v0/evm/transaction/scan";
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct Blockaid {
     /// Such as `${BLOCKAID_API_KEY}`.
     api_key: Setting,

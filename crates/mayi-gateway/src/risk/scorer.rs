@@ -37,6 +37,7 @@ pub(crate) enum Scorer {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct Formula {
     /// An expression over `args`, with a value from 0 to 100.
     score: Expression,
@@ -52,6 +53,7 @@ struct Reason {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct Tool {
     /// One of the config's `servers`. By default, the server whose call is checked.
     server: Option<String>,
@@ -66,6 +68,7 @@ pub(crate) struct Tool {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub(crate) struct Http {
     url: Setting,
     #[serde(default)]
