@@ -2,29 +2,21 @@
 
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { describe, test } from "node:test";
 import { connect } from "./support/hosts.js";
 import { answers, CANCEL, DECLINE } from "./support/person.js";
 import { ERAS, LEGACY, MODERN, textOf } from "./support/protocol.js";
 import { accept, BOTH_MODES } from "./support/questions.js";
-import { PATIENCE_MS, until } from "./support/wait.js";
-import { MAYI, ROOT, World } from "./support/world.js";
+import { example, exampleOverHttp } from "./support/servers.js";
+import { PATIENCE_MS } from "./support/wait.js";
+import { ROOT, World } from "./support/world.js";
 
 const SUITE = [process.execPath, join(ROOT, "e2e/node_modules/.bin/conformance")];
 const TRIP = [accept({ city: "Oslo", nights: 2 }), accept({ choice: "window" }), accept({ confirm: "yes" })];
 const OFFER = "quote 1: 2 nights in Oslo, window seat";
 const QUESTIONS = ["Where to?", "Which seat?", `Book ${OFFER}?`];
 const BOOKED = `Booked ${OFFER}.`;
-
-const example = (name) => ({ command: [join(dirname(MAYI), "examples", name)] });
-
-async function listening(world, name, env) {
-  const child = world.spawn([...example(name).command, "127.0.0.1:0"], { env });
-  // It never reads stdin, so a signal is the polite way to end it.
-  child.endInput = () => child.kill("SIGTERM");
-  return { url: await until(`the URL of ${name}`, () => child.stdout.match(/^(.+)\n/)?.[1]) };
-}
 
 function post({ url }, message, headers) {
   return fetch(url, {
@@ -82,7 +74,7 @@ describe("the conformance suite", () => {
     const warns = scenario.endsWith("ignore-extra-params");
     test(`${scenario} ${warns ? "only warns" : "passes"}`, async (t) => {
       const world = new World(t);
-      const { url } = await listening(world, "conformance_server");
+      const { url } = await exampleOverHttp(world, "conformance_server");
       const folder = world.folder("results");
       const run = world.spawn([...SUITE, "server", "--url", url, "--scenario", scenario, "-o", folder]);
       const { code, stdout } = await run.finished();
@@ -98,7 +90,7 @@ describe("the conformance suite", () => {
 describe("three questions", () => {
   for (const era of ERAS) {
     for (const transport of ["stdio", "HTTP"]) {
-      const start = (world) => (transport === "stdio" ? example("trip") : listening(world, "trip"));
+      const start = (world) => (transport === "stdio" ? example("trip") : exampleOverHttp(world, "trip"));
 
       test(`TypeScript, ${era}, ${transport}`, async (t) => {
         const world = new World(t);
@@ -135,7 +127,7 @@ describe("Streamable HTTP", () => {
   const initialize = { id: 1, method: "initialize", params };
 
   test("a legacy question arrives on its call's own stream, though another is open", async (t) => {
-    const server = await listening(new World(t), "trip");
+    const server = await exampleOverHttp(new World(t), "trip");
     const opened = await post(server, initialize);
     await opened.text();
     const headers = {
@@ -157,7 +149,7 @@ describe("Streamable HTTP", () => {
   });
 
   test("a page from another origin is refused", async (t) => {
-    const server = await listening(new World(t), "conformance_server");
+    const server = await exampleOverHttp(new World(t), "conformance_server");
     const statusFor = async (origin) => (await post(server, initialize, { origin })).status;
     assert.equal(await statusFor(new URL(server.url).origin), 200);
     for (const origin of ["https://other.example.test", "http://127.0.0.1:1", "null"]) {
@@ -170,7 +162,7 @@ describe("two processes", () => {
   const [KEY, OTHER_KEY] = ["a", "b"].map((letter) => letter.repeat(32));
   const pair = (t, ...keys) => {
     const world = new World(t);
-    return Promise.all(keys.map((MAYI_KEY) => listening(world, "trip", { MAYI_KEY })));
+    return Promise.all(keys.map((MAYI_KEY) => exampleOverHttp(world, "trip", { MAYI_KEY })));
   };
 
   /** One modern request: the first, or the one that gives `answer` to the `last` reply. */

@@ -4,21 +4,13 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { api } from "./support/api.js";
 import { approve, openQuestion, openQuestions, run } from "./support/cli.js";
-import { exchange, listen } from "./support/listen.js";
+import { exchange, FORM, listen } from "./support/listen.js";
 import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
 import { APPROVE, answers } from "./support/person.js";
 import { assertOutcome, assertRan, ERAS, textOf } from "./support/protocol.js";
 import { filesystem, scripted } from "./support/servers.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
-
-const FORM = {
-  method: "elicitation/create",
-  params: {
-    message: "Drop table orders_tmp?",
-    requestedSchema: { type: "object", properties: { go: { type: "boolean" } }, required: ["go"] },
-  },
-};
 
 for (const era of ERAS) {
   describe(`a ${era} host`, () => {

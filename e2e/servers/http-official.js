@@ -82,10 +82,18 @@ export function modern(world) {
     server.registerPrompt("grüße", {}, () => ({ messages: [] }));
     return server;
   };
-  const handler = createMcpHandler(factory, { legacy: "reject" });
+  return serveFetch(world, createMcpHandler(factory, { legacy: "reject" }));
+}
+
+/** Serves a handler of the 2.x SDK. */
+export function serveFetch(world, handler) {
   world.defer(() => handler.close());
   return listen(world, async ({ req: { method, url }, res, raw, headers }) => {
-    const request = new Request(`http://${headers.host}${url}`, { method, headers, body: raw || undefined });
+    const request = new Request(new URL(url, "http://127.0.0.1"), {
+      method,
+      headers,
+      body: raw || undefined,
+    });
     const response = await handler.fetch(request);
     res.writeHead(response.status, Object.fromEntries(response.headers));
     for await (const chunk of response.body ?? []) res.write(chunk);

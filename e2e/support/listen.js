@@ -6,7 +6,26 @@ import { request } from "node:http";
 import { output } from "./cli.js";
 import { connect } from "./hosts.js";
 import { LEGACY, MODERN } from "./protocol.js";
+import { scripted } from "./servers.js";
 import { until } from "./wait.js";
+import { World } from "./world.js";
+
+/** A question for the scripted server to `ask`, and its answer. */
+export const FORM = {
+  method: "elicitation/create",
+  params: {
+    message: "Drop table orders_tmp?",
+    requestedSchema: { type: "object", properties: { go: { type: "boolean" } }, required: ["go"] },
+  },
+};
+export const GO = { action: "accept", content: { go: true } };
+
+/** A new world, and mayi listening in front of the scripted server, whose config is `scripts`. */
+export async function listening(t, { scripts, ...setup } = {}) {
+  const world = new World(t);
+  const server = scripted(world, scripts);
+  return { world, server, mayi: await listen(world, { server, ...setup }) };
+}
 
 /**
  * Starts mayi on a loopback port: `mayi wrap` if there is a `server`, else `mayi serve`.
@@ -31,6 +50,11 @@ export async function listen(world, { options = [], config, port = 0, ...setup }
     url,
     /** An official client. `setup` is that of `connect`, with `token`. */
     connect: (setup) => connect(world, { ...setup, direct: true, server: { url } }),
+    /** The value of one series in `/metrics`. */
+    async metric(series) {
+      const lines = (await (await fetch(`${origin}/metrics`)).text()).split("\n");
+      return Number(lines.find((line) => line.startsWith(`${series} `))?.split(" ")[1] ?? 0);
+    },
     /** A host without an SDK. */
     raw: (setup) => rawHost(world, url, setup),
   };
@@ -46,7 +70,11 @@ export async function createKey(world, name, ...options) {
  * headers. `messages` fills with the JSON body or the events, and `done()` waits for the body's end.
  */
 export function exchange(url, { method = "POST", headers = {}, body, paused = false } = {}) {
-  const all = { accept: "application/json, text/event-stream", "content-type": "application/json", ...headers };
+  const all = {
+    accept: "application/json, text/event-stream",
+    "content-type": "application/json",
+    ...headers,
+  };
   const sent = request(url, {
     method,
     agent: false,
@@ -118,7 +146,9 @@ async function rawHost(world, url, { era = "legacy", token, capabilities = {} } 
     watch: (options) => host.send({ method: "GET", ...options }).response,
   };
   if (era === "modern") return host;
-  const opened = await host.request("initialize", { protocolVersion: LEGACY, capabilities, clientInfo }).done();
+  const opened = await host
+    .request("initialize", { protocolVersion: LEGACY, capabilities, clientInfo })
+    .done();
   assert.ok(opened.result, `initialize gave ${opened.status}: ${opened.text}`);
   host.headers["mcp-session-id"] = opened.headers["mcp-session-id"];
   await host.post({ method: "notifications/initialized" }).done();

@@ -3,11 +3,11 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { isRunning } from "./process.js";
 import { MODERN } from "./protocol.js";
 import { until } from "./wait.js";
-import { linesOf, ROOT } from "./world.js";
+import { linesOf, MAYI, ROOT } from "./world.js";
 
 const PACKAGES = join(ROOT, "e2e/node_modules/@modelcontextprotocol");
 
@@ -118,4 +118,13 @@ export function python(era) {
   const probe = { jsonrpc: "2.0", id: "in-advance", method: "server/discover", params: { _meta } };
   const pinned = `{ printf '%s\\n' "$0"; cat; } | "$@" | grep --line-buffered -v ${probe.id}`;
   return { command: ["sh", "-c", pinned, JSON.stringify(probe), ...command] };
+}
+
+/** One of the library's examples, on stdio. */
+export const example = (name) => ({ command: [join(dirname(MAYI), "examples", name)] });
+
+export async function exampleOverHttp(world, name, env) {
+  const child = world.spawn([...example(name).command, "127.0.0.1:0"], { env });
+  child.ignoresInput = true;
+  return { url: await until(`the URL of ${name}`, () => child.stdout.match(/^(.+)\n/)?.[1]) };
 }

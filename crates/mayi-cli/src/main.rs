@@ -7,6 +7,7 @@ mod demo;
 mod grants;
 mod inbox;
 mod input;
+mod keys;
 mod listen;
 mod log;
 mod options;
@@ -27,6 +28,9 @@ use clap::{Parser, Subcommand};
 struct Cli {
     #[command(subcommand)]
     command: Command,
+    /// How messages on stderr look; json adds a line for each request over HTTP
+    #[arg(long, value_enum, global = true, env = "MAYI_LOG_FORMAT", default_value_t)]
+    log_format: log::Format,
 }
 
 #[derive(Subcommand)]
@@ -47,6 +51,8 @@ enum Command {
     Grants(grants::Args),
     /// Print or verify the record of every question and decision
     Audit(audit::Args),
+    /// Make, list and revoke the API keys of those who call over HTTP
+    Keys(keys::Args),
     /// Move the store to PostgreSQL, or remove what is old
     Store(store::Args),
     #[command(name = call::dialog::COMMAND, hide = true)]
@@ -55,7 +61,7 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    log::to_stderr();
+    log::to_stderr(cli.log_format);
     run(cli.command).unwrap_or_else(|error| {
         tracing::error!("{error:#}");
         ExitCode::FAILURE
@@ -75,6 +81,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Inbox(args) => inbox::run(args).await,
             Command::Grants(args) => grants::run(args).await,
             Command::Audit(args) => audit::run(args).await,
+            Command::Keys(args) => keys::run(args).await,
             Command::Store(args) => store::run(args).await,
         }
     });

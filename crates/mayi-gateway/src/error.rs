@@ -24,6 +24,9 @@ pub enum Error {
          or set [listen.jwt] in the config"
     )]
     Unguarded,
+    /// No client could be made to fetch an issuer's keys.
+    #[error("cannot fetch the issuer's keys: {0}")]
+    Issuer(String),
     /// The server ended first.
     #[error("{0}")]
     ServerEnded(String),

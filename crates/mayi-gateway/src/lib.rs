@@ -29,7 +29,7 @@ pub use error::Error;
 pub use files::Problem;
 pub use gate::{CheckedConfig, Policy, Trial};
 use gateway::Gateway;
-pub use listen::{Listen, PublicUrl, on_http};
+pub use listen::{Listen, PublicUrl, REQUEST_LOG, on_http};
 pub use options::{Options, Via};
 pub use stdio::on_stdio;
 pub use tools::Listed;

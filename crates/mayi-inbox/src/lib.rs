@@ -13,6 +13,6 @@ pub use schema::check_arguments;
 #[cfg(feature = "postgres")]
 pub use store::DatabaseUrl;
 pub use store::{
-    Approved, Channel, Collected, Decider, Entry, Event, Grant, Head, Item, NewQuestion, Pruned, Record,
-    Settlement, Shelf, Store, Watch,
+    ApiKey, Approved, Channel, Collected, Decider, Entry, Event, Grant, Head, Item, NewQuestion, Pruned,
+    Record, Settlement, Shelf, Store, Watch,
 };

@@ -3,7 +3,7 @@
 mod answer;
 mod open;
 pub(crate) mod terminal;
-mod view;
+pub(crate) mod view;
 mod walk;
 
 use std::process::ExitCode;

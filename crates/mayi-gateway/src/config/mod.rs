@@ -34,6 +34,8 @@ const VARIABLES: [&str; 5] = ["args", "server", "tool", "caller", "vars"];
 struct File {
     /// What the flags set. A flag overrides it.
     settings: Settings,
+    /// How `--listen` serves HTTP, and who may call.
+    listen: crate::listen::Settings,
     /// Values that expressions read as `vars.NAME`. In their strings, `${VAR}` is taken from the environment.
     vars: BTreeMap<String, Value>,
     /// The servers behind `mayi serve`, by name.
@@ -47,6 +49,7 @@ struct File {
 #[derive(Debug, Default)]
 pub(crate) struct Config {
     settings: Settings,
+    pub(crate) listen: crate::listen::Settings,
     pub(crate) vars: BTreeMap<String, Value>,
     pub(crate) servers: Vec<Named>,
     pub(crate) scorers: BTreeMap<String, Scorer>,
@@ -55,7 +58,7 @@ pub(crate) struct Config {
 
 impl Config {
     pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
-        let File { settings, mut vars, servers, scorers, mut rules } = node.read()?;
+        let File { settings, listen, mut vars, servers, scorers, mut rules } = node.read()?;
         settings.validate(node.at("settings"))?;
         for (name, value) in &mut vars {
             values::expand_within(value).map_err(|why| node.at("vars").at(name).problem(why))?;
@@ -63,8 +66,14 @@ impl Config {
         for (index, rule) in rules.iter_mut().enumerate() {
             rule.place = (index + 1, node.at("rules").nth(index).line());
         }
-        let config =
-            Self { settings, vars, servers: servers::read(servers, node.at("servers"))?, scorers, rules };
+        let config = Self {
+            settings,
+            listen,
+            vars,
+            servers: servers::read(servers, node.at("servers"))?,
+            scorers,
+            rules,
+        };
         for (name, scorer) in &config.scorers {
             scorer.validate(&config, node.at("scorers").at(name))?;
         }

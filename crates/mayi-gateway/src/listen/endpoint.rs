@@ -25,14 +25,16 @@ use crate::wire::{Frame, Message};
 const UPLOAD: Duration = Duration::from_secs(60);
 
 pub(super) async fn serve(State(node): State<Arc<Node>>, request: Request) -> Response {
-    route(&node, request).await.into_response()
+    let response = route(&node, request).await.into_response();
+    node.metrics.responded(response.status());
+    response
 }
 
 async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
     let (parts, body) = request.into_parts();
     let headers = &parts.headers;
     node.site.check(headers)?;
-    let caller = Caller::local();
+    let caller = node.callers.identify(headers, &node.site).await?;
     match parts.method {
         Method::POST => {
             headers::accepts(headers, JSON)?;
@@ -110,6 +112,7 @@ async fn post(
     if node.sessions.is_draining() && message.body().get("requestState").is_none() {
         return Err(Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, "this server is stopping", 1));
     }
+    node.rate.spend(caller)?;
     let (session, is_opening) = match (is_modern, method) {
         (true, _) => (node.sessions.modern(caller)?, false),
         (false, "initialize") => (node.sessions.open_legacy(caller)?, true),
@@ -121,7 +124,8 @@ async fn post(
         "tools/call" if is_modern => session.params.check(&session.connection, headers, &message).await?,
         _ => {}
     }
-    let reply = Reply::to(exchange, headers::with_trace(headers, message));
+    let request = headers::with_trace(headers, message);
+    let reply = Reply::to(exchange, node.metrics.tally(&session, &request), request);
     if is_opening { Ok(open(node, &session, reply).await) } else { Ok(reply.respond().await) }
 }
 

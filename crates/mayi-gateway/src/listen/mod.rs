@@ -1,9 +1,13 @@
 //! Many hosts over Streamable HTTP: both eras at `/mcp`, and the inbox on the same address.
 
+mod auth;
 mod endpoint;
 mod headers;
 mod inbox;
+mod metrics;
 mod params;
+mod probes;
+mod rate;
 mod refusal;
 mod reply;
 mod session;
@@ -15,13 +19,16 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Router;
 use axum::routing::any;
 use axum::serve::ListenerExt as _;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use self::auth::Callers;
+use self::metrics::Metrics;
+pub use self::metrics::REQUEST_LOG;
+use self::rate::Rate;
 use self::sessions::Sessions;
 pub(crate) use self::settings::Settings;
 pub use self::site::PublicUrl;
@@ -54,7 +61,10 @@ impl Listen {
 struct Node {
     options: Arc<Options>,
     site: Site,
+    callers: Callers,
+    rate: Rate,
     sessions: Arc<Sessions>,
+    metrics: Arc<Metrics>,
 }
 
 /// Serves hosts over HTTP. When `stop` completes it drains, and when it completes again it ends at once.
@@ -64,12 +74,11 @@ pub async fn on_http(
     listen: Listen,
     mut stop: impl AsyncFnMut(),
 ) -> Result<(), Error> {
-    let settings = Arc::new(Settings::default());
+    let settings = Arc::new(options.config.current().listen.clone());
     let public_url = listen.public_url.or_else(|| settings.public_url.clone());
     let cannot_listen = |cause| Error::Listen { addr: listen.addr, cause };
-    if Site::new(listen.addr, public_url.clone(), &settings).is_exposed() {
-        return Err(Error::Unguarded);
-    }
+    let site = Site::new(listen.addr, public_url.clone(), &settings);
+    let callers = Callers::new(&options.store, &settings, &site).await?;
     let listener = TcpListener::bind(listen.addr).await.map_err(cannot_listen)?;
     let site = Site::new(listener.local_addr().map_err(cannot_listen)?, public_url, &settings);
 
@@ -78,13 +87,22 @@ pub async fn on_http(
     let page = inbox::mount(&mut options, &site, &ended);
     let options = Arc::new(options);
     let sessions = Sessions::new(options.clone(), role, settings.clone());
-    let node = Arc::new(Node { options, site, sessions });
-    let app = Router::new().route(PATH, any(endpoint::serve)).with_state(node.clone()).fallback_service(page);
+    let node = Arc::new(Node {
+        options,
+        site,
+        callers,
+        rate: Rate::new(&settings),
+        sessions,
+        metrics: Arc::default(),
+    });
+    let app =
+        probes::router().route(PATH, any(endpoint::serve)).with_state(node.clone()).fallback_service(page);
     // Else a small event waits for the acknowledgement of the one before.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     let serving = axum::serve(listener, app.into_make_service());
     let serving = tokio::spawn(serving.with_graceful_shutdown(ended.clone().cancelled_owned()).into_future());
     tokio::spawn(ended.clone().run_until_cancelled_owned(sweep(node.clone())));
+    tokio::spawn(ended.clone().run_until_cancelled_owned(follow_keys(node.clone())));
     tracing::info!("listening at http://{}{PATH}", node.site.addr);
 
     stop().await;
@@ -102,6 +120,15 @@ pub async fn on_http(
 async fn sweep(node: Arc<Node>) {
     loop {
         sleep(SWEEP_EVERY).await;
-        node.sessions.sweep();
+        node.sessions.end_if(|session| session.has_expired() || !node.callers.admits(session.caller()));
+        node.rate.sweep();
+    }
+}
+
+/// Apart from [`sweep`], which must not wait for the store.
+async fn follow_keys(node: Arc<Node>) {
+    loop {
+        sleep(SWEEP_EVERY).await;
+        node.callers.keys.refresh().await;
     }
 }

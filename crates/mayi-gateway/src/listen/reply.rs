@@ -12,6 +12,7 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::headers::EVENTS;
+use super::metrics::Tally;
 use super::refusal::json;
 use super::session::{Exchange, Session};
 use crate::host::Stream;
@@ -26,6 +27,7 @@ const UNREAD_BYTES: usize = 4 << 20;
 
 pub(super) struct Reply {
     exchange: Exchange,
+    tally: Tally,
     drain: Drain,
     first: Option<Message>,
     stream_at: Instant,
@@ -35,7 +37,7 @@ pub(super) struct Reply {
 
 impl Reply {
     /// Starts `request`.
-    pub(super) fn to(mut exchange: Exchange, request: Message) -> Self {
+    pub(super) fn to(mut exchange: Exchange, tally: Tally, request: Message) -> Self {
         let ((out, drain), (cancel, cancelled)) = (Outbox::shedding(UNREAD_BYTES), oneshot::channel());
         if request.method() == Some("subscriptions/listen") {
             exchange.mark_endless();
@@ -51,7 +53,7 @@ impl Reply {
         };
         session.connection.on_message(request, Some(Stream { out, cancelled }));
         let stream_at = Instant::now() + if in_session { QUICK } else { UNDECIDED.min(session.keep_alive()) };
-        Self { exchange, drain, first: None, stream_at, _cancel }
+        Self { exchange, tally, drain, first: None, stream_at, _cancel }
     }
 
     /// The first message for the host, if it comes soon.
@@ -64,7 +66,9 @@ impl Reply {
 
     pub(super) async fn respond(mut self) -> Response {
         let is_modern = self.exchange.session.id().is_none();
-        if let Some(response) = self.first().await.filter(|first| first.method().is_none()) {
+        self.first().await;
+        if let Some(response) = self.first.as_ref().filter(|first| first.method().is_none()) {
+            self.tally.ends_with(response);
             return json(if is_modern { status_of(response) } else { StatusCode::OK }, response);
         }
         events(unfold(Some(self), async |reply| {
@@ -79,7 +83,8 @@ impl Reply {
                     () = sleep(session.keep_alive()) => None,
                 },
             };
-            let is_last = message.as_ref().is_some_and(|message| message.method().is_none());
+            let response = message.as_ref().filter(|message| message.method().is_none());
+            let is_last = response.inspect(|response| reply.tally.ends_with(response)).is_some();
             Some((event(message), (!is_last).then_some(reply)))
         }))
     }

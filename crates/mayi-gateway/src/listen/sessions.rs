@@ -141,8 +141,8 @@ impl Sessions {
         over.iter().for_each(|session| table.end(session));
     }
 
-    pub(super) fn sweep(&self) {
-        self.end_if(Session::has_expired);
+    pub(super) fn sum(&self, count: impl Fn(&Session) -> usize) -> usize {
+        lock(&self.table).all().map(|session| count(session)).sum()
     }
 
     pub(super) fn is_draining(&self) -> bool {

@@ -1,13 +1,12 @@
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU32, NonZeroUsize};
 use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::PublicUrl;
-
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-pub(super) struct Seconds(pub(super) Duration);
+use super::auth::JwtSettings;
+use crate::config::Seconds;
 
 /// How `--listen` serves HTTP. It is read once, at the start.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -18,6 +17,12 @@ pub(crate) struct Settings {
     pub(super) public_url: Option<PublicUrl>,
     /// Other origins under which `/mcp` may be reached, such as a name inside a cluster.
     pub(super) aliases: Vec<PublicUrl>,
+    /// Lets in callers that bring a JWT.
+    pub(super) jwt: Option<JwtSettings>,
+    /// How many requests one caller may send in a minute. The default is no limit.
+    pub(super) requests_per_minute: Option<NonZeroU32>,
+    /// How many of them at once. The default is a minute's worth.
+    pub(super) burst: Option<NonZeroU32>,
     /// The most sessions. A caller's modern requests count as one.
     pub(super) max_sessions: NonZeroUsize,
     /// The most sessions of one caller.
@@ -39,6 +44,9 @@ impl Default for Settings {
         Self {
             public_url: None,
             aliases: Vec::new(),
+            jwt: None,
+            requests_per_minute: None,
+            burst: None,
             max_sessions: count(1_000),
             max_sessions_per_caller: count(100),
             max_calls: count(2_000),

@@ -66,6 +66,18 @@ impl Site {
         !self.addr.ip().is_loopback() || self.names.iter().any(|name| !is_loopback(host_of(name.authority())))
     }
 
+    /// The one name of this server, whatever a request says.
+    pub(super) fn origin(&self) -> String {
+        self.public_url.as_ref().map_or_else(|| format!("http://{}", self.addr), |url| url.origin().into())
+    }
+
+    /// The name that a request which passed [`Site::check`] knows this server by.
+    pub(super) fn origin_for(&self, headers: &HeaderMap) -> String {
+        let host =
+            headers.get(HOST).and_then(|host| host.to_str().ok()).filter(|_| self.public_url.is_none());
+        host.map_or_else(|| self.origin(), |host| format!("http://{host}"))
+    }
+
     pub(super) fn check(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let refuse = |header| {
             let why =

@@ -1,5 +1,6 @@
 //! The store. Each change and its audit record share one transaction.
 
+mod api_keys;
 mod audit;
 mod clock;
 mod connect;
@@ -38,6 +39,7 @@ use std::sync::Arc;
 use mayi_core::seal::Keyring;
 use tokio::sync::OnceCell;
 
+pub use self::api_keys::ApiKey;
 pub use self::audit::{Event, Head, Record};
 use self::connect::{Opened, Place};
 pub(crate) use self::credentials::Credential;

@@ -32,6 +32,7 @@ const MIGRATIONS: &[(&str, [&str; 2])] = &[
     per_engine!("0001_inbox"),
     shared!("0002_shelves"),
     shared!("0003_grants"),
+    shared!("0004_api_keys"),
 ];
 
 #[derive(Clone, Copy)]

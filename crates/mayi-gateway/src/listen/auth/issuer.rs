@@ -1,0 +1,106 @@
+//! Fetching an issuer's public keys.
+
+use std::error::Error as _;
+
+use reqwest::{Client, Url, redirect};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::listen::site::is_loopback;
+
+const LARGEST_DOCUMENT: usize = 1 << 20;
+
+/// An https URL, or an http one on loopback.
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(try_from = "String")]
+#[schemars(inline)]
+pub(super) struct SafeUrl {
+    /// As it was written: issuers are compared as text.
+    text: String,
+    #[schemars(skip)]
+    url: Url,
+}
+
+impl TryFrom<String> for SafeUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_local(url));
+        let url = Url::parse(&text).ok().filter(is_safe);
+        Ok(Self { url: url.ok_or("expected an https URL; http is taken only on loopback")?, text })
+    }
+}
+
+impl SafeUrl {
+    pub(super) fn as_str(&self) -> &str {
+        &self.text
+    }
+}
+
+fn is_local(url: &Url) -> bool {
+    url.host_str().is_some_and(is_loopback)
+}
+
+pub(super) struct Issuer {
+    client: Client,
+    name: SafeUrl,
+    jwks: Option<SafeUrl>,
+}
+
+impl Issuer {
+    pub(super) fn new(name: SafeUrl, jwks: Option<SafeUrl>) -> reqwest::Result<Self> {
+        let mut client = Client::builder().redirect(redirect::Policy::none());
+        if is_local(&jwks.as_ref().unwrap_or(&name).url) {
+            client = client.no_proxy();
+        }
+        Ok(Self { client: client.build()?, name, jwks })
+    }
+
+    pub(super) async fn keys(&self) -> Result<Vec<Value>, String> {
+        let url = match &self.jwks {
+            Some(jwks) => jwks.url.clone(),
+            None => self.discover().await?,
+        };
+        let keys = self.get(&url).await?.get_mut("keys").map(Value::take);
+        keys.and_then(|keys| serde_json::from_value(keys).ok()).ok_or_else(|| format!("{url} has no keys"))
+    }
+
+    /// Finds the keys by OpenID Connect Discovery, or else by RFC 8414.
+    async fn discover(&self) -> Result<Url, String> {
+        let path = self.name.url.path().trim_end_matches('/');
+        let mut url = self.name.url.clone();
+        url.set_path(&format!("{path}/.well-known/openid-configuration"));
+        let metadata = match self.get(&url).await {
+            Ok(metadata) => metadata,
+            Err(why) => {
+                url.set_path(&format!("/.well-known/oauth-authorization-server{path}"));
+                self.get(&url).await.map_err(|_| why)?
+            }
+        };
+        if metadata["issuer"] != self.name.as_str() {
+            return Err(format!("{url} names the issuer {}, not {:?}", metadata["issuer"], self.name.text));
+        }
+        let jwks = SafeUrl::try_from(metadata["jwks_uri"].as_str().unwrap_or_default().to_owned());
+        jwks.map(|jwks| jwks.url).map_err(|why| format!("the jwks_uri in {url}: {why}"))
+    }
+
+    async fn get(&self, url: &Url) -> Result<Value, String> {
+        let failed = |error: reqwest::Error| {
+            let causes = std::iter::successors(error.source(), |cause| (*cause).source());
+            format!("{url}: {}", causes.last().unwrap_or(&error))
+        };
+        let mut response = self.client.get(url.clone()).send().await.map_err(failed)?;
+        if !response.status().is_success() {
+            return Err(format!("{url} answered {}", response.status()));
+        }
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await.map_err(failed)? {
+            body.extend_from_slice(&chunk);
+            if body.len() > LARGEST_DOCUMENT {
+                return Err(format!("{url} is larger than 1 MiB"));
+            }
+        }
+        serde_json::from_slice(&body).map_err(|error| format!("{url} is not JSON: {error}"))
+    }
+}
