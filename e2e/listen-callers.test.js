@@ -12,6 +12,7 @@ import { approve, audit, openQuestion, openQuestions, output, run } from "./supp
 import { createKey, exchange, FORM, GO, listen, listening } from "./support/listen.js";
 import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
 import { APPROVE } from "./support/person.js";
+import { usePostgres } from "./support/postgres.js";
 import { assertOutcome, assertRan, ERAS } from "./support/protocol.js";
 import { scripted } from "./support/servers.js";
 import { until } from "./support/wait.js";
@@ -82,6 +83,21 @@ describe("API keys", () => {
     for (const offered of [token, `${token}0`, "other", undefined]) {
       assert.equal((await readWith(mayi, offered)).status, 401);
     }
+  });
+
+  test("work on PostgreSQL, and for allowed calls while it is away", async (t) => {
+    const world = new World(t);
+    const postgres = await usePostgres(world);
+    const token = await createKey(world, "ci");
+    assert.match((await run(world, ["keys", "create", "ci"])).stderr, /already/);
+    const mayi = await listen(world, { server: scripted(world) });
+    await postgres.stop();
+    assert.equal((await fetch(`${mayi.origin}/readyz`)).status, 503);
+    assertRan((await readWith(mayi, token)).result);
+    assert.deepEqual([(await readWith(mayi)).status, (await readWith(mayi, `${token}0`)).status], [401, 503]);
+    await postgres.start();
+    await output(world, ["keys", "revoke", "ci"]);
+    await until("the key to stop working", async () => (await readWith(mayi, token)).status === 401);
   });
 
   test("without one, mayi refuses to be reached from other machines", async (t) => {
