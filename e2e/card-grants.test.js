@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { api } from "./support/api.js";
 import { signInUrl } from "./support/browser.js";
 import * as cli from "./support/cli.js";
-import { ACCEPT, gated, PAY, RISK, withRules } from "./support/gated.js";
+import { ACCEPT, gated, PAY, RISK, TOOLS, withRules } from "./support/gated.js";
 import { listen } from "./support/listen.js";
 import { NO_WAIT } from "./support/options.js";
 import { usePostgres } from "./support/postgres.js";
@@ -144,8 +144,10 @@ test("a call that a rule allows touches no store", async (t) => {
 for (const era of ERAS) {
   test(`over HTTP, only a session is a connection (${era})`, async (t) => {
     const world = new World(t);
-    const server = scripted(world, { tools: [PAY] });
-    const mayi = await listen(world, { server, options: ["--no-open", ...NO_WAIT] });
+    const server = scripted(world, { tools: TOOLS });
+    // Keeping a grant alive is no call, and must not count as one.
+    const config = "[listen]\nmax_calls = 2";
+    const mayi = await listen(world, { server, options: ["--no-open", ...NO_WAIT], config });
     const [host, other] = [await mayi.connect({ era }), await mayi.connect({ era })];
     const inbox = await api(t, await signInUrl(world));
     const id = assertOutcome(await host.call("pay", pay(1)), "pending");
@@ -153,6 +155,9 @@ for (const era of ERAS) {
     assert.equal(status, era === "legacy" ? 204 : 403);
     if (era === "modern") return;
     for (const amount of [1, 2]) assertRan(await host.call("pay", pay(amount)));
+    const second = assertOutcome(await host.call("refund", {}), "pending");
+    await inbox.answer(second, { ...ACCEPT, grant: "connection" });
+    for (const tool of ["refund", "refund"]) assertRan(await host.call(tool, {}));
     assertOutcome(await other.call("pay", pay(3)), "pending");
   });
 }

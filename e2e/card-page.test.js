@@ -119,3 +119,16 @@ test("a grant is given on the card, listed, and revoked", async (t) => {
   await card(page, "third.md").waitFor();
   assert.equal(server.read("third.md"), undefined);
 });
+
+test("a call too long for its boxes can still be edited and decided", async (t) => {
+  const { server, host, page } = await files(t);
+  const content = "ü".repeat(400_000);
+  const call = host.call("write_file", { path: server.path("old"), content });
+  const shown = page.locator("article");
+  await shown.getByText("Edit the arguments").click();
+  await shown.getByText("Too long to edit here: content.").waitFor();
+  await shown.getByLabel("path").fill(server.path("new"));
+  await press(shown, "Approve as edited");
+  assertRan(await call);
+  assert.ok(server.read("new") === content);
+});

@@ -34,6 +34,7 @@ for (const era of ERAS) {
       ["balance", "pay", "balance", "pay"],
     );
     assert.equal(server.calls()[0].arguments.of, "ann");
+    assert.equal((await cli.audited(world, "asked")).detail, "preview from balance");
   });
 }
 

@@ -217,7 +217,7 @@ test("every page passes axe-core in light and dark, and fits a phone", async (t)
   const { world, host, page } = await watched(t, { options: [...NO_WAIT, ...SCRIPTS], name: "h".repeat(80) });
   const check = async (path, tab = page) => {
     await tab.goto(new URL(path, page.url()).href);
-    await gone(tab.locator("[aria-disabled]"));
+    await gone(tab.locator("[aria-disabled]").first());
     await assertAccessible(tab);
   };
   await check("/");
@@ -233,7 +233,7 @@ test("every page passes axe-core in light and dark, and fits a phone", async (t)
   await page.goto(new URL("/", page.url()).href);
   await host.close();
   await connected(page, "Offline");
-  await gone(page.locator("[aria-disabled]"));
+  await gone(page.locator("[aria-disabled]").first());
   await assertAccessible(page);
 });
 

@@ -196,7 +196,7 @@ describe("mayi check", () => {
       JSON.stringify({ path, content }),
     ];
     const cases = [
-      [[], /is valid: 2 servers, 1 scorer, 5 rules\n$/],
+      [[], /is valid: 2 servers, 1 scorer, 6 rules\n$/],
       [
         write(world.path("drafts/a"), ""),
         /`private`.*`when` does not match\n.*matches\n.*\nallow, by rule `drafts`/,

@@ -127,6 +127,8 @@ impl Connection {
         self.leash.hurry.cancel();
         self.leash.running.wait().await;
         let _ = timeout(TIDYING, self.host.tasks.wait()).await;
+        self.host.leases.close();
+        let _ = timeout(TIDYING, self.host.leases.wait()).await;
         self.host.out.close();
     }
 }

@@ -50,6 +50,8 @@ pub(crate) struct Host {
     pub(crate) asker: Asker,
     /// A random name for this connection, to which a grant can be bound.
     pub(crate) connection: String,
+    /// Renews its grants. Not among `tasks`, where that would pass for a call and keep a session alive.
+    pub(crate) leases: TaskTracker,
     /// What serves it, under `mayi serve`.
     pub(crate) hub: std::sync::OnceLock<std::sync::Weak<crate::hub::Hub>>,
     subscriptions: subscriptions::Subscriptions,
@@ -75,6 +77,7 @@ impl Host {
             draining: CancellationToken::new(),
             tasks: TaskTracker::new(),
             asker: Asker::new(options.clone(), caller.clone()),
+            leases: TaskTracker::new(),
             connection: mayi_core::random_id::<16>(),
             hub: std::sync::OnceLock::new(),
             subscriptions: subscriptions::Subscriptions::default(),

@@ -10,9 +10,14 @@ use super::draft::control_name;
 /// Each is an argument's name, or `""` for the whole, and what is wrong.
 pub(super) type Faults = Vec<(String, String)>;
 
+/// Every button posts all the boxes, at up to six bytes for one. Even Decline must fit a post's 2 MiB.
+const ROOM: usize = 256 << 10;
+
 pub(super) struct Editor<'a> {
     call: &'a Approval,
     pub(super) boxes: Vec<Slot<'a>>,
+    /// The arguments that have no box, for their length.
+    pub(super) too_long: Vec<&'a str>,
 }
 
 /// One argument's box.
@@ -30,7 +35,8 @@ pub(super) struct Slot<'a> {
 impl<'a> Editor<'a> {
     /// As it is first shown. It has no boxes if the call may not be edited.
     pub(super) fn of(call: &'a Approval) -> Self {
-        let Some(offer) = &call.extras.edit else { return Self { call, boxes: Vec::new() } };
+        let mut editor = Self { call, boxes: Vec::new(), too_long: Vec::new() };
+        let Some(offer) = &call.extras.edit else { return editor };
         let arguments = call.arguments.to_string();
         let arguments = Object::parse(&arguments).unwrap_or_default();
         let slot = |name: &'a String| {
@@ -45,7 +51,16 @@ impl<'a> Editor<'a> {
             let is_given = arguments.get(name).is_some();
             Slot { name, is_text, is_given, text: first.clone(), first, problem: String::new() }
         };
-        Self { call, boxes: offer.names.iter().map(slot).collect() }
+        let mut used = 0;
+        for slot in offer.names.iter().map(slot) {
+            if used + slot.text.len() > ROOM {
+                editor.too_long.push(slot.name);
+            } else {
+                used += slot.text.len();
+                editor.boxes.push(slot);
+            }
+        }
+        editor
     }
 
     /// With what a person typed.

@@ -1,6 +1,6 @@
 //! Asking questions and reading them.
 
-use mayi_core::{Digest, random_id};
+use mayi_core::{Digest, Question, random_id};
 
 use super::audit::{self, Event, Record};
 use super::db::{On, Row, query};
@@ -45,7 +45,8 @@ impl Store {
         .await?;
         let entry = Entry::from_row(&row)?;
         content::note_key(&mut tx, &self.opened().await?.keys, &entry).await?;
-        audit::append(&mut tx, Record::about(&entry, Event::Asked).with_arguments(&entry.question)).await?;
+        let asked = Record { detail: preview_note(&entry.question), ..Record::about(&entry, Event::Asked) };
+        audit::append(&mut tx, asked.with_arguments(&entry.question)).await?;
         self.commit(tx).await?;
         Ok(entry)
     }
@@ -107,6 +108,13 @@ impl Store {
             self.commit_erasing(tx, erased_secret).await?;
         }
     }
+}
+
+/// A preview is a call that nobody approved, so the audit names its tool.
+fn preview_note(question: &Question) -> Option<String> {
+    let Question::Approval(call) = question else { return None };
+    let preview = call.extras.preview.as_ref()?;
+    Some(format!("{} from {}", if preview.failed { "no preview" } else { "preview" }, preview.tool))
 }
 
 pub(super) async fn live(on: impl Into<On<'_>>, fingerprint: &Digest) -> Result<Option<Row>, Error> {

@@ -55,7 +55,7 @@ pub(in crate::gate) async fn start(case: &Case<'_>, approved: Approved) {
         Err(error) => return tracing::warn!("could not record a grant: {error}"),
     };
     let gone = host.gone.clone();
-    host.tasks.spawn(async move {
+    host.leases.spawn(async move {
         while tokio::time::timeout(Grant::LEASE / 3, gone.cancelled()).await.is_err() {
             match store.renew_grant(&grant.id).await {
                 Ok(true) => {}

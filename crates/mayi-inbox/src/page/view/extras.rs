@@ -66,7 +66,7 @@ fn preview(preview: &Preview) -> Markup {
 /// Each has buttons of its own, behind a disclosure, so that Approve means one thing only.
 pub(super) fn controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> Markup {
     html! {
-        @if !editor.boxes.is_empty() {
+        @if call.extras.edit.is_some() {
             details.extra open[editor.boxes.iter().any(|slot| !slot.problem.is_empty())] {
                 summary { "Edit the arguments" }
                 .fields { @for index in 0..editor.boxes.len() { (slot(&entry.id, editor, index)) } }
@@ -74,6 +74,9 @@ pub(super) fn controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> M
                     p.consequence {
                         "The rules are applied to your version too, and the agent is told what you changed."
                         @if call.extras.preview.is_some() { " The preview does not show your changes." }
+                        @if !editor.too_long.is_empty() {
+                            " Too long to edit here: " (text::line(&editor.too_long.join(", "))) "."
+                        }
                     }
                     button.primary name="decision" value="edit" data-yes data-done="Approved as edited." {
                         "Approve as edited"
