@@ -76,7 +76,10 @@ test("an edit that does not fit is refused, and the question stays open", async 
 });
 
 test("numbers are not rounded, and a typed secret reaches only the server", async (t) => {
-  const { world, host, server, inbox, asked } = await gated(t, [EDITABLE], { open: connectRaw, capabilities: {} });
+  const { world, host, server, inbox, asked } = await gated(t, [EDITABLE], {
+    open: connectRaw,
+    capabilities: {},
+  });
   const args = { ...ARGS, password: "old" };
   const exact = '{"to":"ann","amount":123456789012345678901234567891,"password":"hunter2"}';
   const { id } = await asked(args);
