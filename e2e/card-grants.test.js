@@ -88,7 +88,7 @@ for (const ending of ["close", "crash"]) {
 test("a grant beats no denial, no risk verdict and no other rule", async (t) => {
   const rules = [
     { when: "args.to == 'mallory'", action: "deny" },
-    { when: "args.to == 'board'", action: "ask" },
+    { when: "args.to == 'board' or args.memo | default(0) > 1", action: "ask" },
     { tool: "pay", action: "ask", risk: RISK },
   ];
   const { host, config, inbox, asked, sent } = await granted(t, "hour", rules);
@@ -97,7 +97,7 @@ test("a grant beats no denial, no risk verdict and no other rule", async (t) => 
   assertOutcome(await host.call("pay", pay(90)), "blocked");
   assertOutcome(await host.call("pay", { to: "ann" }), "blocked");
   await asked(pay(1, { to: "board" }));
-  for (const args of [pay(50), { amount: 1 }]) {
+  for (const args of [pay(50), pay(1, { memo: "no number" })]) {
     const { id, card } = await asked(args);
     assert.deepEqual(card.grants, []);
     assert.equal((await inbox.answer(id, { ...ACCEPT, grant: "hour" })).status, 403);
