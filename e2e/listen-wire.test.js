@@ -2,12 +2,15 @@
 
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
+import { DONE, mock } from "./servers/http-mock.js";
 import { approve, openQuestion, openQuestions } from "./support/cli.js";
-import { FORM, GO, listening } from "./support/listen.js";
+import { FORM, GO, listen, listening } from "./support/listen.js";
 import { HUMAN, SCRIPTS } from "./support/options.js";
 import { assertRan, ERAS, textOf } from "./support/protocol.js";
 import { until } from "./support/wait.js";
+import { World } from "./support/world.js";
 
+const SUBSCRIPTION = "io.modelcontextprotocol/subscriptionId";
 const FORMS = { capabilities: { elicitation: { form: {} } } };
 const isQuestion = (message) => message.method === "elicitation/create";
 const line = (message) => JSON.stringify({ jsonrpc: "2.0", ...message });
@@ -52,8 +55,9 @@ for (const era of ERAS) {
       await approve(world, question.id);
       assert.equal(textOf((await write.done()).result), "ran write");
       assert.deepEqual([write.messages.at(-1).id, held.messages], [1, []]);
-      host.send({ method: "DELETE" });
+      await host.post({ method: "notifications/cancelled", params: { requestId: 1 } }).done();
       held.abort();
+      await server.gets((message) => message.method === "notifications/cancelled");
     });
 
     test("raw JSON survives, and a line break hides no call", async (t) => {
@@ -119,6 +123,26 @@ for (const era of ERAS) {
 }
 
 describe("modern", () => {
+  test("a server may stream lines as application/json, and spell a subscription's id as text", async (t) => {
+    const world = new World(t);
+    const begin = (res) => res.writeHead(200, { "content-type": "application/json" });
+    const server = await mock(world, {
+      "subscriptions/listen"({ res, body }) {
+        const params = { _meta: { [SUBSCRIPTION]: String(body.id) }, notifications: {} };
+        begin(res).write(`${line({ method: "notifications/subscriptions/acknowledged", params })}\n`);
+      },
+      "tools/call"({ res, body: { id } }) {
+        const response = JSON.stringify({ jsonrpc: "2.0", id, result: DONE }, null, 2);
+        begin(res).end(`${line({ method: "notifications/x" })}\n${response}`);
+      },
+    });
+    const host = await (await listen(world, { server })).raw({ era: "modern" });
+    const call = await host.call("read").done();
+    assert.deepEqual([call.messages[0].method, call.result], ["notifications/x", DONE]);
+    const subscription = host.request("subscriptions/listen", { notifications: {} }, { id: 5 });
+    assert.equal((await subscription.gets((message) => message.method)).params._meta[SUBSCRIPTION], 5);
+  });
+
   test("a disconnect withdraws the question, and cancels a running call", async (t) => {
     const { world, mayi, server } = await listening(t);
     const host = await mayi.raw({ era: "modern" });

@@ -178,7 +178,7 @@ pub(crate) fn on_server_notice(gateway: &Gateway, notice: Message, origin: Optio
 fn tell_host(gateway: &Gateway, notice: Message, origin: Option<&Id>) {
     let upstream = &gateway.upstream;
     let subscription = notice.body().child("_meta").get(SUBSCRIPTION).and_then(Id::parse);
-    let call = subscription.as_ref().or(origin).and_then(|id| upstream.call_of(id)).or_else(|| {
+    let call = origin.or(subscription.as_ref()).and_then(|id| upstream.call_of(id)).or_else(|| {
         let calls = (notice.method() == Some("notifications/message")).then(|| upstream.calls())?;
         calls.into_iter().find(|call| !call.is_modern || to_legacy::wanted_level(call).is_some())
     });

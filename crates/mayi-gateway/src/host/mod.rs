@@ -133,7 +133,8 @@ impl Host {
         self.run_in_order(async move {
             let leg = if may_ask(call.method()) { state::route(&call, leg).await } else { Some(leg) };
             if let Some(leg) = leg {
-                driver::drive(&call, leg, work(call.clone())).await;
+                // Boxed: passed by value, the work would take its room three times over.
+                driver::drive(&call, leg, Box::pin(work(call.clone()))).await;
             }
         });
     }

@@ -20,6 +20,8 @@ use crate::{Options, Role, lock};
 
 /// What waits for a host to open a stream.
 const STRAY_BYTES: usize = 256 << 10;
+/// An ended session has its servers for a few seconds more.
+const MOST_CLOSING: usize = 256;
 const DRAIN_POLL: Duration = Duration::from_millis(25);
 
 pub(super) struct Sessions {
@@ -89,6 +91,13 @@ impl Sessions {
             return Err(Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, "this server is stopping", 1));
         }
         let mut table = lock(&self.table);
+        if self.running.len() >= table.count + MOST_CLOSING {
+            return Err(Refusal::for_now(
+                StatusCode::SERVICE_UNAVAILABLE,
+                "too many sessions are closing",
+                1,
+            ));
+        }
         self.make_room(&mut table, caller)?;
         let (out, strays) = Outbox::shedding(STRAY_BYTES);
         let connection = Connection::open(self.options.clone(), &self.role, caller.clone(), out);

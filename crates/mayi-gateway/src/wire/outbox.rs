@@ -19,14 +19,14 @@ struct Backlog {
 
 #[derive(Clone)]
 pub(crate) struct Outbox {
-    /// `None` marks the end.
-    queue: mpsc::UnboundedSender<Option<Message>>,
+    /// `None` marks the end. Boxed, since even an empty queue has room for 32.
+    queue: mpsc::UnboundedSender<Option<Box<Message>>>,
     backlog: Arc<Backlog>,
 }
 
 /// The end of an [`Outbox`] that a transport reads.
 pub(crate) struct Drain {
-    queue: mpsc::UnboundedReceiver<Option<Message>>,
+    queue: mpsc::UnboundedReceiver<Option<Box<Message>>>,
     backlog: Arc<Backlog>,
 }
 
@@ -53,7 +53,7 @@ impl Outbox {
             return;
         }
         self.backlog.bytes.fetch_add(message.text().len(), Ordering::Relaxed);
-        let _ = self.queue.send(Some(message));
+        let _ = self.queue.send(Some(Box::new(message)));
     }
 
     /// Ends the queue after what is in it.
@@ -89,7 +89,7 @@ impl Drain {
         if self.backlog.bytes.fetch_sub(message.text().len(), Ordering::Relaxed) > ROOM_BYTES {
             self.backlog.shrunk.notify_waiters();
         }
-        Some(message)
+        Some(*message)
     }
 
     pub(super) fn is_empty(&self) -> bool {

@@ -16,6 +16,8 @@ use crate::wire::{Frame, Id, Message, Unreadable};
 /// For the body of a refusal, and for the end of a stream that has nothing more to say.
 const LINGERING: Duration = Duration::from_secs(5);
 
+const ENDED: &str = "the server's reply ended without a response";
+
 pub(super) type Read = Result<Message, Unreadable>;
 
 /// A response whose status is not a success.
@@ -86,6 +88,10 @@ pub(super) struct Reply {
     is_stream: bool,
     limits: Limits,
     parser: Parser,
+    /// The part of a JSON body that is no message yet.
+    unread: Vec<u8>,
+    /// Whether each line of a JSON body has been a message so far.
+    is_by_line: bool,
     ready: VecDeque<Read>,
     endpoint: Option<String>,
     opened: Instant,
@@ -107,6 +113,8 @@ impl Reply {
             resumed_after: cursor.last_id.clone(),
             limits,
             parser: Parser::new(cursor, limits),
+            unread: Vec::new(),
+            is_by_line: true,
             ready: VecDeque::new(),
             endpoint: None,
         }
@@ -162,14 +170,34 @@ impl Reply {
         Step::Response(response)
     }
 
-    async fn read_more(&mut self) -> Result<(), String> {
-        const ENDED: &str = "the server's reply ended without a response";
-        if !self.is_stream {
-            let body = body(self.response.take().ok_or(ENDED)?, &self.limits).await?;
-            if !body.is_empty() {
+    /// A JSON body should be one message. Some servers stream several in it, one to a line.
+    async fn read_json(&mut self) -> Result<(), String> {
+        let chunk = self.response.as_mut().ok_or(ENDED)?.chunk().await.map_err(broke)?;
+        for part in chunk.iter().flat_map(|chunk| chunk.split_inclusive(|byte| *byte == b'\n')) {
+            self.unread.extend_from_slice(part);
+            if self.is_by_line && part.ends_with(b"\n") {
+                match Frame::parse(self.unread.clone(), &self.limits) {
+                    Frame::One(Ok(message)) => {
+                        self.ready.push_back(Ok(message));
+                        self.unread.clear();
+                    }
+                    _ => self.is_by_line = false,
+                }
+            }
+        }
+        if chunk.is_none() || self.unread.len() > self.limits.message_bytes {
+            self.response = None;
+            let body = std::mem::take(&mut self.unread);
+            if !body.trim_ascii().is_empty() {
                 self.ready.extend(Frame::parse(body, &self.limits).into_members());
             }
-            return Ok(());
+        }
+        Ok(())
+    }
+
+    async fn read_more(&mut self) -> Result<(), String> {
+        if !self.is_stream {
+            return self.read_json().await;
         }
         let chunk = self.response.as_mut().ok_or(ENDED)?.chunk().await.map_err(broke)?.ok_or(ENDED)?;
         for event in self.parser.feed(&chunk) {
