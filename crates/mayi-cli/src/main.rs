@@ -3,10 +3,12 @@
 mod audit;
 mod call;
 mod check;
+mod completions;
 mod demo;
 mod grants;
 mod inbox;
 mod input;
+mod install;
 mod keys;
 mod listen;
 mod log;
@@ -20,7 +22,7 @@ mod wrap;
 
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory as _, Parser, Subcommand};
 
 /// Gets every MCP question to a person, and never reports an answer that nobody gave.
 #[derive(Parser)]
@@ -55,6 +57,12 @@ enum Command {
     Keys(keys::Args),
     /// Move the store to PostgreSQL, or remove what is old
     Store(store::Args),
+    /// Put mayi in front of the servers in a host's config
+    Install(install::InstallArgs),
+    /// Undo `mayi install`
+    Uninstall(install::UninstallArgs),
+    /// Print the completions for a shell
+    Completions(completions::Args),
     #[command(name = call::dialog::COMMAND, hide = true)]
     Dialog,
 }
@@ -82,6 +90,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Grants(args) => grants::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Keys(args) => keys::run(args).await,
+            Command::Install(args) => install::install(args),
+            Command::Uninstall(args) => install::uninstall(args),
+            Command::Completions(args) => completions::run(&args, Cli::command()),
             Command::Store(args) => store::run(args).await,
         }
     });

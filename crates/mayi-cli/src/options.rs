@@ -60,6 +60,9 @@ pub(crate) struct Flags {
     /// Let `mayi inbox` decide without a terminal. An agent with a shell can then approve itself
     #[arg(long)]
     allow_scripts: bool,
+    /// Marks an entry that `mayi uninstall` restores, and has no other effect
+    #[arg(long = "installed", value_name = "FROM", num_args = 0..=1, require_equals = true, hide = true)]
+    _installed: Option<String>,
     /// Set a limit: message-bytes, depth, fields, options, text-bytes, state-bytes, state-seconds, rounds
     /// or open-questions
     #[arg(long, value_name = "NAME=N", value_parser = limit)]

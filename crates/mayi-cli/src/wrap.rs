@@ -20,6 +20,9 @@ pub(crate) struct Args {
     /// A header for a remote server; ${VAR} is taken from the environment
     #[arg(long = "header", value_name = "NAME: VALUE", conflicts_with = "command")]
     headers: Vec<String>,
+    /// A header whose value is that of an environment variable, for hosts that expand ${VAR} themselves
+    #[arg(long, value_name = "NAME=VAR", conflicts_with = "command")]
+    header_from: Vec<String>,
     /// An OAuth client that is already registered; its secret, if any, goes in MAYI_OAUTH_CLIENT_SECRET
     #[arg(long, value_name = "ID", conflicts_with = "command")]
     oauth_client_id: Option<String>,
@@ -39,7 +42,12 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let server = match args.url {
         Some(url) => {
             let client = oauth_client(args.oauth_client_id, args.oauth_port);
-            Server::Remote(remote(&url, &args.headers)?.with_oauth_client(client))
+            let mut headers = args.headers;
+            for text in &args.header_from {
+                let (name, variable) = text.split_once('=').context("--header-from takes NAME=VAR")?;
+                headers.push(format!("{name}: ${{{variable}}}"));
+            }
+            Server::Remote(remote(&url, &headers)?.with_oauth_client(client))
         }
         None => Server::Command {
             program: words.next().context("name the server's command after --")?,

@@ -40,7 +40,7 @@ pub(super) fn start(
     hurry: CancellationToken,
     limits: Limits,
 ) -> Result<Transport, Error> {
-    let mut command = Command::new(program);
+    let mut command = Command::new(locate(program, env));
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
     for (name, _) in
         std::env::vars_os().filter(|(name, _)| name.to_string_lossy().to_uppercase().starts_with("MAYI_"))
@@ -55,6 +55,20 @@ pub(super) fn start(
     let (sender, incoming) = mpsc::channel(1);
     let supervisor = Supervisor { command, drain, incoming: sender, hurry, limits, unheard: Vec::new() };
     Ok(Transport { incoming, ending: tokio::spawn(supervisor.run(started)) })
+}
+
+/// Windows itself tries only `.exe`, and `npx` is `npx.cmd`.
+#[cfg(windows)]
+fn locate(program: &OsStr, env: &[(String, String)]) -> OsString {
+    let own = env.iter().find(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+    let path = own.map(|(_, path)| path.into()).or_else(|| std::env::var_os("PATH"));
+    let found = which::which_in(program, path, std::env::current_dir().unwrap_or_default());
+    found.map_or_else(|_| program.into(), OsString::from)
+}
+
+#[cfg(not(windows))]
+fn locate(program: &OsStr, _env: &[(String, String)]) -> OsString {
+    program.into()
 }
 
 fn spawn(command: &mut Command) -> std::io::Result<Started> {
@@ -127,6 +141,8 @@ impl Supervisor {
         })
         .await;
         tree.kill();
+        // In case the tree could not be tracked.
+        let _ = child.start_kill();
         let status = child.wait().await;
         // Its last responses may still be in the pipe.
         if !reader.is_finished() && timeout(GRACE, &mut reader).await.is_err() {

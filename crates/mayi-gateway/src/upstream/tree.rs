@@ -4,7 +4,7 @@ use tokio::process::Child;
 
 #[cfg(unix)]
 pub(super) use self::unix::Tree;
-#[cfg(not(unix))]
+#[cfg(windows)]
 pub(super) use self::windows::Tree;
 
 #[cfg(unix)]
@@ -68,33 +68,32 @@ mod unix {
     }
 }
 
-#[cfg(not(unix))]
+#[cfg(windows)]
 mod windows {
-    use std::process::{Command, Stdio};
+    use win32job::{ExtendedLimitInfo, Job};
 
-    pub(in crate::upstream) struct Tree(Option<u32>);
+    /// Windows ends all that is in the job when its handle closes, even if mayi itself is killed.
+    pub(in crate::upstream) struct Tree(Option<Job>);
 
     impl Tree {
         pub(in crate::upstream) fn of(child: &super::Child) -> Self {
-            Self(child.id())
+            let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close()).ok();
+            Self(
+                job.filter(|job| {
+                    child.raw_handle().is_some_and(|it| job.assign_process(it as isize).is_ok())
+                }),
+            )
         }
 
         pub(in crate::upstream) fn note_descendants(&mut self) {}
 
         /// Windows has no gentler way to end a console program.
-        pub(in crate::upstream) fn terminate(&self) {
+        pub(in crate::upstream) fn terminate(&mut self) {
             self.kill();
         }
 
-        pub(in crate::upstream) fn kill(&self) {
-            if let Some(id) = self.0 {
-                let mut taskkill = Command::new("taskkill");
-                let _ = taskkill
-                    .args(["/T", "/F", "/PID", &id.to_string()])
-                    .stdout(Stdio::null())
-                    .stderr(Stdio::null())
-                    .status();
-            }
+        pub(in crate::upstream) fn kill(&mut self) {
+            drop(self.0.take());
         }
 
         pub(in crate::upstream) async fn gone(&self) {}

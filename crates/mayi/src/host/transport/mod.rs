@@ -5,6 +5,8 @@
 mod http;
 mod stdio;
 mod untyped;
+#[cfg(windows)]
+mod windows;
 
 use rmcp::RoleClient;
 use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
@@ -28,6 +30,9 @@ pub(super) async fn serve(
     let closed = client.answerer.closed.clone();
     match &server.place {
         Place::Command { program, args } => {
+            #[cfg(windows)]
+            let mut command = tokio::process::Command::new(windows::locate(program, &settings));
+            #[cfg(not(windows))]
             let mut command = tokio::process::Command::new(program);
             let own = std::env::vars_os()
                 .map(|(name, _)| name)

@@ -19,6 +19,8 @@ pub(super) struct Child {
     process: tokio::process::Child,
     input: Arc<Mutex<Option<ChildStdin>>>,
     lines: FramedRead<ChildStdout, AnyDelimiterCodec>,
+    #[cfg(windows)]
+    _job: Option<win32job::Job>,
 }
 
 impl Child {
@@ -29,7 +31,13 @@ impl Child {
             output,
             AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), most_bytes),
         );
-        Ok(Self { input: Arc::new(Mutex::new(process.stdin.take())), process, lines })
+        Ok(Self {
+            #[cfg(windows)]
+            _job: super::windows::job(&process),
+            input: Arc::new(Mutex::new(process.stdin.take())),
+            process,
+            lines,
+        })
     }
 }
 
