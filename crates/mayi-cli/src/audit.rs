@@ -10,6 +10,10 @@ use crate::settings;
 
 #[derive(clap::Args)]
 #[command(args_conflicts_with_subcommands = true)]
+#[command(after_help = "Examples:
+  mayi audit
+  mayi audit --csv > audit.csv
+  mayi audit verify")]
 pub(crate) struct Args {
     /// Print a JSON array
     #[arg(long, conflicts_with = "csv")]
@@ -24,6 +28,8 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Check that no record was edited or removed
+    #[command(after_help = "Examples:
+  mayi audit verify")]
     Verify,
 }
 

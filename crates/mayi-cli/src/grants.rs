@@ -8,6 +8,9 @@ use crate::inbox::terminal::{decider, print, printable_json, table};
 use crate::settings;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mayi grants
+  mayi grants revoke ID")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -16,12 +19,16 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the grants in force
+    #[command(after_help = "Examples:
+  mayi grants list --json")]
     List {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
     /// Take a grant back, so that its tool is asked about again
+    #[command(after_help = "Examples:
+  mayi grants revoke ID")]
     Revoke {
         /// The grant's id
         id: String,

@@ -11,6 +11,9 @@ use crate::inbox::view::timestamp;
 use crate::settings;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mayi keys create ci
+  mayi keys list")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -19,6 +22,9 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Make a key, and print it this once. From then on, --listen lets nobody in without a token
+    #[command(after_help = "Examples:
+  mayi keys create ci
+  mayi keys create laptop --person me@example.com")]
     Create {
         /// Rules and the audit know its caller as key:NAME
         #[arg(value_parser = name)]
@@ -28,12 +34,16 @@ enum Command {
         person: Option<String>,
     },
     /// List the keys, without their secrets
+    #[command(after_help = "Examples:
+  mayi keys list --json")]
     List {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
     /// Refuse a key from now on, and end its sessions
+    #[command(after_help = "Examples:
+  mayi keys revoke ci")]
     Revoke {
         /// The key's name
         name: String,

@@ -27,6 +27,11 @@ use clap::{CommandFactory as _, Parser, Subcommand};
 /// Gets every MCP question to a person, and never reports an answer that nobody gave.
 #[derive(Parser)]
 #[command(name = "mayi", version)]
+#[command(after_help = "Examples:
+  mayi demo
+  mayi install claude-desktop
+  mayi wrap -- npx -y @modelcontextprotocol/server-filesystem ~/work
+  mayi inbox")]
 struct Cli {
     #[command(subcommand)]
     command: Command,

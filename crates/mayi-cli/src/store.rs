@@ -21,8 +21,12 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Move the data folder's store into the empty database that MAYI_DATABASE_URL names
+    #[command(after_help = "Examples:
+  MAYI_DATABASE_URL=postgres://mayi@localhost/mayi mayi store move")]
     Move,
     /// Remove old questions and audit records; the rest of the audit still verifies
+    #[command(after_help = "Examples:
+  mayi store prune --older-than 90d")]
     Prune {
         /// A whole number and a unit: s, m, h, d or w
         #[arg(long, value_name = "AGE", value_parser = age)]

@@ -22,6 +22,9 @@ const NOTE: &str = "Hello from the mayi demo.\nThis file exists because a person
 const PAGE_GRACE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mayi demo
+  mayi demo --no-open")]
 pub(crate) struct Args {
     /// Do not open the browser
     #[arg(long)]

@@ -15,6 +15,10 @@ use self::terminal::print;
 use crate::settings;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mayi inbox
+  mayi inbox open
+  mayi inbox approve ID")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Option<Command>,
@@ -23,24 +27,36 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Open the inbox in the browser, signed in
+    #[command(after_help = "Examples:
+  mayi inbox open")]
     Open,
     /// List the open questions
+    #[command(after_help = "Examples:
+  mayi inbox list
+  mayi inbox list --json")]
     List {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
     /// Show one question in full
+    #[command(after_help = "Examples:
+  mayi inbox show ID")]
     Show {
         /// The question's id
         id: String,
     },
     /// Let a call run once, or consent to a link and open it
+    #[command(after_help = "Examples:
+  mayi inbox approve ID")]
     Approve {
         /// The question's id
         id: String,
     },
     /// Fill in a form, at prompts or from JSON
+    #[command(after_help = r#"Examples:
+  mayi inbox answer ID
+  mayi inbox answer ID '{"city": "Oslo"}'"#)]
     Answer {
         /// The question's id
         id: String,
@@ -48,6 +64,8 @@ enum Command {
         json: Option<String>,
     },
     /// Refuse a call, a form or a link
+    #[command(after_help = "Examples:
+  mayi inbox decline ID --reason 'Use the staging database'")]
     Decline {
         /// The question's id
         id: String,
@@ -56,6 +74,8 @@ enum Command {
         reason: Option<String>,
     },
     /// Dismiss a question without deciding
+    #[command(after_help = "Examples:
+  mayi inbox cancel ID")]
     Cancel {
         /// The question's id
         id: String,

@@ -1,0 +1,48 @@
+// `--help` and `mayi completions`.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { test } from "node:test";
+import * as cli from "./support/cli.js";
+import { MAYI, World } from "./support/world.js";
+
+/** Yields the words and the help of this command and of all below it. */
+async function* commands(world, words = []) {
+  const help = await cli.output(world, [...words, "--help"]);
+  yield { words, help };
+  const listed = help.match(/^Commands:\n((?:.+\n)+)/m)?.[1] ?? "";
+  for (const [, name] of listed.matchAll(/^ {2}(\S+)/gm)) {
+    if (name !== "help") yield* commands(world, [...words, name]);
+  }
+}
+
+test("every command's help has examples, and mayi knows each example's options", async (t) => {
+  const world = new World(t);
+  const seen = [];
+  const lacking = [];
+  for await (const { words, help } of commands(world)) {
+    const name = ["mayi", ...words].join(" ");
+    seen.push(name);
+    const examples = help.split("\nExamples:\n")[1] ?? "";
+    if (!examples.includes(name)) lacking.push(name);
+    // Up to a server's command, a pipe or a comment. `--help` is acted on once all before it has parsed.
+    for (const [, args] of examples.matchAll(/^ {2}(?:\w+=\S+ )*mayi (.*?)(?: -- | [|>] | +# |$)/gm)) {
+      execFileSync("sh", ["-c", `"$0" ${args} --help`, MAYI], { cwd: world.dir, env: world.env });
+    }
+  }
+  assert.ok(seen.includes("mayi inbox approve"), seen.join());
+  assert.deepEqual(lacking, []);
+});
+
+test("each shell gets completions, and those of bash complete a host's name", async (t) => {
+  const world = new World(t);
+  for (const shell of ["zsh", "fish", "elvish", "powershell"]) {
+    assert.match(await cli.output(world, ["completions", shell]), /uninstall/);
+  }
+  const script = `eval "$("$0" completions bash)"
+    COMP_WORDS=(mayi install claude-) COMP_CWORD=2
+    _mayi mayi claude- install
+    printf '%s\\n' "\${COMPREPLY[@]}"`;
+  const offered = execFileSync("bash", ["-c", script, MAYI], { encoding: "utf8" });
+  assert.equal(offered, "claude-code\nclaude-desktop\n");
+});
