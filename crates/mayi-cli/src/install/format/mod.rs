@@ -54,17 +54,19 @@ pub(super) fn pruned(value: Value) -> Value {
     members.into_iter().map(|(key, value)| (key, pruned(value))).filter(|(_, it)| !is_empty(it)).collect()
 }
 
-/// Pairs each key that goes with one that comes and holds the same type. Renaming keeps a place and its comments.
+/// Pairs keys that go with keys that come, those of one type first. Renaming keeps a place and its comments.
 fn renames<'a>(old: &'a Object, new: &'a Object) -> Vec<(&'a str, &'a str)> {
     let mut coming: Vec<_> = new.iter().filter(|(key, _)| !old.contains_key(*key)).collect();
-    let going = old.iter().filter(|(key, _)| !new.contains_key(*key));
-    going
-        .filter_map(|(key, value)| {
-            let kind = std::mem::discriminant(value);
-            let at = coming.iter().position(|(_, other)| std::mem::discriminant(*other) == kind)?;
-            Some((key.as_str(), coming.remove(at).0.as_str()))
-        })
-        .collect()
+    let (mut pairs, mut unpaired) = (Vec::new(), Vec::new());
+    for (key, value) in old.iter().filter(|(key, _)| !new.contains_key(*key)) {
+        let kind = std::mem::discriminant(value);
+        match coming.iter().position(|(_, other)| std::mem::discriminant(*other) == kind) {
+            Some(at) => pairs.push((key.as_str(), coming.remove(at).0.as_str())),
+            None => unpaired.push(key.as_str()),
+        }
+    }
+    pairs.extend(unpaired.into_iter().zip(coming.into_iter().map(|(key, _)| key.as_str())));
+    pairs
 }
 
 /// What `key` is called from now on.
