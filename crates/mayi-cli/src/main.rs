@@ -84,6 +84,8 @@ fn main() -> ExitCode {
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let result = runtime.block_on(async {
+        #[cfg(unix)]
+        stdio::survive_file_size_limit()?;
         match command {
             Command::Demo(args) => demo::run(args).await,
             Command::Wrap(args) => wrap::run(args).await,

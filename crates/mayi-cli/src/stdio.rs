@@ -6,6 +6,14 @@ pub(crate) fn pipes() -> (Stdin, Stdout) {
     (tokio::io::stdin(), tokio::io::stdout())
 }
 
+/// Makes a write past `ulimit -f` fail as on a full disk. By default it kills the process.
+#[cfg(unix)]
+pub(crate) fn survive_file_size_limit() -> std::io::Result<()> {
+    use tokio::signal::unix::{SignalKind, signal};
+    // The handler outlasts its stream.
+    signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw())).map(drop)
+}
+
 /// Completes when the process is told to stop. The handlers are in place when this returns.
 #[cfg(unix)]
 pub(crate) fn stop_signal() -> std::io::Result<impl Future<Output = ()>> {

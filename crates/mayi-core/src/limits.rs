@@ -20,6 +20,8 @@ pub struct Limits {
     pub rounds: usize,
     /// Open questions of one caller.
     pub open_questions: usize,
+    /// Size of the requests that the gateway works on for one connection at a time.
+    pub in_flight_bytes: usize,
 }
 
 impl Default for Limits {
@@ -34,6 +36,7 @@ impl Default for Limits {
             state_seconds: 3_600,
             rounds: 32,
             open_questions: 1_000,
+            in_flight_bytes: 128 << 20,
         }
     }
 }
@@ -59,6 +62,7 @@ impl Limits {
             ("state-seconds", &mut self.state_seconds),
             ("rounds", &mut self.rounds),
             ("open-questions", &mut self.open_questions),
+            ("in-flight-bytes", &mut self.in_flight_bytes),
         ];
         let wanted = name.replace('_', "-");
         let Some((_, limit)) = named.iter_mut().find(|(known, _)| *known == wanted) else {

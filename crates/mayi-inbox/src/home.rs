@@ -48,7 +48,6 @@ impl Home {
     }
 
     /// Whether [`Home::key`] has made a key here.
-    #[cfg(feature = "postgres")]
     pub(crate) fn has_key(&self) -> bool {
         self.0.join("key").exists()
     }
@@ -60,8 +59,9 @@ impl Home {
             let mut secret = String::new();
             if file.read_to_string(&mut secret)? == 0 {
                 secret = random_id::<32>();
-                file.write_all(secret.as_bytes())?;
-                file.sync_all()?;
+                // Half a key, left by a full disk, would be refused for ever.
+                let written = file.write_all(secret.as_bytes()).and_then(|()| file.sync_all());
+                written.inspect_err(|_| drop(file.set_len(0)))?;
             }
             Keyring::parse(&secret).map_err(io::Error::other)
         };

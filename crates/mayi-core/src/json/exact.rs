@@ -5,11 +5,13 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::{Error, Object};
+use super::{Error, Object, check_size};
 use crate::secret::looks_secret;
 
 /// Bounds the recursion here, whatever depth the wire is set to allow.
 const DEEPEST: usize = 256;
+/// Each [`Leaf`] repeats the keys above it.
+const MOST_PATH_BYTES: usize = 16 << 20;
 const LONGEST_INLINE: usize = 200;
 
 /// A JSON value with one reading: no ambiguous keys, and numbers as they were written.
@@ -64,7 +66,12 @@ impl Leaf<'_> {
 impl Exact {
     /// Reads `text`, and refuses duplicate keys and keys that differ only in case at any depth.
     pub fn parse(text: &str) -> Result<Self, Error> {
-        Node::parse(serde_json::from_str::<&RawValue>(text)?.get(), 0).map(Self)
+        check_size(text)?;
+        let node = Node::parse(serde_json::from_str::<&RawValue>(text)?.get(), 0)?;
+        if node.path_bytes(0) > MOST_PATH_BYTES {
+            return Err(Error::LongPaths(MOST_PATH_BYTES));
+        }
+        Ok(Self(node))
     }
 
     /// JSON text that is equal for equal values: keys sorted, no spaces, one way to escape.
@@ -109,6 +116,20 @@ impl Node {
             }
             _ => Self::Literal(json.into()),
         })
+    }
+
+    /// About how long the paths to its values are in all, if the one to itself is `own` bytes long.
+    fn path_bytes(&self, own: usize) -> usize {
+        match self {
+            Self::List(items) => {
+                items.iter().map(|item| item.path_bytes(own + "[0]".len())).fold(own, usize::saturating_add)
+            }
+            Self::Map(members) => members
+                .iter()
+                .map(|(key, value)| value.path_bytes(own + key.len() + 1))
+                .fold(own, usize::saturating_add),
+            _ => own,
+        }
     }
 
     fn sorted(&self) -> Self {

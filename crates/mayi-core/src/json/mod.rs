@@ -2,9 +2,11 @@
 
 mod exact;
 mod object;
+mod size;
 
 pub use exact::{Exact, Leaf};
 pub use object::Object;
+pub use size::check_size;
 
 /// JSON that two programs could read differently, or not at all.
 #[derive(Debug, thiserror::Error)]
@@ -22,4 +24,10 @@ pub enum Error {
     /// It is nested too deep to read.
     #[error("it is nested more than {0} deep")]
     TooDeep(usize),
+    /// It has too many values to take apart.
+    #[error("there are more than {0} values")]
+    TooMany(usize),
+    /// Long keys stand over so many values that naming each one would take too much.
+    #[error("the paths of the values come to more than {0} bytes")]
+    LongPaths(usize),
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::Error;
+use super::size::MOST_VALUES;
 
 /// One level of a JSON object. The values stay text, so editing a member leaves the rest as it was.
 ///
@@ -128,6 +129,9 @@ impl<'de> Visitor<'de> for Members {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
         let mut members = Vec::new();
         while let Some((Key(key), value)) = map.next_entry::<Key<'de>, &'de RawValue>()? {
+            if members.len() == MOST_VALUES {
+                return Err(serde::de::Error::custom(Error::TooMany(MOST_VALUES)));
+            }
             members.push((key, value.get().into()));
         }
         Ok(Object(members))

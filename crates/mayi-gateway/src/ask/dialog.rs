@@ -1,7 +1,7 @@
 //! A question as `elicitation/create`, and the host's reply as an outcome.
 
 use mayi_core::form::Written;
-use mayi_core::json::Object;
+use mayi_core::json::{Object, check_size};
 use mayi_core::text::visible;
 use mayi_core::{Content, Limits, Outcome, Question, Silence};
 use mayi_inbox::Entry;
@@ -98,8 +98,9 @@ impl<'a> Dialog<'a> {
     pub(super) fn read(&self, reply: &Result<String, String>) -> Result<Outcome, Fault> {
         let reply =
             reply.as_ref().map_err(|_| Fault::new(Silence::HostFailed, "it replied with an error"))?;
-        let reply: Value = serde_json::from_str(reply).unwrap_or_default();
         let invalid = |note: &str| Fault::new(Silence::InvalidAnswer, note);
+        check_size(reply).map_err(|error| invalid(&error.to_string()))?;
+        let reply: Value = serde_json::from_str(reply).unwrap_or_default();
         match (reply["action"].as_str(), &self.expects, &reply["content"]) {
             (Some("decline"), ..) => Ok(Outcome::Declined(None)),
             (Some("cancel"), ..) => Ok(Outcome::Cancelled),

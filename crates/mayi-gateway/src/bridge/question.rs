@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use mayi_core::json::Object;
+use mayi_core::json::{Object, check_size};
 use mayi_core::{Digest, Outcome, Question, random_id};
 use mayi_inbox::Error;
 use serde_json::{Value, json};
@@ -14,8 +14,11 @@ use crate::{Via, lock};
 
 /// Reads the params of `elicitation/create`, or says what is wrong with them.
 pub(super) fn read(gateway: &Gateway, params: &str) -> Result<Question, String> {
-    let params: Value = serde_json::from_str(params).unwrap_or_default();
-    Question::read(&params, &gateway.options.limits).map_err(|error| {
+    let question = check_size(params).map_err(|error| error.to_string()).and_then(|()| {
+        let params: Value = serde_json::from_str(params).unwrap_or_default();
+        Question::read(&params, &gateway.options.limits).map_err(|error| error.to_string())
+    });
+    question.map_err(|error| {
         let why = format!("the server's question cannot be shown: {error}");
         tracing::warn!("{why}");
         why

@@ -7,6 +7,7 @@ mod call;
 mod caller;
 mod driver;
 mod leg;
+mod load;
 mod profile;
 mod response;
 mod seat;
@@ -58,6 +59,7 @@ pub(crate) struct Host {
     /// Which server this is; part of every call's fingerprint.
     scope: String,
     ids: OwnIds,
+    load: load::Load,
     /// What a legacy host said in `initialize`.
     session: Mutex<Option<Arc<Profile>>>,
     /// The host's requests that have no response yet, and how to cancel each.
@@ -85,6 +87,7 @@ impl Host {
             caller,
             scope,
             ids: OwnIds::new(),
+            load: load::Load::default(),
             session: Mutex::default(),
             legs: Mutex::default(),
             asked: Mutex::default(),
@@ -132,10 +135,13 @@ impl Host {
         let call = Call::new(self, id, request, has_stream);
         self.run_in_order(async move {
             let leg = if may_ask(call.method()) { state::route(&call, leg).await } else { Some(leg) };
-            if let Some(leg) = leg {
-                // Boxed: passed by value, the work would take its room three times over.
-                driver::drive(&call, leg, Box::pin(work(call.clone()))).await;
-            }
+            let Some(leg) = leg else { return };
+            let _share = match call.host.load.admit(&call) {
+                Ok(share) => share,
+                Err(refusal) => return leg.respond(refusal),
+            };
+            // Boxed: passed by value, the work would take its room three times over.
+            driver::drive(&call, leg, Box::pin(work(call.clone()))).await;
         });
     }
 

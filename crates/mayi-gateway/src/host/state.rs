@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use mayi_core::seal::Keyring;
+use mayi_core::seal::{Keyring, OpenError};
 use mayi_core::{Digest, random_id};
 use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
@@ -101,13 +101,16 @@ pub(super) async fn route(call: &Call, leg: Leg) -> Option<Leg> {
 
 async fn open(call: &Call, sealed: &str) -> Result<Round, Message> {
     let most = call.host.options.limits.state_bytes;
-    if sealed.len() > most {
+    if sealed.len().saturating_sub(r#""""#.len()) > most {
         return Err(refuse(call, format!("it is larger than {most} bytes (limit state-bytes)")));
     }
     let sealed: String = serde_json::from_str(sealed).map_err(|_| refuse(call, "it is not a string"))?;
     let keys = keys(&call.host).await.map_err(|error| call.error(INTERNAL_ERROR, error))?;
     let payload =
-        keys.open(&sealed, &call.fingerprint(), SystemTime::now()).map_err(|error| refuse(call, error))?;
+        keys.open(&sealed, &call.fingerprint(), SystemTime::now()).map_err(|error| match error {
+            OpenError::Expired => refuse(call, format!("{error} (limit state-seconds)")),
+            _ => refuse(call, error),
+        })?;
     serde_json::from_slice(&payload).map_err(|_| refuse(call, "it was made by another program"))
 }
 

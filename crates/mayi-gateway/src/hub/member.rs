@@ -95,9 +95,14 @@ impl Member {
 
     /// See [`Gateway::pass`].
     pub(super) async fn pass(&self, call: &Arc<Call>, request: Message, step: &str) -> Message {
-        match self.reach(call).await {
-            Ok(server) => server.pass(call, request, step).await,
-            Err(refusal) => refusal,
+        let server = match self.reach(call).await {
+            Ok(server) => server,
+            Err(refusal) => return refusal,
+        };
+        // The host's input goes on for the other servers' sake, so a call waits here for one that is behind.
+        match call.cancelled.run_until_cancelled(server.upstream.out.room()).await {
+            Some(()) => server.pass(call, request, step).await,
+            None => call.last_word(),
         }
     }
 

@@ -12,6 +12,7 @@ use super::protocol::{INTERNAL_ERROR, INVALID_REQUEST, PARSE_ERROR};
 use super::skim::{self, Skim};
 
 const ENVELOPE: &[&str] = &["jsonrpc", "id", "method", "params", "result", "error"];
+const LONGEST_BATCH: usize = 10_000;
 
 /// One JSON-RPC message, as one line of text. Clones share the text.
 #[derive(Clone, Debug)]
@@ -58,7 +59,12 @@ impl Frame {
                 return Self::One(Err(Skim::of(error.as_bytes()).unreadable(PARSE_ERROR, reason)));
             }
         };
-        let batch = text.trim_start().starts_with('[').then(|| serde_json::from_str::<Vec<&RawValue>>(&text));
+        let is_list = text.trim_start().starts_with('[');
+        if is_list && skim::longer_than(text.as_bytes(), LONGEST_BATCH) {
+            let reason = format!("it is a batch of more than {LONGEST_BATCH}");
+            return Self::One(Err(Skim::of(text.as_bytes()).unreadable(INVALID_REQUEST, reason)));
+        }
+        let batch = is_list.then(|| serde_json::from_str::<Vec<&RawValue>>(&text));
         match batch {
             Some(Ok(members)) if !members.is_empty() => {
                 Self::Batch(members.iter().map(|member| Message::parse(member.get().into())).collect())
@@ -90,6 +96,7 @@ impl Message {
         let refuse = |code, reason: String| Skim::of(text.as_bytes()).unreadable(code, reason);
         let envelope =
             Object::parse(&text).map_err(|error| match serde_json::from_str::<&RawValue>(&text) {
+                Ok(json) if json.get().starts_with('{') => refuse(INVALID_REQUEST, error.to_string()),
                 Ok(_) => refuse(INVALID_REQUEST, "it is not a JSON object".into()),
                 Err(_) => refuse(PARSE_ERROR, format!("it is not JSON: {error}")),
             })?;

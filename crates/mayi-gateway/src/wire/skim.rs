@@ -40,6 +40,16 @@ pub(super) fn deeper_than(bytes: &[u8], limit: usize) -> bool {
         })
 }
 
+/// Whether the outermost list has more than `limit` members.
+pub(super) fn longer_than(bytes: &[u8], limit: usize) -> bool {
+    let mut nesting = Nesting::default();
+    let commas = bytes.iter().filter(|&&byte| {
+        nesting.step(byte);
+        byte == b',' && nesting.depth == 1 && !nesting.in_string
+    });
+    commas.take(limit).count() == limit
+}
+
 /// The top level of a message with its nested values emptied, in bounded memory.
 #[derive(Default)]
 pub(super) struct Skim {

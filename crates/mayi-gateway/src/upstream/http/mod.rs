@@ -32,6 +32,8 @@ use crate::{Error, Options};
 
 /// For each step of a stop.
 const GRACE: Duration = Duration::from_secs(1);
+/// Notifications and responses under way at once. Past this, the rest wait in the outbox.
+const MOST_NOTICES: usize = 8;
 /// For what a server does at once: taking a notification, opening a stream, listing its tools.
 const PATIENCE: Duration = Duration::from_secs(30);
 const MAY_HAVE_RUN: &str = "the request may have run, and was not sent again";
@@ -105,7 +107,7 @@ impl Dispatcher {
         let relaying = async {
             loop {
                 tokio::select! {
-                    message = drain.next() => match message {
+                    message = drain.next(), if self.tasks.len() < self.in_flight.len() + MOST_NOTICES => match message {
                         Some(message) => self.dispatch(message),
                         None => break,
                     },

@@ -11,6 +11,7 @@ use sqlx::{
     AssertSqlSafe, ConnectOptions as _, Either, Executor as _, Row as _, SqliteConnection, SqlitePool,
     TypeInfo as _, ValueRef as _,
 };
+use tokio::time::timeout;
 
 use super::migrations::{self, Dialect};
 use super::value::{Cell, Param, push_row};
@@ -18,6 +19,8 @@ use super::{Output, Query};
 use crate::{Error, Home};
 
 pub(in crate::store) const FILE: &str = "inbox.db";
+/// How long another process may hold a lock.
+const BUSY: Duration = Duration::from_secs(10);
 
 pub(super) type Tx = sqlx::Transaction<'static, sqlx::Sqlite>;
 
@@ -30,8 +33,15 @@ pub(in crate::store) struct Sqlite {
 impl Sqlite {
     pub(in crate::store) async fn open(home: &Home) -> Result<Self, Error> {
         // SQLite gives neither the switch to WAL nor sqlx's migrations a lock between processes.
-        let _alone = home.locked("open.lock").await?;
         let path = home.path().join(FILE);
+        let refuse = |why| Error::Database(format!("{}: {why}", path.display()));
+        let alone = timeout(BUSY, home.locked("open.lock")).await;
+        let _alone = alone.map_err(|_| refuse("it is locked by a process that is opening it"))??;
+        let is_empty = || path.metadata().is_ok_and(|file| file.len() == 0);
+        // The key is made after the tables. SQLite would take this for a new store, and delete its log.
+        if is_empty() && home.has_key() {
+            return Err(refuse("it has been emptied; restore it, or remove it to start a new store"));
+        }
         // Made here for its permissions, which SQLite copies to its side files. An existing one is not
         // opened: closing it would drop the locks that SQLite holds on it in this process.
         if !path.exists() {
@@ -42,8 +52,13 @@ impl Sqlite {
             .journal_mode(SqliteJournalMode::Wal)
             // A used approval must stay used after a power cut.
             .synchronous(SqliteSynchronous::Full)
-            .busy_timeout(Duration::from_secs(10));
-        Ok(Self { pool: connect(options, &path.display().to_string()).await?, _anchor: None })
+            .busy_timeout(BUSY);
+        let pool = connect(options, &path.display().to_string()).await;
+        // Else a full disk would leave what looks like an emptied store.
+        if pool.is_err() && is_empty() {
+            let _ = std::fs::remove_file(&path);
+        }
+        Ok(Self { pool: pool?, _anchor: None })
     }
 
     pub(in crate::store) async fn in_memory() -> Result<Self, Error> {
