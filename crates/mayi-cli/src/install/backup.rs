@@ -32,8 +32,8 @@ impl Backups {
 
     /// Saves a copy, and never over an earlier one.
     pub(super) fn keep(&self, text: &str) -> anyhow::Result<PathBuf> {
-        let names = (1..u32::MAX).map(|number| format!("{}.{number}", self.name.trim_start_matches('.')));
-        let name = names.into_iter().find(|name| !self.folder.path().join(name).exists()).unwrap_or_default();
+        let mut names = (1..u32::MAX).map(|number| format!("{}.{number}", self.name.trim_start_matches('.')));
+        let name = names.find(|name| !self.folder.path().join(name).exists()).unwrap_or_default();
         self.write(&name, text)?;
         Ok(self.folder.path().join(name))
     }
