@@ -13,6 +13,7 @@ mod keys;
 mod listen;
 mod log;
 mod options;
+mod pipes;
 mod prompt;
 mod serve;
 mod settings;

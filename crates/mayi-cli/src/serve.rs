@@ -7,7 +7,7 @@ use anyhow::anyhow;
 use mayi_gateway::{Listed, Listen, Options, Role};
 
 use crate::options::Flags;
-use crate::{listen, stdio};
+use crate::{listen, pipes, stdio};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -41,7 +41,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 pub(crate) async fn start(options: Options, role: Role, listen: Option<Listen>) -> anyhow::Result<ExitCode> {
     match listen {
         Some(at) => listen::run(options, role, at).await?,
-        None => mayi_gateway::on_stdio(options, role, stdio::pipes(), stdio::stop_signal()?).await?,
+        None => {
+            let (ends, _mode) = pipes::open();
+            mayi_gateway::on_stdio(options, role, ends, stdio::stop_signal()?).await?
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

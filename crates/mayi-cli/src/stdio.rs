@@ -1,10 +1,4 @@
-//! The connection to a host that started mayi: its pipes and its signals.
-
-use tokio::io::{Stdin, Stdout};
-
-pub(crate) fn pipes() -> (Stdin, Stdout) {
-    (tokio::io::stdin(), tokio::io::stdout())
-}
+//! The signals that tell mayi to stop.
 
 /// Makes a write past `ulimit -f` fail as on a full disk. By default it kills the process.
 #[cfg(unix)]

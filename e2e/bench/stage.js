@@ -1,0 +1,73 @@
+// The processes and folders of one part of the benchmark.
+
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { until } from "../support/wait.js";
+
+export const ROOT = resolve(import.meta.dirname, "../..");
+const RELEASE = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release");
+export const MAYI = join(RELEASE, "mayi");
+export const BENCH = join(RELEASE, "mayi-bench");
+export const PLAIN = [BENCH, "plain"];
+export const TYPESCRIPT = [process.execPath, join(import.meta.dirname, "servers/ask.js")];
+export const PYTHON = [join(ROOT, ".tools/py2/bin/python"), join(import.meta.dirname, "servers/ask.py")];
+
+/** @typedef {import("node:child_process").ChildProcessWithoutNullStreams & {pid: number}} Child */
+
+export class Stage {
+  dir = mkdtempSync(join(tmpdir(), "mayi-bench-"));
+  /** @type {Child[]} */
+  #children = [];
+
+  /** A new data folder, as the variables that name it. */
+  home() {
+    return { MAYI_HOME: mkdtempSync(join(this.dir, "home-")), MAYI_INBOX_ADDR: "127.0.0.1:0", BROWSER: "true" };
+  }
+
+  /** @param {string[]} command @param {Record<string, string>} env */
+  spawn([program, ...args], env = this.home()) {
+    const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MAYI_"));
+    const child = /** @type {Child} */ (spawn(program, args, { env: { ...Object.fromEntries(inherited), ...env } }));
+    child.stdin.on("error", () => {});
+    child.stderr.on("data", (text) => /error|panic/.test(text) && process.stderr.write(text));
+    this.#children.push(child);
+    return child;
+  }
+
+  /** Starts a server on a free loopback port. @param {(port: string) => string[]} command */
+  async listen(command) {
+    const probe = createServer().listen(0, "127.0.0.1");
+    await once(probe, "listening");
+    const { port } = /** @type {import("node:net").AddressInfo} */ (probe.address());
+    await once(probe.close(), "close");
+    const child = this.spawn(command(String(port)));
+    child.stdout.resume();
+    await until(`${child.spawnfile} to listen`, () => {
+      const socket = connect(port, "127.0.0.1");
+      return once(socket, "connect").then(
+        () => socket.destroy(),
+        () => false,
+      );
+    });
+    return { pid: child.pid, url: `http://127.0.0.1:${port}/mcp`, stop: () => stop(child) };
+  }
+
+  async end() {
+    await Promise.all(this.#children.map(stop));
+    rmSync(this.dir, { recursive: true, force: true });
+  }
+}
+
+/** @param {Child} child */
+export async function stop(child) {
+  if (child.exitCode !== null || child.signalCode) return;
+  const force = setTimeout(() => child.kill("SIGKILL"), 5_000);
+  child.stdin.end();
+  child.kill();
+  await once(child, "exit");
+  clearTimeout(force);
+}
