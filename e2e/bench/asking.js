@@ -1,5 +1,6 @@
 // What a question costs: CPU in the library, and memory while it waits in the gateway.
 
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "./client.js";
 import { cpuEach, medians, resident } from "./meter.js";
@@ -8,14 +9,23 @@ import { figure, listed } from "./table.js";
 
 /** @type {import("./relay.js").Part} */
 export async function library(stage) {
-  const commands = { mayi: [BENCH, "mayi"], "rmcp by hand": [BENCH, "rmcp"], TypeScript: TYPESCRIPT, Python: PYTHON };
+  const commands = {
+    mayi: [BENCH, "mayi"],
+    "rmcp by hand": [BENCH, "rmcp"],
+    TypeScript: TYPESCRIPT,
+    Python: PYTHON,
+  };
   const rows = [];
   for (const era of ["modern", "legacy"]) {
     /** @type {Record<string, {pid: number, client: Client, count: number}>} */
     const contenders = {};
     for (const [name, command] of Object.entries(commands)) {
       const { pid, stdin, stdout } = stage.spawn(command);
-      contenders[name] = { pid, client: await Client.onStdio(stdin, stdout).greet(era), count: name === "Python" ? 200 : 2_000 };
+      contenders[name] = {
+        pid,
+        client: await Client.onStdio(stdin, stdout).greet(era),
+        count: name === "Python" ? 200 : 2_000,
+      };
     }
     const { mayi, ...peers } = await medians(contenders, ({ pid, client, count }) =>
       cpuEach([pid], count, () => client.expect("ask", {}, "true")),
@@ -34,14 +44,12 @@ export async function library(stage) {
 
 /** @typedef {{command: (port: string) => string[], tool: string, args: (n: number) => object, content: object, result: string}} Asker */
 
+const MANY_SESSIONS = join(import.meta.dirname, "many-sessions.toml");
 const ASK = { tool: "ask", args: () => ({}), content: { go: true }, result: "true" };
 /** @type {Record<string, Asker>} */
 const ASKERS = {
   mayi: {
-    command: (port) => [
-      ...[MAYI, "serve", "--listen", `127.0.0.1:${port}`],
-      ...["--limit", "open-questions=20000", "--limit", "sessions=20000"],
-    ],
+    command: (port) => [MAYI, "serve", "--listen", `127.0.0.1:${port}`, "--config", MANY_SESSIONS],
     tool: "elicit_confirm",
     args: (n) => ({ message: `Go ahead with ${n}?`, timeoutSeconds: 3_600 }),
     content: { value: "ok" },
@@ -58,7 +66,11 @@ const ASKERS = {
 async function hold(stage, { command, tool, args, content, result }, count) {
   const { pid, url, stop } = await stage.listen(command);
   const open = async (/** @type {number} */ n) => {
-    const [client, asked, answered] = [await Client.onHttp(url).greet(), Promise.withResolvers(), Promise.withResolvers()];
+    const [client, asked, answered] = [
+      await Client.onHttp(url).greet(),
+      Promise.withResolvers(),
+      Promise.withResolvers(),
+    ];
     client.person = () => {
       asked.resolve(undefined);
       return answered.promise;

@@ -44,7 +44,10 @@ export class Client {
           const session = response.headers["mcp-session-id"];
           if (session) Object.assign(headers, { "mcp-session-id": session, "mcp-protocol-version": LEGACY });
           createInterface({ input: response })
-            .on("line", (line) => /^(data: ?)?\{/.test(line) && client.#receive(line.slice(line.indexOf("{"))))
+            .on(
+              "line",
+              (line) => /^(data: ?)?\{/.test(line) && client.#receive(line.slice(line.indexOf("{"))),
+            )
             .on("close", sent);
         });
         post.on("error", failed).end(text);
@@ -57,7 +60,11 @@ export class Client {
     if (this.#isModern) {
       await this.request("server/discover", {});
     } else {
-      await this.request("initialize", { protocolVersion: LEGACY, capabilities: CAPABILITIES, clientInfo: CLIENT });
+      await this.request("initialize", {
+        protocolVersion: LEGACY,
+        capabilities: CAPABILITIES,
+        clientInfo: CLIENT,
+      });
       await this.#send({ method: "notifications/initialized" });
     }
     return this;
@@ -78,10 +85,14 @@ export class Client {
     let result = await this.request("tools/call", { name, arguments: args });
     while (result.resultType === "input_required") {
       const [[key, { params }]] = Object.entries(result.inputRequests);
-      const retry = { inputResponses: { [key]: await this.person(params) }, requestState: result.requestState };
+      const retry = {
+        inputResponses: { [key]: await this.person(params) },
+        requestState: result.requestState,
+      };
       result = await this.request("tools/call", { name, arguments: args, ...retry });
     }
-    if (result.isError || result.content[0].text !== expected) assert.fail(JSON.stringify(result).slice(0, 500));
+    if (result.isError || result.content[0].text !== expected)
+      assert.fail(JSON.stringify(result).slice(0, 500));
   }
 
   /** @param {object} message */

@@ -10,10 +10,12 @@ const overThreads = (pid, read) =>
   readdirSync(`/proc/${pid}/task`).reduce((sum, task) => sum + read(`/proc/${pid}/task/${task}`), 0);
 
 /** @param {string} folder @param {string} name */
-const status = (folder, name) => Number(readFileSync(`${folder}/status`, "utf8").match(`\n${name}:\\s*(\\d+)`)?.[1]);
+const status = (folder, name) =>
+  Number(readFileSync(`${folder}/status`, "utf8").match(`\n${name}:\\s*(\\d+)`)?.[1]);
 
 /** CPU time, user and system, in µs. @param {number} pid */
-export const cpu = (pid) => overThreads(pid, (task) => Number.parseInt(readFileSync(`${task}/schedstat`, "utf8"), 10)) / 1e3;
+export const cpu = (pid) =>
+  overThreads(pid, (task) => Number.parseInt(readFileSync(`${task}/schedstat`, "utf8"), 10)) / 1e3;
 
 /** How often it has slept and woken. @param {number} pid */
 export const wakeups = (pid) => overThreads(pid, (task) => status(task, "voluntary_ctxt_switches"));

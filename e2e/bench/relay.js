@@ -33,7 +33,8 @@ const PROXIES = {
 };
 
 /** @param {Client} client */
-const echo = (client) => (/** @type {number} */ n) => client.expect("echo", { text: `hello ${n}` }, `hello ${n}`);
+const echo = (client) => (/** @type {number} */ n) =>
+  client.expect("echo", { text: `hello ${n}` }, `hello ${n}`);
 /** @param {import("./stage.js").Child} child */
 const greet = (child) => Client.onStdio(child.stdin, child.stdout).greet();
 
@@ -51,10 +52,20 @@ async function sessions(stage, commands) {
 export async function http(stage) {
   const own = (/** @type {string} */ port) => [MAYI, "wrap", "--listen", `127.0.0.1:${port}`, "--", ...PLAIN];
   const contenders = await sessions(stage, { mayi: own, ...PROXIES });
-  const { mayi, ...peers } = await medians(contenders, ({ pid, client }) => cpuEach([pid], 1_500, echo(client)));
+  const { mayi, ...peers } = await medians(contenders, ({ pid, client }) =>
+    cpuEach([pid], 1_500, echo(client)),
+  );
   const ratio = mayi / Math.min(...Object.values(peers));
   const [work, target] = ["Allowed call, HTTP to a stdio server: gateway CPU", "at most 0.25× the best"];
-  return [{ work, mayi: `${figure(mayi)} µs, ${figure(ratio)}×`, peers: listed(peers, "µs"), target, met: ratio <= 0.25 }];
+  return [
+    {
+      work,
+      mayi: `${figure(mayi)} µs, ${figure(ratio)}×`,
+      peers: listed(peers, "µs"),
+      target,
+      met: ratio <= 0.25,
+    },
+  ];
 }
 
 /** @type {Part} */
@@ -73,13 +84,24 @@ export async function stdio(stage) {
   assert.ok(!existsSync(join(home.MAYI_HOME, "inbox.db")), "an allowed call opened the store");
   const [work, target] = ["Allowed call, stdio to stdio: gateway CPU", "at most 3×; no store access"];
   const peers = `\`cat\` each way ${figure(cat)} µs`;
-  return [{ work, mayi: `${figure(mayi)} µs, ${figure(mayi / cat)}×; store never opened`, peers, target, met: mayi <= 3 * cat }];
+  return [
+    {
+      work,
+      mayi: `${figure(mayi)} µs, ${figure(mayi / cat)}×; store never opened`,
+      peers,
+      target,
+      met: mayi <= 3 * cat,
+    },
+  ];
 }
 
 /** @type {Part} */
 export async function idle(stage) {
   const gateway = stage.spawn(WRAP);
-  const all = { mayi: { pid: gateway.pid, client: await greet(gateway) }, ...(await sessions(stage, PROXIES)) };
+  const all = {
+    mayi: { pid: gateway.pid, client: await greet(gateway) },
+    ...(await sessions(stage, PROXIES)),
+  };
   for (const { client } of Object.values(all)) await echo(client)(0);
   await sleep(2_000);
   const before = wakeups(gateway.pid);
@@ -129,10 +151,17 @@ export async function large(stage) {
   const before = resident(gateway.pid);
   // A line break is two bytes on the wire.
   const times = (/** @type {number} */ mib) => Math.round((mib * 2 ** 20) / (text.length + 64));
-  const fetch = (/** @type {number} */ mib) => client.expect("echo", { text, times: times(mib) }, text.repeat(times(mib)));
-  const { small, big } = await medians({ small: 5, big: 20 }, (mib) => cpuEach([gateway.pid], 1, () => fetch(mib)));
+  const fetch = (/** @type {number} */ mib) =>
+    client.expect("echo", { text, times: times(mib) }, text.repeat(times(mib)));
+  const { small, big } = await medians({ small: 5, big: 20 }, (mib) =>
+    cpuEach([gateway.pid], 1, () => fetch(mib)),
+  );
   await sleep(1_000);
-  const [growth, most, kept] = [big / small, peak(gateway.pid) / 1024, (resident(gateway.pid) - before) / 1024];
+  const [growth, most, kept] = [
+    big / small,
+    peak(gateway.pid) / 1024,
+    (resident(gateway.pid) - before) / 1024,
+  ];
   return [
     {
       work: "A 20 MiB tool result",

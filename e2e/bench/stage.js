@@ -25,13 +25,19 @@ export class Stage {
 
   /** A new data folder, as the variables that name it. */
   home() {
-    return { MAYI_HOME: mkdtempSync(join(this.dir, "home-")), MAYI_INBOX_ADDR: "127.0.0.1:0", BROWSER: "true" };
+    return {
+      MAYI_HOME: mkdtempSync(join(this.dir, "home-")),
+      MAYI_INBOX_ADDR: "127.0.0.1:0",
+      BROWSER: "true",
+    };
   }
 
   /** @param {string[]} command @param {Record<string, string>} env */
   spawn([program, ...args], env = this.home()) {
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MAYI_"));
-    const child = /** @type {Child} */ (spawn(program, args, { env: { ...Object.fromEntries(inherited), ...env } }));
+    const child = /** @type {Child} */ (
+      spawn(program, args, { env: { ...Object.fromEntries(inherited), ...env } })
+    );
     child.stdin.on("error", () => {});
     child.stderr.on("data", (text) => /error|panic/.test(text) && process.stderr.write(text));
     this.#children.push(child);

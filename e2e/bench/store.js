@@ -34,7 +34,10 @@ async function desk(stage, more = {}) {
     assert.ok(response.ok, `${path}: ${response.status}`);
     return response.text();
   };
-  const gateway = stage.spawn([MAYI, "wrap", "--via", "inbox", "--no-open", "--wait", "3600", "--", ...PLAIN], env);
+  const gateway = stage.spawn(
+    [MAYI, "wrap", "--via", "inbox", "--no-open", "--wait", "3600", "--", ...PLAIN],
+    env,
+  );
   const client = await Client.onStdio(gateway.stdin, gateway.stdout).greet();
   let calls = 0;
   return {
@@ -42,7 +45,8 @@ async function desk(stage, more = {}) {
     get,
     /** @returns {Promise<{id: string}[]>} */
     open: async () => JSON.parse(await get("/api/questions")),
-    approve: (/** @type {string} */ id) => get(`/api/questions/${id}/answer`, { method: "POST", body: '{"action":"accept"}' }),
+    approve: (/** @type {string} */ id) =>
+      get(`/api/questions/${id}/answer`, { method: "POST", body: '{"action":"accept"}' }),
     call: (text = `call ${++calls}`) => client.expect("write", { text }, text),
   };
 }
@@ -60,10 +64,16 @@ async function fill(at, past) {
   void at.call().catch(() => {});
   await firstOpen(at);
   const db = new DatabaseSync(join(at.home, "inbox.db"), { timeout: 60_000 });
-  const upTo = (/** @type {number} */ count) => `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
-  const columns = db.prepare("SELECT name FROM pragma_table_info('questions') WHERE name NOT IN ('seq', 'id', 'fingerprint')");
+  const upTo = (/** @type {number} */ count) =>
+    `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < ${count})`;
+  const columns = db.prepare(
+    "SELECT name FROM pragma_table_info('questions') WHERE name NOT IN ('seq', 'id', 'fingerprint')",
+  );
   const copied = columns.all().map((column) => column.name);
-  for (const [seq, count] of [[1, past], [2, past / 100]]) {
+  for (const [seq, count] of [
+    [1, past],
+    [2, past / 100],
+  ]) {
     db.exec(`${upTo(count)} INSERT INTO questions (id, fingerprint, ${copied})
       SELECT lower(hex(randomblob(8))), lower(hex(randomblob(32))), ${copied} FROM n, questions WHERE seq = ${seq}`);
   }
@@ -78,7 +88,8 @@ export async function inbox(stage) {
   const desks = { small: await desk(stage), large: await desk(stage) };
   await fill(desks.small, 100_000);
   await fill(desks.large, 1_000_000);
-  const shown = async (/** @type {Desk} */ at) => [...(await at.get("/")).matchAll(/data-id="(\w+)"/g)].map((it) => it[1]);
+  const shown = async (/** @type {Desk} */ at) =>
+    [...(await at.get("/")).matchAll(/data-id="(\w+)"/g)].map((it) => it[1]);
   const list = await medians(desks, (at) => timed(async () => assert.ok((await shown(at)).length > 1)), 51);
   const decide = await medians(desks, (at) => shown(at).then((ids) => timed(() => at.approve(ids[1]))), 51);
   const ratios = [list.large / list.small, decide.large / decide.small];
@@ -104,7 +115,10 @@ async function rate(at) {
       decided += (await Promise.all((await at.open()).map(({ id }) => at.approve(id)))).length;
     }
   };
-  return (count * 1e3) / (await timed(() => Promise.all([decider(), ...Array.from({ length: IN_FLIGHT }, caller)])));
+  return (
+    (count * 1e3) /
+    (await timed(() => Promise.all([decider(), ...Array.from({ length: IN_FLIGHT }, caller)])))
+  );
 }
 
 /** From sending a decision to the call's result. @param {Desk} at */
@@ -120,11 +134,17 @@ async function delay(at) {
 export async function approvals(stage) {
   const postgres = new Postgres();
   try {
-    const shared = { MAYI_DATABASE_URL: await postgres.database(), MAYI_KEY: "one key for the processes of a benchmark" };
+    const shared = {
+      MAYI_DATABASE_URL: await postgres.database(),
+      MAYI_KEY: "one key for the processes of a benchmark",
+    };
     const desks = { SQLite: await desk(stage), PostgreSQL: await desk(stage, shared) };
     return [
       { work: `Approvals a second, ${IN_FLIGHT} at a time`, mayi: listed(await medians(desks, rate), "/s") },
-      { work: "From a decision to its call's result in another process", mayi: listed(await medians(desks, delay, 31), "ms") },
+      {
+        work: "From a decision to its call's result in another process",
+        mayi: listed(await medians(desks, delay, 31), "ms"),
+      },
     ];
   } finally {
     await stage.end();

@@ -68,8 +68,8 @@ impl Connection {
         let service = self.service.clone();
         match (message.method(), message.id().cloned()) {
             (Some(_), Some(id)) => self.host.accept(&id, message, stream, async move |call| match service {
-                Service::Relay(gateway) => gateway.serve(call).await,
-                // Boxed, so that a relayed call does not pay for its size.
+                // Boxed, so that neither pays for the other's size.
+                Service::Relay(gateway) => Box::pin(gateway.serve(call)).await,
                 Service::Hub(hub) => Box::pin(hub.serve(call)).await,
             }),
             (Some(method), None) if gate::is_tool_call(method) => {

@@ -15,7 +15,9 @@ async function onStdio() {
     const server = new McpServer(info);
     server.registerTool("ask", {}, ({ mcpReq }) => {
       const answer = mcpReq.inputResponses?.q;
-      return answer ? finish(answer) : inputRequired({ inputRequests: { q: inputRequired.elicit(question) } });
+      return answer
+        ? finish(answer)
+        : inputRequired({ inputRequests: { q: inputRequired.elicit(question) } });
     });
     return server;
   });
@@ -25,7 +27,9 @@ async function onStdio() {
 async function onHttp(port) {
   const { createServer } = await import("node:http");
   const { McpServer } = await import("@modelcontextprotocol/sdk/server/mcp.js");
-  const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
+  const { StreamableHTTPServerTransport } = await import(
+    "@modelcontextprotocol/sdk/server/streamableHttp.js"
+  );
   const sessions = new Map();
   async function open() {
     const transport = new StreamableHTTPServerTransport({

@@ -45,7 +45,7 @@ impl Asker {
                 Ok(said) => return Ok(Ok(said)),
                 Err(fault) => fault,
             };
-            options.store.note_host_ignored(&entry.id, &fault.note).await?;
+            Box::pin(options.store.note_host_ignored(&entry.id, &fault.note)).await?;
             tries += 1;
             if tries >= MOST_TRIES || !dialog.can_mend(&fault) {
                 return Ok(Err(fault.why));

@@ -90,6 +90,8 @@ impl Asker {
     }
 
     /// Asks, and waits for the outcome. The question is withdrawn when `unwanted` completes.
+    ///
+    /// Thousands may wait at once, so the short steps are boxed and the wait keeps no room for them.
     pub(crate) async fn ask(
         &self,
         mut prompt: Prompt<'_>,
@@ -100,7 +102,7 @@ impl Asker {
         prompt.new.host_only = via == Via::Host;
         prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
         loop {
-            let (entry, carried) = self.open(&prompt).await?;
+            let (entry, carried) = Box::pin(self.open(&prompt)).await?;
             let settlement = tokio::select! {
                 biased;
                 () = &mut unwanted => None,
@@ -112,11 +114,14 @@ impl Asker {
                 .is_some_and(|by| by.channel == Channel::Host);
             let (outcome, approved) = match settlement {
                 None => {
-                    store.withdraw(&entry.id).await?;
+                    Box::pin(store.withdraw(&entry.id)).await?;
                     (Outcome::Unanswered(Silence::Withdrawn), None)
                 }
                 Some(settlement) => {
-                    match (store.collect(&entry.id, &prompt.new.fingerprint).await?, settlement.outcome) {
+                    match (
+                        Box::pin(store.collect(&entry.id, &prompt.new.fingerprint)).await?,
+                        settlement.outcome,
+                    ) {
                         (Some(taken), _) => (taken.outcome, taken.approved),
                         // An identical call took the yes or withdrew the question. This one needs its own.
                         (None, Outcome::Accepted(_) | Outcome::Unanswered(Silence::Withdrawn)) => continue,
@@ -148,13 +153,13 @@ impl Asker {
             return Ok(settlement.clone());
         }
         let store = &self.options.store;
-        let mut watch = store.watch(Some(&entry.id)).await?;
+        let mut watch = Box::pin(store.watch(Some(&entry.id))).await?;
         let settled = async {
             loop {
-                match store.get(&entry.id).await?.settlement {
-                    Some(settlement) => return Ok(settlement),
-                    None => watch.changed().await,
+                if let Some(settlement) = Box::pin(store.get(&entry.id)).await?.settlement {
+                    return Ok(settlement);
                 }
+                watch.changed().await;
             }
         };
         let waiting: Vec<_> = prompt.calls.iter().map(|call| call.wait_for(&entry.id)).collect();
@@ -162,18 +167,16 @@ impl Asker {
             match self.consult_host(entry, prompt, carried).await? {
                 Ok(said) => {
                     prompt.host_meta = said.meta;
-                    match store
-                        .decide(&entry.id, said.outcome, &Decider::new(&entry.host, Channel::Host))
-                        .await
-                    {
+                    let by = Decider::new(&entry.host, Channel::Host);
+                    match Box::pin(store.decide(&entry.id, said.outcome, &by)).await {
                         Ok(()) | Err(Error::Settled(_)) => {}
                         Err(error) => return Err(error),
                     }
                 }
-                Err(why) if entry.host_only => store.give_up(&entry.id, why).await?,
+                Err(why) if entry.host_only => Box::pin(store.give_up(&entry.id, why)).await?,
                 Err(_) => {
                     prompt.seat = None;
-                    let link = self.options.page.link(&entry.id).await;
+                    let link = Box::pin(self.options.page.link(&entry.id)).await;
                     self.summon(entry, link.as_deref());
                     if prompt.terms.may_pend {
                         waiting.iter().for_each(|waiting| waiting.in_inbox(link.clone()));

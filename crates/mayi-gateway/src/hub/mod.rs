@@ -33,6 +33,7 @@ impl Hub {
         hub
     }
 
+    /// The larger branches are boxed, so that a call which waits keeps no room for them.
     pub(crate) async fn serve(self: Arc<Self>, call: Arc<Call>) -> Message {
         if let Some(refusal) = call.unsupported_revision() {
             return refusal;
@@ -41,12 +42,12 @@ impl Hub {
             ("initialize", false) | ("server/discover", true) => Ok(call.result(self.greeting(&call))),
             ("ping", false) => Ok(call.result(json!({}))),
             ("tools/call", _) => self.call_tool(&call).await,
-            ("prompts/get", _) => self.pass_named(&call).await,
-            ("resources/read", _) => self.read_resource(&call).await,
-            ("resources/subscribe" | "resources/unsubscribe", false) => self.subscribe(&call).await,
-            ("completion/complete", _) => self.complete(&call).await,
+            ("prompts/get", _) => Box::pin(self.pass_named(&call)).await,
+            ("resources/read", _) => Box::pin(self.read_resource(&call)).await,
+            ("resources/subscribe" | "resources/unsubscribe", false) => Box::pin(self.subscribe(&call)).await,
+            ("completion/complete", _) => Box::pin(self.complete(&call)).await,
             ("logging/setLevel", false) => self.set_log_level(&call).await,
-            ("subscriptions/listen", true) => Ok(self.listen(&call).await),
+            ("subscriptions/listen", true) => Ok(Box::pin(self.listen(&call)).await),
             (method, _) => match lists::Kind::of(method) {
                 Some(kind) => Ok(self.list(&call, kind).await),
                 None => Err(call.error(METHOD_NOT_FOUND, format!("mayi has no method {method:?}"))),
@@ -70,9 +71,8 @@ impl Hub {
             return Ok(tool.run(call).await);
         }
         match self.host.options.flows.find(&name) {
-            // Boxed, so that other calls do not pay for its size.
             Some(found) => Ok(Box::pin(flow::run(self, call, &found)).await),
-            None => self.pass_named(call).await,
+            None => Box::pin(self.pass_named(call)).await,
         }
     }
 

@@ -9,6 +9,9 @@ use super::skim::Skim;
 use super::{Drain, Frame};
 
 const BUFFER: usize = 64 << 10;
+const LARGE: usize = 1 << 20;
+/// glibc gives a block back to the system only if it is over 32 MiB. Room that is not written costs nothing.
+const RETURNED: usize = 33 << 20;
 
 pub(crate) struct Lines<R> {
     input: BufReader<R>,
@@ -31,6 +34,9 @@ impl<R: AsyncRead + Unpin> Lines<R> {
             let part = &chunk[..line_end.unwrap_or(chunk.len())];
             if self.oversized.is_none() && self.line.len() + part.len() > self.limits.message_bytes {
                 self.oversized = Some(Skim::of(&std::mem::take(&mut self.line)));
+            }
+            if self.line.len() > LARGE && self.line.capacity() < RETURNED {
+                let _ = self.line.try_reserve_exact(RETURNED);
             }
             match &mut self.oversized {
                 Some(skim) => skim.feed(part),

@@ -171,9 +171,9 @@ impl Ask {
         let declared = if params.tools.is_some() || params.tool_choice.is_some() {
             let sampling = self.session.capabilities.sampling.as_ref();
             self.session
-                .require(sampling.is_some_and(|it| it.tools.is_some()), json!({"sampling": {"tools": {}}}))
+                .require(sampling.is_some_and(|it| it.tools.is_some()), || json!({"sampling": {"tools": {}}}))
         } else {
-            self.session.require(self.can_sample(), json!({"sampling": {}}))
+            self.session.require(self.can_sample(), || json!({"sampling": {}}))
         };
         let params = declared.and_then(|()| serde_json::to_value(params).map_err(forms::invalid));
         Input::new(self, "sampling/createMessage", params)
@@ -181,7 +181,7 @@ impl Ask {
 
     /// The client's roots.
     pub fn roots(&self) -> Input<'_, ListRootsResult> {
-        let declared = self.session.require(self.can_list_roots(), json!({"roots": {}}));
+        let declared = self.session.require(self.can_list_roots(), || json!({"roots": {}}));
         Input::new(self, "roots/list", declared.map(|()| json!({})))
     }
 

@@ -1,13 +1,13 @@
 //! The wrapper that gives each request its [`Ask`], and turns a handler that waits into `input_required`.
 
-use std::pin::pin;
 use std::sync::Arc;
 
 use mayi_core::Digest;
 use rmcp::handler::server::tool::IntoCallToolResult as _;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse, InputRequiredResult,
-    InputResponses, JsonObject, ReadResourceRequestParams, ReadResourceResponse,
+    CallToolRequestParams, CallToolResponse, ElicitRequest, ElicitRequestParams, GetPromptRequestParams,
+    GetPromptResponse, InputRequest, InputRequiredResult, InputResponses, JsonObject,
+    ReadResourceRequestParams, ReadResourceResponse,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -82,7 +82,7 @@ impl<S: ServerHandler> Asking<S> {
         let mut binding = None;
         if let Some(sealed) = subject.state.take().filter(|_| session.is_modern) {
             let binding = binding.insert(self.binding(&mut subject, caller.as_deref()));
-            match state::redeem(&sealed, binding, &session.settings).await {
+            match Box::pin(state::redeem(&sealed, binding, &session.settings)).await {
                 Ok(record) => {
                     *lock(&session.journal) =
                         Journal::resume(record, subject.responses.take().unwrap_or_default())
@@ -92,7 +92,8 @@ impl<S: ServerHandler> Asking<S> {
             }
         }
         context.extensions.insert(Ask { session: session.clone(), scope: "".into() });
-        let mut handler = pin!(handler(context));
+        // Boxed, since rmcp moves a request's future several times.
+        let mut handler = Box::pin(handler(context));
         tokio::select! {
             biased;
             result = &mut handler => return Ok(result?),
@@ -128,10 +129,21 @@ fn suspend(session: &Session, binding: &Digest) -> Result<InputRequiredResult, E
     let sealed = state::seal(record, binding, &session.settings)?.ok_or_else(|| {
         stop(format!("The call's state is larger than {} bytes (limit state-bytes).", limits.state_bytes))
     })?;
-    let requests = requests.into_iter().map(|(key, request)| Ok((key, serde_json::from_value(request)?)));
+    let requests = requests.into_iter().map(|(key, request)| Ok((key, typed(request)?)));
     let requests =
         requests.collect::<serde_json::Result<rmcp::model::InputRequests>>().map_err(forms::invalid)?;
     Ok(InputRequiredResult::new(Some(requests).filter(|requests| !requests.is_empty()), Some(sealed)))
+}
+
+/// rmcp's untagged enums try each variant in turn, so a form is put together here.
+fn typed(mut request: Value) -> serde_json::Result<InputRequest> {
+    let Some(schema) = request["params"].get_mut("requestedSchema").map(Value::take) else {
+        return serde_json::from_value(request);
+    };
+    let message = serde_json::from_value(request["params"]["message"].take())?;
+    let requested_schema = serde_json::from_value(schema)?;
+    let params = ElicitRequestParams::FormElicitationParams { meta: None, message, requested_schema };
+    Ok(InputRequest::Elicitation(ElicitRequest::new(params)))
 }
 
 impl<S: ServerHandler> ServerHandler for Asking<S> {
@@ -149,11 +161,11 @@ impl<S: ServerHandler> ServerHandler for Asking<S> {
         };
         let call = |context| async {
             match &self.search {
-                Some(search) => search.call(&self.server, request, context).await,
+                Some(search) => Box::pin(search.call(&self.server, request, context)).await,
                 None => self.server.call_tool(request, context).await,
             }
         };
-        let result = self.run(subject, context, call).await;
+        let result = Box::pin(self.run(subject, context, call)).await;
         result.or_else(Error::into_call_tool_result)
     }
 
@@ -169,7 +181,7 @@ impl<S: ServerHandler> ServerHandler for Asking<S> {
             state: request.request_state.clone(),
             responses: request.input_responses.clone(),
         };
-        Ok(self.run(subject, context, |context| self.server.get_prompt(request, context)).await?)
+        Ok(Box::pin(self.run(subject, context, |context| self.server.get_prompt(request, context))).await?)
     }
 
     async fn read_resource(
@@ -184,7 +196,8 @@ impl<S: ServerHandler> ServerHandler for Asking<S> {
             state: request.request_state.clone(),
             responses: request.input_responses.clone(),
         };
-        Ok(self.run(subject, context, |context| self.server.read_resource(request, context)).await?)
+        Ok(Box::pin(self.run(subject, context, |context| self.server.read_resource(request, context)))
+            .await?)
     }
 
     async fn list_tools(
@@ -193,7 +206,7 @@ impl<S: ServerHandler> ServerHandler for Asking<S> {
         context: RequestContext<RoleServer>,
     ) -> Result<rmcp::model::ListToolsResult, ErrorData> {
         match &self.search {
-            Some(search) => search.list(&self.server, request, context).await,
+            Some(search) => Box::pin(search.list(&self.server, request, context)).await,
             None => self.server.list_tools(request, context).await,
         }
     }

@@ -94,7 +94,7 @@ impl Journal {
     }
 
     /// The record for the next round, and its requests by key.
-    pub(super) fn suspend(&self) -> (Record, Vec<(String, Value)>) {
+    pub(super) fn suspend(&mut self) -> (Record, Vec<(String, Value)>) {
         let mut rejected = self.record.rejected.clone();
         rejected.retain(|slot, _| self.reached.contains_key(slot));
         let record = Record {
@@ -104,7 +104,7 @@ impl Journal {
             memos: self.record.memos.clone(),
             asked: self.open.iter().map(|open| (open.key.clone(), open.slot.clone())).collect(),
         };
-        (record, self.open.iter().map(|open| (open.key.clone(), open.request.clone())).collect())
+        (record, self.open.drain(..).map(|open| (open.key, open.request)).collect())
     }
 }
 

@@ -1,13 +1,14 @@
 use std::fmt::{self, Display};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use mayi_core::form::{Form, Written};
+use mayi_core::form::Written;
 use mayi_core::{Content, Link, random_id};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
-use super::forms::invalid;
+use super::forms::{Sheet, invalid};
 use super::session::{Reply, Request};
 use super::{Answer, Ask, Error, ErrorKind};
 use crate::lock;
@@ -16,7 +17,7 @@ use crate::lock;
 type Read<'a, T> = Box<dyn FnMut(Content, &str) -> Result<Answer<T>, String> + Send + 'a>;
 
 pub(super) enum Shape {
-    Form(Form),
+    Form(Arc<Sheet>),
     Link(Link),
 }
 
@@ -79,41 +80,41 @@ impl<'a, T: Send + 'a> Question<'a, T> {
 
     /// Sends the form although a field looks like a secret. The specification forbids forms that really ask for one.
     pub fn allow_secrets(mut self) -> Self {
-        if let Ok(Shape::Form(form)) = &mut self.shape {
-            *form = form.declassified();
+        if let Ok(Shape::Form(sheet)) = &mut self.shape {
+            *sheet = Sheet::new(sheet.form.declassified());
         }
         self
     }
 
     /// The request's params but for the message, and the form as this client gets it.
-    fn prepare(&self) -> Result<(Value, Option<Written>), Error> {
+    fn prepare(&self) -> Result<(Value, Option<Arc<Written>>), Error> {
         let session = &self.ask.session;
         let most = session.settings.limits.text_bytes;
         if self.message.len() > most {
             return Err(invalid(format!("its message is longer than {most} bytes (limit text-bytes)")));
         }
-        let form = match self.shape.as_ref().map_err(Clone::clone)? {
-            Shape::Form(form) => form,
+        let sheet = match self.shape.as_ref().map_err(Clone::clone)? {
+            Shape::Form(sheet) => sheet,
             Shape::Link(link) => {
-                session.require(session.shows_links(), json!({"elicitation": {"url": {}}}))?;
+                session.require(session.shows_links(), || json!({"elicitation": {"url": {}}}))?;
                 return Ok((json!({"mode": "url", "url": link.url}), None));
             }
         };
-        if let Some(field) = form.secret_field() {
+        if let Some(field) = sheet.form.secret_field() {
             return Err(invalid(format!(
                 "the field `{}` asks for a secret, which must not pass through the client. Use URL mode \
                  (`ask.url`), or `.allow_secrets()` if it is not one",
                 field.name
             )));
         }
-        session.require(session.shows_forms(), json!({"elicitation": {"form": {}}}))?;
-        let written = form.write(&session.dialect).ok_or_else(|| {
+        session.require(session.shows_forms(), || json!({"elicitation": {"form": {}}}))?;
+        let written = sheet.write(session.dialect).ok_or_else(|| {
             Error::of(
                 ErrorKind::Unsupported,
                 "This client, or its protocol revision, cannot show the server's form",
             )
         })?;
-        Ok((json!({"requestedSchema": written.schema()}), Some(written)))
+        Ok((Value::from_iter([("requestedSchema", written.schema().clone())]), Some(written)))
     }
 
     async fn put(mut self) -> Result<Answer<T>, Error> {

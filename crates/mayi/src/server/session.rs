@@ -106,10 +106,11 @@ impl Session {
             .is_some_and(|modes| modes.form.is_some() || modes.url.is_none())
     }
 
-    pub(super) fn require(&self, is_declared: bool, capabilities: Value) -> Result<(), Error> {
+    pub(super) fn require(&self, is_declared: bool, needed: impl FnOnce() -> Value) -> Result<(), Error> {
         if is_declared {
             return Ok(());
         }
+        let capabilities = needed();
         let message = format!("This needs a capability that the client did not declare: {capabilities}");
         if !self.is_modern {
             let hint = " (a legacy client over HTTP can be asked only if the server keeps sessions)";
@@ -142,7 +143,7 @@ impl Session {
                 return Ok(Reply { result, slot: Some(slot) });
             }
             elicitation_id.inspect(|id| params["elicitationId"] = (*id).into());
-            journal.ask(&slot, key, serde_json::json!({"method": method, "params": params}));
+            journal.ask(&slot, key, Value::from_iter([("method", method.into()), ("params", params)]));
         }
         let _retract = OnDrop(|| lock(&self.journal).retract(&slot));
         Err(self.park().await)

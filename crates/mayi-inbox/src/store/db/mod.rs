@@ -52,12 +52,13 @@ struct Output {
     changed: u64,
 }
 
+// The engines' futures are boxed here, or every call that waits for a person would keep room for them.
 impl Db {
     pub(super) async fn begin(&self) -> Result<Tx, Error> {
         Ok(match self {
-            Self::Sqlite(db) => Tx::Sqlite(db.begin().await?),
+            Self::Sqlite(db) => Tx::Sqlite(Box::pin(db.begin()).await?),
             #[cfg(feature = "postgres")]
-            Self::Postgres(db) => Tx::Postgres(db.begin().await?),
+            Self::Postgres(db) => Tx::Postgres(Box::pin(db.begin()).await?),
         })
     }
 
@@ -75,18 +76,18 @@ impl Tx {
     /// Commits a change that nobody waits for. `Store::commit` also wakes the watchers.
     pub(super) async fn commit(self) -> Result<(), Error> {
         match self {
-            Self::Sqlite(tx) => Ok(tx.commit().await?),
+            Self::Sqlite(tx) => Ok(Box::pin(tx.commit()).await?),
             #[cfg(feature = "postgres")]
-            Self::Postgres(tx) => tx.commit(false).await,
+            Self::Postgres(tx) => Box::pin(tx.commit(false)).await,
         }
     }
 
     /// Commits, and tells the other processes if the engine can.
     pub(super) async fn commit_and_announce(self) -> Result<(), Error> {
         match self {
-            Self::Sqlite(tx) => Ok(tx.commit().await?),
+            Self::Sqlite(tx) => Ok(Box::pin(tx.commit()).await?),
             #[cfg(feature = "postgres")]
-            Self::Postgres(tx) => tx.commit(true).await,
+            Self::Postgres(tx) => Box::pin(tx.commit(true)).await,
         }
     }
 }
@@ -94,12 +95,12 @@ impl Tx {
 impl On<'_> {
     async fn run(self, query: Query) -> Result<Output, Error> {
         match self {
-            Self::Db(Db::Sqlite(db)) => db.run(query).await,
-            Self::Tx(Tx::Sqlite(tx)) => sqlite::run(tx, query).await,
+            Self::Db(Db::Sqlite(db)) => Box::pin(db.run(query)).await,
+            Self::Tx(Tx::Sqlite(tx)) => Box::pin(sqlite::run(tx, query)).await,
             #[cfg(feature = "postgres")]
-            Self::Db(Db::Postgres(db)) => db.run(query).await,
+            Self::Db(Db::Postgres(db)) => Box::pin(db.run(query)).await,
             #[cfg(feature = "postgres")]
-            Self::Tx(Tx::Postgres(tx)) => tx.run(query).await,
+            Self::Tx(Tx::Postgres(tx)) => Box::pin(tx.run(query)).await,
         }
     }
 }
