@@ -7,9 +7,9 @@ import { until } from "./wait.js";
 
 const JSON_TYPE = "application/json";
 
-/** Signs in at `signInUrl`, and uses the API under the page that it leads to. */
-export async function api(t, signInUrl) {
-  const entered = await fetch(signInUrl, { redirect: "manual" });
+/** Signs in at `signInUrl`, and uses the API under the page that it leads to. `entry` is for `fetch`. */
+export async function api(t, signInUrl, entry) {
+  const entered = await fetch(signInUrl, { ...entry, redirect: "manual" });
   const cookie = entered.headers.get("set-cookie").split(";")[0];
   const { origin, href } = new URL(entered.headers.get("location"), signInUrl);
   const base = `${href.replace(/\/$/, "")}/api`;

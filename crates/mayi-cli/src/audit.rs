@@ -78,7 +78,7 @@ async fn print_json(store: &Store) -> anyhow::Result<()> {
 }
 
 async fn print_csv(store: &Store) -> anyhow::Result<()> {
-    print("seq,at,question,event,kind,caller,host,server,tool,by,channel,took_ms,detail,arguments\n")?;
+    print("seq,at,question,event,kind,caller,host,server,tool,by,channel,took_ms,detail,arguments,person\n")?;
     each(store, |record| {
         let cells = [
             record.seq.to_string(),
@@ -95,6 +95,7 @@ async fn print_csv(store: &Store) -> anyhow::Result<()> {
             cell(record.took_ms),
             cell(record.detail),
             printable_json(&cell(record.arguments)),
+            cell(record.person),
         ];
         // Quoting all text keeps a cell whole in spreadsheets that split at semicolons.
         let mut row = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(vec![]);
@@ -114,7 +115,8 @@ fn inert(text: &str) -> String {
 async fn print_table(store: &Store) -> anyhow::Result<()> {
     let mut rows = Vec::new();
     each(store, |record| {
-        let detail = [record.detail, record.arguments.as_ref().map(glimpse)].into_iter().flatten();
+        let person = record.person.filter(|_| record.question.is_empty());
+        let detail = [person, record.detail, record.arguments.as_ref().map(glimpse)].into_iter().flatten();
         rows.push([
             record.seq.to_string(),
             record.at,

@@ -14,6 +14,7 @@ mod listen;
 mod log;
 mod options;
 mod pipes;
+mod people;
 mod prompt;
 mod serve;
 mod settings;
@@ -57,6 +58,8 @@ enum Command {
     Inbox(inbox::Args),
     /// List or revoke the grants that let a tool run unasked
     Grants(grants::Args),
+    /// Invite people to a team's inbox, list them, or take their access away
+    People(people::Args),
     /// Print or verify the record of every question and decision
     Audit(audit::Args),
     /// Make, list and revoke the API keys of those who call over HTTP
@@ -96,6 +99,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Check(args) => check::run(args),
             Command::Inbox(args) => inbox::run(args).await,
             Command::Grants(args) => grants::run(args).await,
+            Command::People(args) => people::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Keys(args) => keys::run(args).await,
             Command::Install(args) => install::install(args),

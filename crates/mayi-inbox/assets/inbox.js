@@ -96,10 +96,11 @@ async function reconcile(ids) {
   if (!list) {
     // A single question's page. The list may be older than the page, so the server has the last word.
     const closed = cards.some((card) => !open.has(card.dataset.id ?? ""));
-    if (closed || document.querySelector(".uncollected")) await recheck();
+    if (closed || document.querySelector(".uncollected, .open .tally")) await recheck();
     return;
   }
-  if (ids.every((id) => shown.has(id)) && cards.length === ids.length) return;
+  const same = ids.every((id) => shown.has(id)) && cards.length === ids.length;
+  if (same && !list.querySelector(".tally")) return;
   const { cards: fresh, ids: current } = await fetchCards();
   for (const card of openCards()) if (!current.has(card.dataset.id ?? "")) retire(card);
   for (const card of fresh) {
@@ -116,8 +117,17 @@ function parse(html) {
   return new DOMParser().parseFromString(html, "text/html");
 }
 
+/** @param {Document} page a newer rendering */
+function showVotes(page) {
+  for (const tally of page.querySelectorAll(".tally")) {
+    const shown = document.getElementById(tally.id);
+    if (shown && !shown.isEqualNode(tally)) shown.replaceWith(tally);
+  }
+}
+
 async function recheck() {
   const page = parse(await (await fetch(location.href)).text());
+  showVotes(page);
   const [now, before] = [page, document].map((it) => it.querySelector("article")?.className);
   // A decision under way here still has its link to open.
   if (now !== before && !leaving && !document.querySelector("form[aria-busy]")) location.reload();
@@ -128,6 +138,7 @@ async function fetchCards() {
   const response = await fetch(`${list?.dataset.source}?after=${newest}`);
   if (!response.ok) throw new Error(response.statusText);
   const page = parse(await response.text());
+  showVotes(page);
   const ids = page.querySelector("[data-open]")?.getAttribute("data-open") ?? "";
   return { cards: openCards(page), ids: new Set(ids.split(" ")) };
 }
@@ -142,6 +153,13 @@ function update(ids) {
   }
   if (!ids) return;
   updates = updates.then(() => reconcile(ids)).catch(() => announce("Could not refresh. Reload the page."));
+}
+
+/** A person whose access has ended must not be left with the cards on screen. */
+async function leaveIfSignedOut() {
+  if (!document.querySelector(".account")) return;
+  const response = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+  if (response?.status === 401) location.reload();
 }
 
 /** Browsers allow six connections to a host, so one tab holds the stream and tells the others. */
@@ -162,6 +180,7 @@ function watch() {
     stream.addEventListener("error", () => {
       stream.close();
       share(null);
+      leaveIfSignedOut();
       setTimeout(connect, RECONNECT_MS);
     });
     return new Promise(() => {});
@@ -182,7 +201,9 @@ async function decide(event) {
   event.preventDefault();
   const button = /** @type {HTMLButtonElement | null} */ (event.submitter);
   const card = form.closest("article");
-  if (!card || !button || button.hasAttribute("aria-disabled") || form.ariaBusy) return;
+  if (!card) return;
+  event.preventDefault();
+  if (!button || button.hasAttribute("aria-disabled") || form.ariaBusy) return;
   const body = posted(form, button);
   form.ariaBusy = "true";
   try {
@@ -195,6 +216,9 @@ async function decide(event) {
       announce(button.dataset.done ?? RECORDED[button.value]);
       if (button.dataset.opens) openLink(card, button.dataset.opens);
       else retire(card);
+    } else if (response.status === 202) {
+      announce("Your approval is counted. The call waits for more.");
+      document.querySelector("h1")?.focus({ preventScroll: true });
     } else {
       const page = parse(await response.text());
       if (response.status === 422 && showProblems(form, page))
@@ -203,7 +227,7 @@ async function decide(event) {
       if (response.status === 409 && !list) later(card, TOAST_MS, () => location.reload());
     }
   } catch {
-    const isMounted = connection.dataset.source !== "/events";
+    const isMounted = connection.dataset.source !== "/events" || document.querySelector(".account");
     const advice = isMounted ? "Reload the page" : "Run “mayi inbox open”";
     announce(`mayi did not answer. ${advice} to get back in.`);
   } finally {

@@ -48,6 +48,9 @@ pub enum Error {
     /// The question may not be decided through this channel.
     #[error("{0}")]
     Forbidden(&'static str),
+    /// A name, a group or a list of approvers is not usable, or an account may not sign in.
+    #[error("{0}")]
+    People(String),
     /// The answer does not fit the form. The question stays open.
     #[error("the answer does not fit the form: {0}")]
     Invalid(Problems),

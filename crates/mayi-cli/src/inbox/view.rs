@@ -49,6 +49,12 @@ fn item(entry: &Entry) -> String {
     item.set("server", json!(entry.server));
     item.set("host", json!(entry.host));
     item.set("message", json!(entry.question.summary(&entry.server)));
+    if let Some(person) = &entry.person {
+        item.set("person", json!(person));
+    }
+    if let Some(approvers) = &entry.approvers {
+        item.set("approvers", json!(approvers));
+    }
     if let Question::Approval(approval) = &entry.question {
         item.set("message", json!(approval.describe(&entry.server)));
         item.set("tool", json!(approval.tool));
@@ -71,6 +77,13 @@ pub(super) fn whole(entry: &Entry) -> String {
     let mut text = format!("Question {}: {}\n", entry.id, state(entry));
     if !entry.host.is_empty() {
         text.extend(["Asked through ", &visible_line(&entry.host), "\n"]);
+    }
+    if let Some(person) = &entry.person {
+        text.extend(["For ", &visible_line(person), "\n"]);
+    }
+    if let Some(approvers) = &entry.approvers {
+        text.extend(["Needs ", &visible_line(&approvers.to_string()), "\n"]);
+        entry.votes.iter().for_each(|vote| text.extend(["Approved by ", &visible_line(vote.by()), "\n"]));
     }
     format!("{text}\n{}\n", describe(&entry.question, &entry.server))
 }

@@ -82,6 +82,7 @@ impl Asker {
         let Options { via, timeout, expire, allow_scripts, limits, .. } = *self.options;
         let mut new = NewQuestion::new(question, server, fingerprint);
         new.caller.clone_from(&self.caller.name);
+        new.person.clone_from(&self.caller.person);
         new.host = host.into();
         new.allow_scripts = allow_scripts;
         new.most_open = limits.open_questions;

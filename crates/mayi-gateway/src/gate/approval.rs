@@ -46,21 +46,31 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn via(&self, decision: &Decision<'_>) -> Via {
-        decision.via().unwrap_or(self.gateway.options.via)
+        if decision.names_approvers() { Via::Inbox } else { decision.via().unwrap_or(self.gateway.options.via) }
     }
 
     /// What its question is bound to. A yes that was given on laxer terms, or without this warning, does
     /// not count.
     pub(super) fn fingerprint(&self, decision: &Decision<'_>) -> Digest {
         let risk = self.approval.risk.as_ref().map(|risk| risk.headline()).unwrap_or_default();
-        Digest::of(&[&self.request.to_string(), self.via(decision).name(), &risk])
+        let audience = serde_json::json!([self.gateway.host.caller.person, decision.approvers()]).to_string();
+        Digest::of(&[&self.request.to_string(), self.via(decision).name(), &risk, &audience])
     }
 
     /// Succeeds once the store has given this call a person's yes.
     pub(super) async fn ask(&self, decision: &Decision<'_>) -> Result<Approved, Message> {
         let Self { gateway, call, .. } = self;
         let (via, fingerprint) = (self.via(decision), self.fingerprint(decision));
+        let approvers = match decision.approvers() {
+            Ok(Some(it)) if it.excludes_requester() && gateway.host.caller.person.is_none() => {
+                let why = "the person behind it may not approve it, and it is not known who that is";
+                return Err(self.block(why.into()).await);
+            }
+            Ok(approvers) => approvers,
+            Err(why) => return Err(self.block(why).await),
+        };
         let mut prompt = self.prompt(fingerprint);
+        prompt.new.approvers = approvers;
         prompt.terms.via = via;
         prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
 

@@ -4,6 +4,7 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use mayi_core::json::Exact;
+use mayi_inbox::{Approved, Approvers};
 
 use super::hints::Hints;
 use super::{Action, Policy, Rule};
@@ -170,6 +171,30 @@ impl<'a> Decision<'a> {
         let all_host = named().all(|via| via == Some(Via::Host)) && self.doubt.is_none();
         let first = [Via::Inbox, Via::Auto].into_iter().find(|via| named().any(|it| it == Some(*via)));
         first.or_else(|| named().next().flatten().filter(|_| all_host))
+    }
+
+    /// Who must approve. If rules that may match name different people, nobody's yes would do for them all.
+    pub(super) fn approvers(&self) -> Result<Option<Approvers>, String> {
+        let named = self.rules.iter().filter_map(|rule| rule.approvers().transpose());
+        let mut named = named.collect::<Result<Vec<_>, _>>()?;
+        named.dedup();
+        if named.len() > 1 {
+            return Err(format!(
+                "it is unclear who must approve it, since {}",
+                self.doubt.as_deref().unwrap_or("the rules differ")
+            ));
+        }
+        Ok(named.pop())
+    }
+
+    pub(super) fn names_approvers(&self) -> bool {
+        self.rules.iter().any(|rule| rule.names_approvers())
+    }
+
+    /// Whether a yes came from those that these rules ask, if they ask anyone.
+    pub(super) fn is_met_by(&self, approved: &Approved) -> bool {
+        (self.action == Action::Allow && !self.names_approvers())
+            || self.approvers().is_ok_and(|needed| needed == approved.entry().approvers)
     }
 
     /// Of several, the shortest.

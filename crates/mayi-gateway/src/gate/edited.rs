@@ -7,7 +7,7 @@ use mayi_inbox::Approved;
 use super::approval::Case;
 use super::card::{self, Edit};
 use super::decide::{Decision, Facts};
-use super::{Action, decide, present, scoring};
+use super::{Action, OTHER_APPROVERS, decide, present, scoring};
 use crate::config::Config;
 use crate::risk::Level;
 use crate::wire::Message;
@@ -33,7 +33,8 @@ pub(super) async fn clear(
             case.overrule(&approved, "the edited call was blocked, and the audit says why").await;
             return Err(edit.told(case.block(why).await));
         }
-        let Some(why) = card::must_ask_again([&shown, &case], [&before, &after]) else {
+        let why = card::must_ask_again([&shown, &case], [&before, &after]);
+        let Some(why) = why.or((!after.is_met_by(&approved)).then_some(OTHER_APPROVERS)) else {
             gateway.warnings.forget(&case.request);
             return Ok(edit);
         };

@@ -34,6 +34,8 @@ use crate::wire::Message;
 use crate::wire::protocol::INVALID_PARAMS;
 use crate::{Gateway, Via};
 
+const OTHER_APPROVERS: &str = "who must approve the call has changed since it was asked";
+
 /// Proof that a request may go to the server. Only [`check`] makes one.
 pub(crate) struct Cleared<'a> {
     call: &'a Arc<Call>,
@@ -136,6 +138,10 @@ async fn examine(
     if decision.action == Action::Deny {
         case.overrule(&approved, "a rule now denies the call").await;
         return Err(case.block(decision.denial(&facts)).await);
+    }
+    if !decision.is_met_by(&approved) {
+        case.overrule(&approved, OTHER_APPROVERS).await;
+        return Err(case.block(OTHER_APPROVERS.into()).await);
     }
     card::start_grant(&case, approved).await;
     Ok(None)

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use mayi_inbox::Approvers;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -36,6 +37,13 @@ pub(crate) struct Rule {
     pub(super) via: Option<Via>,
     /// How long its question stays open.
     pub(super) expire: Option<Seconds>,
+    /// Who may approve: people, `group:NAME`, or `*` for anyone signed in. The host's dialog is never asked.
+    approvers: Option<Vec<String>>,
+    /// How many different approvers must say yes. The default is 1.
+    approvals: Option<usize>,
+    /// Whether the person behind the call is left out of the approvers.
+    #[serde(default)]
+    exclude_requester: bool,
     /// A risk check, which can turn `allow` into a question, and either into a block.
     pub(super) risk: Option<risk::Check>,
     /// The arguments that a person may edit on the inbox's card. By default, none.
@@ -63,6 +71,7 @@ impl Rule {
             return Err(node.problem(why));
         }
         self.validate_names(config, node)?;
+        self.validate_approvers(node)?;
         check_reads(self.when.iter().flat_map(Condition::reads), config, node.at("when"))?;
         check_reads(self.message.iter().flat_map(Template::reads), config, node.at("message"))?;
         if let Some(check) = &self.risk {
@@ -71,7 +80,7 @@ impl Rule {
         }
         self.grant.iter().try_for_each(|spans| card::validate_grant(spans, node.at("grant")))?;
         self.preview.iter().try_for_each(|preview| preview.validate(config, node.at("preview")))?;
-        let idle = ["via", "expire", "risk", "edit", "grant", "preview"]
+        let idle = ["via", "expire", "risk", "edit", "grant", "preview", "approvers"]
             .into_iter()
             .find(|key| node.get(key).is_some());
         match idle.filter(|_| self.action == Action::Deny) {
@@ -83,6 +92,33 @@ impl Rule {
     /// Text that is the same for rules that match the same calls, wherever they stand in the file.
     pub(super) fn criteria(&self) -> String {
         format!("{:?}", (&self.server, &self.tool, &self.caller, &self.annotations, &self.when))
+    }
+
+    pub(super) fn approvers(&self) -> Result<Option<Approvers>, String> {
+        let read = |who: &Vec<_>| Approvers::new(who, self.approvals.unwrap_or(1), self.exclude_requester);
+        self.approvers.as_ref().map(read).transpose().map_err(|error| error.to_string())
+    }
+
+    fn validate_approvers(&self, node: &Node) -> Result<(), Problem> {
+        let fault = |key, why: &str| Err(node.at(key).problem(why));
+        let stray = ["approvals", "exclude_requester"].into_iter().find(|key| node.get(key).is_some());
+        match (self.approvers(), stray) {
+            (Err(why), _) => fault("approvers", &why),
+            (Ok(None), Some(key)) => fault(key, "this needs `approvers`; `[\"*\"]` is anyone signed in"),
+            (Ok(Some(_)), _) if self.via.is_some_and(|via| via != Via::Inbox) => {
+                fault("via", "a question for approvers goes only to the inbox: remove `via`")
+            }
+            (Ok(Some(_)), _) if self.action == Action::Allow && self.risk.is_none() => {
+                fault("approvers", "this rule asks nobody: write `action = \"ask\"`")
+            }
+            (Ok(Some(_)), _) if self.grant.as_ref().is_some_and(|it| !it.is_nothing()) => {
+                fault("grant", "a grant would let later calls run without the approvers: remove `grant`")
+            }
+            (Ok(Some(it)), _) if it.required() > 1 && self.edit.as_ref().is_some_and(|it| !it.is_nothing()) => {
+                fault("edit", "several approvers must all see the same call: remove `edit`")
+            }
+            _ => Ok(()),
+        }
     }
 
     fn matches_everything(&self) -> bool {

@@ -8,7 +8,8 @@ const STYLES: &str = concat!(
     include_str!("../../assets/inbox.css"),
     include_str!("../../assets/card.css"),
     include_str!("../../assets/extras.css"),
-    include_str!("../../assets/question.css")
+    include_str!("../../assets/question.css"),
+    include_str!("../../assets/team.css")
 );
 
 const FILES: [(&str, &str, &str); 4] = [

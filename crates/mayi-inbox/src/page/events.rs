@@ -5,9 +5,10 @@ use std::time::{Duration, SystemTime};
 use axum::response::sse::{Event, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::{StreamExt, stream};
+use tokio::time::Instant;
 
 use super::viewer::Viewer;
-use crate::Entry;
+use crate::{Entry, Vote, Watch};
 
 /// Repeating the list keeps the connection alive.
 const REPEAT: Duration = Duration::from_secs(20);
@@ -33,20 +34,48 @@ pub(super) async fn follow(viewer: Viewer, narrator: impl Narrator) -> Response 
         Ok(watch) => watch,
         Err(error) => return viewer.fail()(error),
     };
-    let start = (viewer, narrator, watch, true);
-    let batches = stream::unfold(start, |(viewer, mut narrator, mut watch, first)| async move {
-        let left = || viewer.until.duration_since(SystemTime::now()).ok();
-        if !first {
-            let _ = tokio::time::timeout(left()?.min(REPEAT), watch.changed()).await;
-        }
-        left()?;
-        // On a failure the stream ends: the tab shows that, and tries again.
-        let open = viewer.open().await.ok()?;
-        let mut events = narrator.tell(&viewer, &open).await?;
-        let ids: Vec<_> = open.iter().map(|entry| &entry.id).collect();
-        events.push(Event::default().event("waiting").json_data(ids));
-        Some((stream::iter(events), (viewer, narrator, watch, false)))
-    });
+    let follower = Follower { viewer, narrator, watch, told: Vec::new(), repeat_at: Instant::now() };
+    // On a failure the stream ends: the tab shows that, and tries again.
+    let batches = stream::unfold(follower, async |mut it| Some((stream::iter(it.next().await?), it)));
     // Without this header nginx holds events back until its buffer is full.
     ([("x-accel-buffering", "no")], Sse::new(batches.flatten())).into_response()
+}
+
+struct Follower<N> {
+    viewer: Viewer,
+    narrator: N,
+    watch: Watch,
+    /// Each question's id, whether it was open, and its votes.
+    told: Vec<(String, bool, Vec<Vote>)>,
+    repeat_at: Instant,
+}
+
+impl<N: Narrator> Follower<N> {
+    async fn next(&mut self) -> Option<Events> {
+        let mut open = self.changed().await?;
+        open.retain(|entry| entry.settlement.is_none());
+        let mut events = self.narrator.tell(&self.viewer, &open).await?;
+        let ids: Vec<_> = open.iter().map(|entry| &entry.id).collect();
+        events.push(Event::default().event("waiting").json_data(ids));
+        Some(events)
+    }
+
+    /// Passes over changes to others' questions: even an empty event would tell of them.
+    async fn changed(&mut self) -> Option<Vec<Entry>> {
+        loop {
+            let left = || self.viewer.until.duration_since(SystemTime::now()).ok();
+            let wait = left()?.min(self.repeat_at.saturating_duration_since(Instant::now()));
+            let _ = tokio::time::timeout(wait, self.watch.changed()).await;
+            left()?;
+            let entries = self.viewer.under_way().await.ok()?;
+            // After the read, so that nothing asked since a revocation gets out.
+            self.viewer.is_current().await.ok()?.then_some(())?;
+            let state = |it: &Entry| (it.id.clone(), it.settlement.is_none(), it.votes.clone());
+            let now: Vec<_> = entries.iter().map(state).collect();
+            if now != self.told || self.repeat_at <= Instant::now() {
+                (self.told, self.repeat_at) = (now, Instant::now() + REPEAT);
+                return Some(entries);
+            }
+        }
+    }
 }

@@ -1,10 +1,12 @@
 //! The inbox's web page and JSON API.
 //!
 //! Whatever signs people in is a layer around the routes, and names a [`Visitor`]; `local` is that layer
-//! for one user on one machine. The routes reach the store only through the `Viewer` extractor.
+//! for one user on one machine, and `team` for named people.
+//! The routes reach the store only through the `Viewer` extractor.
 
 mod api;
 mod assets;
+mod cookie;
 mod cross_site;
 mod draft;
 mod edit;
@@ -14,6 +16,8 @@ mod headers;
 mod local;
 mod refusal;
 mod routes;
+mod search;
+mod team;
 #[cfg(test)]
 mod tests;
 mod urls;
@@ -24,6 +28,7 @@ use axum::Router;
 use axum::middleware::{from_fn, map_response};
 
 pub use self::local::{Page, open_browser};
+pub use self::team::{Attempt, Provider, ProviderReply, SignInError, Team};
 pub use self::viewer::Visitor;
 use crate::Store;
 

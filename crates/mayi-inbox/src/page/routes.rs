@@ -3,20 +3,18 @@
 use axum::Router;
 use axum::extract::{Form, FromRequestParts, Query, RawPathParams};
 use axum::http::request::Parts;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
 use mayi_core::{Content, Outcome, Question, Stage};
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::events;
 use super::extras;
 use super::refusal::Refusal;
 use super::viewer::Viewer;
+use super::{events, search};
 use crate::{Error, Store};
-
-const HISTORY_PAGE: usize = 25;
 
 pub(super) type Reply<T = Html<String>> = Result<T, Response>;
 
@@ -50,6 +48,11 @@ impl FromRequestParts<Store> for Asked {
     }
 }
 
+/// An approval that was counted, with more to come, is only accepted.
+pub(super) fn recorded(settled: bool) -> StatusCode {
+    if settled { StatusCode::NO_CONTENT } else { StatusCode::ACCEPTED }
+}
+
 async fn waiting(viewer: Viewer) -> Reply {
     let open = viewer.open().await.map_err(viewer.fail())?;
     Ok(Html(viewer.view().waiting(&open).into()))
@@ -58,7 +61,6 @@ async fn waiting(viewer: Viewer) -> Reply {
 #[derive(Deserialize)]
 struct Cursor {
     after: Option<i64>,
-    before: Option<i64>,
 }
 
 /// The open cards that a tab does not have yet.
@@ -67,12 +69,9 @@ async fn cards(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
     Ok(Html(viewer.view().update(&open, cursor.after.unwrap_or(0)).into()))
 }
 
-async fn history(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
-    let mut past = viewer.history(cursor.before, HISTORY_PAGE + 1).await.map_err(viewer.fail())?;
-    let more = past.len() > HISTORY_PAGE;
-    past.truncate(HISTORY_PAGE);
-    let older = past.last().filter(|_| more).map(|entry| entry.seq);
-    Ok(Html(viewer.view().history(&past, older).into()))
+async fn history(viewer: Viewer, uri: Uri) -> Reply {
+    let found = search::run(&viewer, &uri).await?;
+    Ok(Html(viewer.view().history(&found).into()))
 }
 
 async fn question(viewer: Viewer, Asked(id): Asked) -> Reply {
@@ -120,10 +119,10 @@ async fn decide(
         }
     };
     let accepted = matches!(outcome, Outcome::Accepted(_));
-    viewer.decide(&entry, outcome).await.map_err(viewer.fail())?;
+    let settled = viewer.decide(&entry, outcome).await.map_err(viewer.fail())?;
     Ok(match &entry.question {
         // The script stays where it is; a plain form needs a page to land on.
-        _ if headers.contains_key("x-requested-with") => StatusCode::NO_CONTENT.into_response(),
+        _ if headers.contains_key("x-requested-with") => recorded(settled).into_response(),
         Question::Link(link) if accepted && matches!(link.stage, Stage::Consent) => {
             viewer.view().agreed(link)
         }

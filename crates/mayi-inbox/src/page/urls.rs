@@ -6,6 +6,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
+pub(super) fn escape(text: &str) -> String {
+    utf8_percent_encode(text, ESCAPED).to_string()
+}
+
 /// Every URL of the page, under a base that is empty, a path prefix or an origin.
 #[derive(Clone, Default)]
 pub(super) struct Urls(Arc<str>);
@@ -20,7 +24,7 @@ impl Urls {
         let Ok(nested) = NestedPath::from_request_parts(parts, &()).await else { return Self::default() };
         let params = RawPathParams::from_request_parts(parts, &()).await;
         let base = params.iter().flatten().fold(nested.as_str().to_owned(), |base, (name, value)| {
-            base.replacen(&format!("{{{name}}}"), &utf8_percent_encode(value, ESCAPED).to_string(), 1)
+            base.replacen(&format!("{{{name}}}"), &escape(value), 1)
         });
         Self::under(&base)
     }

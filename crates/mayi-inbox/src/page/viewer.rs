@@ -1,5 +1,5 @@
-//! Who is looking. Every route reads and decides through a [`Viewer`], so a rule on who may see or
-//! decide a question belongs here and nowhere else.
+//! Who is looking. Every route reads and decides through a [`Viewer`], which shows only what
+//! the store says its visitor may act on.
 
 use std::time::{Duration, SystemTime};
 
@@ -12,7 +12,8 @@ use mayi_core::{Digest, Outcome};
 use super::refusal::{Refusal, Voice};
 use super::urls::Urls;
 use super::view::View;
-use crate::{Channel, Decider, Entry, Error, Grant, Store, Watch};
+use crate::store::{Filter, Reader, Summary};
+use crate::{Channel, Decider, Entry, Error, Grant, Person, Store, Watch};
 
 /// How long an event stream lasts when the end of the sign-in is unknown.
 const RECHECK: Duration = Duration::from_secs(300);
@@ -24,12 +25,21 @@ pub struct Visitor {
     /// What their forms must send back. Empty where the sign-in is not ours.
     pub(super) csrf: String,
     pub(super) until: Option<SystemTime>,
+    pub(super) reader: Reader,
+    /// The secret of a session on a team's page.
+    pub(super) session: Option<String>,
 }
 
 impl Visitor {
-    /// Someone whose decisions the history and the audit record under `name`.
+    /// Someone whose decisions the history and the audit record under `name`. They see the questions
+    /// that belong to no particular person.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), csrf: String::new(), until: None }
+        Self { name: name.into(), csrf: String::new(), until: None, reader: Reader::Local, session: None }
+    }
+
+    pub(super) fn member(person: Person, session: String) -> Self {
+        let (name, csrf) = (person.name.clone(), Digest::of(&["csrf", &session]).to_string());
+        Self { name, csrf, until: None, reader: Reader::Person(person), session: Some(session) }
     }
 
     /// When the sign-in ends, and their event streams with it. Without this, a stream ends after five
@@ -70,28 +80,50 @@ impl FromRequestParts<Store> for Viewer {
 
 impl Viewer {
     pub(super) async fn open(&self) -> Result<Vec<Entry>, Error> {
-        self.store.open(usize::MAX).await
+        Ok(self.under_way().await?.into_iter().filter(|entry| entry.settlement.is_none()).collect())
     }
 
-    pub(super) async fn history(&self, before: Option<i64>, most: usize) -> Result<Vec<Entry>, Error> {
-        self.store.history(before, most).await
+    pub(super) async fn under_way(&self) -> Result<Vec<Entry>, Error> {
+        self.store.under_way(&self.visitor.reader).await
     }
 
+    pub(super) async fn history(
+        &self,
+        filter: &Filter,
+        before: Option<i64>,
+        most: usize,
+    ) -> Result<(Vec<Entry>, Summary), Error> {
+        let (store, reader) = (&self.store, &self.visitor.reader);
+        Ok((store.search(reader, filter, before, most).await?, store.summarize(reader, filter).await?))
+    }
+
+    /// Another's question looks like none at all.
     pub(super) async fn get(&self, id: &str) -> Result<Entry, Error> {
-        self.store.get(id).await
+        let entry = self.store.get(id).await?;
+        if self.visitor.reader.may_act_on(&entry) { Ok(entry) } else { Err(Error::Unknown(id.into())) }
+    }
+
+    /// Whether the sign-in still stands as it was. For a stream, which outlives its request's check.
+    pub(super) async fn is_current(&self) -> Result<bool, Error> {
+        let (Some(session), Reader::Person(before)) = (&self.visitor.session, &self.visitor.reader) else {
+            return Ok(true);
+        };
+        Ok(self.store.member(session).await?.is_some_and(|(now, _)| now.groups == before.groups))
     }
 
     pub(super) async fn watch(&self) -> Result<Watch, Error> {
         self.store.watch(None).await
     }
 
-    /// Takes an entry from [`Viewer::get`], so nobody decides what they may not see.
-    pub(super) async fn decide(&self, entry: &Entry, outcome: Outcome) -> Result<(), Error> {
-        self.store.decide(&entry.id, outcome, &self.decider()).await
+    /// Takes an entry from [`Viewer::get`]. Returns whether that settled it: it may need more approvals.
+    pub(super) async fn decide(&self, entry: &Entry, outcome: Outcome) -> Result<bool, Error> {
+        self.store.decide(&entry.id, outcome, &self.decider()).await?;
+        Ok(entry.approvers.is_none() || self.store.get(&entry.id).await?.settlement.is_some())
     }
 
     fn decider(&self) -> Decider {
-        Decider::new(&self.visitor.name, Channel::Page)
+        let person = self.visitor.reader.person();
+        person.map_or_else(|| Decider::new(&self.visitor.name, Channel::Page), Decider::signed_in)
     }
 
     /// Digests are compared, so the time taken says nothing about the token.

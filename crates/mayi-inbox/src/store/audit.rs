@@ -45,6 +45,9 @@ pub struct Record {
     pub detail: Option<String>,
     /// The call's arguments with secrets masked, on a question's first record, an edit and a grant's use.
     pub arguments: Option<Exact>,
+    /// The person behind the call, or the one whose access the record is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub person: Option<String>,
 }
 
 /// What a [`Record`] records.
@@ -84,6 +87,18 @@ pub enum Event {
     GrantEnded,
     /// A rule refused the call, and nobody was asked.
     Blocked,
+    /// One of the approvers said yes.
+    Voted,
+    /// A yes no longer counts, since whoever gave it is no longer an approver.
+    VoteDropped,
+    /// A person was invited.
+    Invited,
+    /// A person signed in to the team's page.
+    SignedIn,
+    /// A person signed out.
+    SignedOut,
+    /// A person's access was taken away.
+    AccessRevoked,
     /// Old records were removed. It is about no question, and names the last one that went.
     Pruned,
 }
@@ -121,6 +136,7 @@ impl Record {
             took_ms: None,
             detail: None,
             arguments: None,
+            person: None,
         }
     }
 
@@ -140,12 +156,19 @@ impl Record {
     }
 
     pub(super) fn about(entry: &Entry, event: Event) -> Self {
-        Self::new(&entry.id, event, &entry.question, [&entry.caller, &entry.host, &entry.server])
+        let record =
+            Self::new(&entry.id, event, &entry.question, [&entry.caller, &entry.host, &entry.server]);
+        let approvers = entry.approvers.as_ref().filter(|_| event == Event::Asked);
+        Self { person: entry.person.clone(), detail: approvers.map(|it| format!("needs {it}")), ..record }
     }
 
     pub(super) fn of_pruning(by: &Decider, note: String) -> Self {
         let (by, channel) = (Some(by.name.clone()), Some(by.channel));
         Self { by, channel, detail: Some(note), ..Self::bare(Event::Pruned, "audit") }
+    }
+
+    pub(super) fn of_person(name: &str, event: Event, detail: Option<String>) -> Self {
+        Self { person: Some(name.into()), detail, ..Self::bare(event, "person") }
     }
 
     pub(super) fn with_arguments(mut self, question: &Question) -> Self {

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use mayi_core::{Digest, random_id};
 
 use super::db::query;
-use super::{Store, clock};
+use super::{Store, Tx, clock};
 use crate::Error;
 
 #[derive(Clone, Copy)]
@@ -14,13 +14,21 @@ pub(crate) enum Credential {
     Code,
     /// Lives in a cookie.
     Session,
+    /// Is sent to a person, and exchanged once for a session on a team's page.
+    Invitation,
+    /// Long, since the next one takes another invitation.
+    InvitedSession,
+    /// Short, since the provider does not say when someone leaves.
+    ProviderSession,
 }
 
 impl Credential {
     pub(crate) fn lifetime(self) -> Duration {
         match self {
             Self::Code => Duration::from_mins(2),
-            Self::Session => Duration::from_hours(7 * 24),
+            Self::Session | Self::Invitation => Duration::from_hours(7 * 24),
+            Self::InvitedSession => Duration::from_hours(30 * 24),
+            Self::ProviderSession => Duration::from_hours(12),
         }
     }
 
@@ -28,11 +36,14 @@ impl Credential {
         match self {
             Self::Code => "code",
             Self::Session => "session",
+            Self::Invitation => "invitation",
+            Self::InvitedSession => "invited session",
+            Self::ProviderSession => "provider session",
         }
     }
 
     /// Covers the kind, so that one cannot stand in for the other.
-    fn digest(self, secret: &str) -> String {
+    pub(super) fn digest(self, secret: &str) -> String {
         Digest::of(&[self.name(), secret]).to_string()
     }
 }
@@ -40,19 +51,8 @@ impl Credential {
 impl Store {
     /// Makes a credential for `person`, and returns its secret.
     pub(crate) async fn issue(&self, kind: Credential, person: &str) -> Result<String, Error> {
-        let (secret, now) = (random_id::<24>(), clock::now());
         let mut tx = self.begin().await?;
-        query("DELETE FROM credentials WHERE expires_at <= $1").bind(now).execute(&mut tx).await?;
-        query(
-            "INSERT INTO credentials (digest, kind, person, issued_at, expires_at) VALUES ($1, $2, $3, $4, $5)",
-        )
-        .bind(kind.digest(&secret))
-        .bind(kind.name())
-        .bind(person)
-        .bind(now)
-        .bind(now + clock::span(kind.lifetime()))
-        .execute(&mut tx)
-        .await?;
+        let secret = issue(&mut tx, kind, person).await?;
         tx.commit().await?;
         Ok(secret)
     }
@@ -60,22 +60,51 @@ impl Store {
     /// Uses a code up, and returns whose it was.
     pub(crate) async fn redeem(&self, code: &str) -> Result<Option<String>, Error> {
         let mut tx = self.begin().await?;
-        let person = query("DELETE FROM credentials WHERE digest = $1 AND expires_at > $2 RETURNING person")
-            .bind(Credential::Code.digest(code))
-            .bind(clock::now())
-            .optional(&mut tx)
-            .await?;
+        let person = take(&mut tx, Credential::Code, code).await?;
         tx.commit().await?;
-        person.map(|row| row.get("person")).transpose()
+        Ok(person)
     }
 
-    /// Whose session this is, and when it ends.
-    pub(crate) async fn session(&self, secret: &str) -> Result<Option<(String, SystemTime)>, Error> {
+    /// Whose credential this is, and when it ends.
+    pub(crate) async fn holder(
+        &self,
+        kind: Credential,
+        secret: &str,
+    ) -> Result<Option<(String, SystemTime)>, Error> {
         let found = query("SELECT person, expires_at FROM credentials WHERE digest = $1 AND expires_at > $2")
-            .bind(Credential::Session.digest(secret))
+            .bind(kind.digest(secret))
             .bind(clock::now())
             .optional(self.db().await?)
             .await?;
         found.map(|row| Ok((row.get("person")?, clock::time(row.get("expires_at")?)))).transpose()
     }
+}
+
+pub(super) async fn issue(tx: &mut Tx, kind: Credential, person: &str) -> Result<String, Error> {
+    let (secret, now) = (random_id::<24>(), clock::now());
+    query("DELETE FROM credentials WHERE expires_at <= $1").bind(now).execute(&mut *tx).await?;
+    query(
+        "INSERT INTO credentials (digest, kind, person, issued_at, expires_at) VALUES ($1, $2, $3, $4, $5)",
+    )
+    .bind(kind.digest(&secret))
+    .bind(kind.name())
+    .bind(person)
+    .bind(now)
+    .bind(now + clock::span(kind.lifetime()))
+    .execute(tx)
+    .await?;
+    Ok(secret)
+}
+
+/// Removes a credential, and returns whose it was.
+pub(super) async fn take(tx: &mut Tx, kind: Credential, secret: &str) -> Result<Option<String>, Error> {
+    let delete = query("DELETE FROM credentials WHERE digest = $1 AND expires_at > $2 RETURNING person");
+    let row = delete.bind(kind.digest(secret)).bind(clock::now()).optional(tx).await?;
+    row.map(|row| row.get("person")).transpose()
+}
+
+/// Removes all of a person's credentials of one kind.
+pub(super) async fn void(tx: &mut Tx, kind: Credential, person: &str) -> Result<(), Error> {
+    let delete = query("DELETE FROM credentials WHERE person = $1 AND kind = $2");
+    delete.bind(person).bind(kind.name()).execute(tx).await.map(drop)
 }

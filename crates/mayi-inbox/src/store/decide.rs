@@ -8,6 +8,8 @@ use mayi_core::{Digest, Outcome, Question, Silence};
 
 use super::audit::{self, Event, Record};
 use super::db::{On, query};
+use super::history::terms;
+use super::team::votes;
 use super::{Channel, Decider, Entry, Store, Tx, clock, content};
 use crate::Error;
 
@@ -50,6 +52,7 @@ pub struct Collected {
 impl Store {
     /// Records a person's decision. The first one wins; later ones get [`Error::Settled`].
     ///
+    /// Where several people must approve, a yes before the last is counted and the question stays open.
     /// An answer that does not fit its form gets [`Error::Invalid`], and the question stays open.
     pub async fn decide(&self, id: &str, outcome: Outcome, by: &Decider) -> Result<(), Error> {
         self.decide_with(id, outcome, None, by).await
@@ -64,6 +67,7 @@ impl Store {
     ) -> Result<(), Error> {
         let mut tx = self.begin().await?;
         let entry = load(&mut tx, id).await?;
+        votes::authorize(&mut tx, &entry, by).await?;
         if entry.settlement.is_some() || entry.is_due() {
             return Err(Error::Settled(entry.id));
         }
@@ -77,7 +81,11 @@ impl Store {
         }
         let outcome = content::checked(&entry.question, outcome)?;
         if let Some(rider) = rider {
+            votes::check_rider(&entry, &rider)?;
             super::rider::attach(&mut tx, &entry, rider, by).await?;
+        }
+        if matches!(outcome, Outcome::Accepted(_)) && !votes::cast(&mut tx, &entry, by).await? {
+            return self.commit(tx).await;
         }
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
         if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &outcome) {
@@ -192,6 +200,7 @@ async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decid
     .bind(live_until)
     .execute(&mut *tx)
     .await?;
+    terms::index(tx, &entry.id).await?;
     let record = Record {
         by: by.map(|by| by.name.clone()),
         channel: by.map(|by| by.channel),

@@ -5,8 +5,8 @@ use mayi_core::{Content, Digest, Limits, Outcome, Question};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::clock;
 use super::db::Row;
+use super::{Approvers, Vote, clock};
 use crate::Error;
 
 /// A question to put in the store.
@@ -31,6 +31,10 @@ pub struct NewQuestion {
     pub allow_scripts: bool,
     /// How many open questions the caller may have.
     pub most_open: usize,
+    /// The person behind the call. Unless there are `approvers`, the question is theirs alone.
+    pub person: Option<String>,
+    /// Who must approve. Make them part of the fingerprint: a question with others cannot be joined.
+    pub approvers: Option<Approvers>,
 }
 
 impl NewQuestion {
@@ -46,6 +50,8 @@ impl NewQuestion {
             host_only: false,
             allow_scripts: false,
             most_open: Limits::default().open_questions,
+            person: None,
+            approvers: None,
         }
     }
 }
@@ -76,6 +82,12 @@ pub struct Entry {
     pub expires_at: SystemTime,
     /// How it ended; `None` while it is open.
     pub settlement: Option<Settlement>,
+    /// The person behind the call.
+    pub person: Option<String>,
+    /// Who must approve, if a rule names them.
+    pub approvers: Option<Approvers>,
+    /// Those of them who have, in order.
+    pub votes: Vec<Vote>,
     pub(super) fingerprint: String,
     pub(super) live_until: Option<i64>,
 }
@@ -102,12 +114,19 @@ pub struct Decider {
     pub name: String,
     /// Where they decided.
     pub channel: Channel,
+    /// Whether `name` is one of the store's people, and not just a label.
+    pub(super) is_signed_in: bool,
 }
 
 impl Decider {
     /// `name`, deciding through `channel`.
     pub fn new(name: impl Into<String>, channel: Channel) -> Self {
-        Self { name: name.into(), channel }
+        Self { name: name.into(), channel, is_signed_in: false }
+    }
+
+    /// A person who is signed in to a team's page.
+    pub(crate) fn signed_in(name: &str) -> Self {
+        Self { is_signed_in: true, ..Self::new(name, Channel::Page) }
     }
 
     /// The user who runs this process.
@@ -152,6 +171,13 @@ impl Entry {
             asked_at: clock::time(row.get("asked_at")?),
             expires_at: clock::time(row.get("expires_at")?),
             settlement: Settlement::from_row(row)?,
+            person: row.get("person")?,
+            approvers: row
+                .get::<Option<String>>("approvers")?
+                .as_deref()
+                .map(serde_json::from_str)
+                .transpose()?,
+            votes: serde_json::from_str(&row.get::<String>("votes")?)?,
             fingerprint: row.get("fingerprint")?,
             live_until: row.get("live_until")?,
         })
@@ -185,7 +211,7 @@ impl Settlement {
         let name: Option<String> = row.get("decided_by")?;
         Ok(Some(Self {
             outcome,
-            by: name.zip(channel).map(|(name, channel)| Decider { name, channel }),
+            by: name.zip(channel).map(|(name, channel)| Decider::new(name, channel)),
             at: clock::time(row.get("decided_at")?),
             delivered: row.get("delivered")?,
         }))

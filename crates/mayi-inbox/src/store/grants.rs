@@ -80,6 +80,10 @@ impl Store {
             _ => (Some(connection.to_owned()), SystemTime::now() + Grant::LEASE),
         };
         let mut tx = self.begin().await?;
+        let revoked = query("SELECT name FROM people WHERE name = $1 AND revoked").bind(&by.name);
+        if revoked.optional(&mut tx).await?.is_some() {
+            return Ok(None);
+        }
         let row = query(
             "INSERT INTO grants (id, binding, definition, connection, caller, host, server, tool, granted_by,
                                  granted_at, expires_at, uses)
@@ -109,7 +113,7 @@ impl Store {
     /// A call that has a question already is decided by that: a grant does not undo a no.
     pub async fn use_grant(&self, new: &NewQuestion, connection: &str) -> Result<bool, Error> {
         let Question::Approval(call) = &new.question else { return Ok(false) };
-        let Some(offer) = &call.extras.grant else { return Ok(false) };
+        let (Some(offer), None) = (&call.extras.grant, &new.approvers) else { return Ok(false) };
         let bound =
             || query("SELECT * FROM grants WHERE binding = $1 ORDER BY granted_at").bind(&offer.binding);
         if bound().all(self.db().await?).await?.is_empty() {
@@ -182,6 +186,13 @@ impl Store {
         self.commit(tx).await?;
         Ok(grant.is_some())
     }
+}
+
+pub(super) async fn end_those_of(tx: &mut Tx, person: &str) -> Result<(), Error> {
+    for row in query("SELECT * FROM grants WHERE granted_by = $1").bind(person).all(&mut *tx).await? {
+        end(tx, &Grant::from_row(&row)?, None, "its giver's access was revoked").await?;
+    }
+    Ok(())
 }
 
 async fn end_overdue(tx: &mut Tx) -> Result<(), Error> {

@@ -14,6 +14,7 @@ mod entry;
 #[cfg(test)]
 mod grant_tests;
 mod grants;
+mod history;
 mod keys;
 mod prune;
 mod questions;
@@ -22,6 +23,7 @@ mod shelf;
 #[cfg(test)]
 mod shelf_tests;
 mod spent;
+mod team;
 #[cfg(test)]
 mod test_site;
 #[cfg(test)]
@@ -49,8 +51,11 @@ use self::db::{Db, Tx};
 pub use self::decide::{Approved, Collected};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
 pub use self::grants::Grant;
+pub(crate) use self::history::{Filter, Summary};
 pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
+pub(crate) use self::team::Reader;
+pub use self::team::{Account, Approvers, Person, Vote};
 pub use self::watch::Watch;
 use crate::{Error, Home};
 

@@ -5,17 +5,24 @@ use mayi_core::{Digest, Question, random_id};
 use super::audit::{self, Event, Record};
 use super::db::{On, Row, query};
 use super::decide::{lapse, load};
-use super::{Entry, NewQuestion, Store, clock, content};
+use super::team::votes;
+use super::{Approvers, Entry, NewQuestion, Person, Reader, Store, clock, content};
 use crate::Error;
 
 impl Store {
     /// Opens a question, or joins the live one with the same fingerprint, which may be settled already.
     pub async fn ask(&self, new: &NewQuestion) -> Result<Entry, Error> {
+        votes::check_new(new)?;
+        let person = new.person.as_deref().map(Person::name_from).transpose()?;
         self.sweep().await?;
         let mut tx = self.begin().await?;
         let fingerprint = new.fingerprint.to_string();
         if let Some(row) = live(&mut tx, &new.fingerprint).await? {
-            return Entry::from_row(&row);
+            let entry = Entry::from_row(&row)?;
+            if (&entry.person, &entry.approvers) != (&person, &new.approvers) {
+                return Err(Error::Forbidden("the same question is already waiting for other people"));
+            }
+            return Ok(entry);
         }
         let open: i64 = query("SELECT count(*) AS open FROM questions WHERE caller = $1 AND status = 'open'")
             .bind(&new.caller)
@@ -28,8 +35,8 @@ impl Store {
         let now = clock::now();
         let row = query(
             "INSERT INTO questions (id, fingerprint, caller, host, server, question, host_only, allow_scripts,
-                                    asked_at, expires_at, live_until, status)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open') RETURNING *",
+                                    asked_at, expires_at, live_until, status, person, approvers, excluded)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13) RETURNING *",
         )
         .bind(random_id::<6>())
         .bind(&fingerprint)
@@ -41,6 +48,9 @@ impl Store {
         .bind(new.allow_scripts)
         .bind(now)
         .bind(now.saturating_add(clock::span(new.lifetime)))
+        .bind(person.as_ref())
+        .bind(new.approvers.as_ref().map(serde_json::to_string).transpose()?)
+        .bind(person.as_ref().filter(|_| new.approvers.as_ref().is_some_and(Approvers::excludes_requester)))
         .one(&mut tx)
         .await?;
         let entry = Entry::from_row(&row)?;
@@ -72,6 +82,18 @@ impl Store {
                 .all(self.db().await?)
                 .await?;
         rows.iter().map(Entry::from_row).collect()
+    }
+
+    /// A reader's open questions, and their accepted ones that still wait for the asker. Oldest first.
+    pub(crate) async fn under_way(&self, reader: &Reader) -> Result<Vec<Entry>, Error> {
+        self.sweep().await?;
+        let select = query("SELECT * FROM questions WHERE live_until > 0 AND status IN ('open', 'accepted')");
+        let rows = select.all(self.db().await?).await?;
+        let mut entries = rows.iter().map(Entry::from_row).collect::<Result<Vec<_>, _>>()?;
+        entries.retain(|entry| !entry.host_only && reader.may_act_on(entry));
+        // Not in SQL, where the order would lead the planner to walk the whole history.
+        entries.sort_by_key(|entry| entry.seq);
+        Ok(entries)
     }
 
     /// Settled questions, newest first, from before the [`Entry::seq`] given.

@@ -47,11 +47,13 @@ impl Store {
     }
 }
 
-/// In the order of their making, so that a table comes after those it refers to.
+/// In the order of their making, so that a table comes after those it refers to. A full-text index is
+/// left out: each engine builds its own.
 async fn tables(from: &mut Tx) -> Result<Vec<String>, Error> {
     let select = query(
         "SELECT name FROM sqlite_schema
-         WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name <> '_sqlx_migrations' ORDER BY rowid",
+         WHERE type = 'table' AND name NOT GLOB 'sqlite_*' AND name <> '_sqlx_migrations'
+           AND name IN (SELECT name FROM pragma_table_list WHERE type = 'table') ORDER BY rowid",
     );
     select.all(from).await?.iter().map(|row| row.get("name")).collect()
 }

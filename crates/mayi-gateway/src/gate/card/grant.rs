@@ -20,7 +20,7 @@ pub(in crate::gate) fn validate(spans: &Which, node: &Node) -> Result<(), Proble
 
 /// The grants that may be given for this call. They are also the only ones that may cover it.
 pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &Tool) -> Option<GrantOffer> {
-    if case.approval.risk.is_some() || decision.doubt.is_some() {
+    if case.approval.risk.is_some() || decision.doubt.is_some() || decision.names_approvers() {
         return None;
     }
     let (rule, definition) = (decision.rule(), tool.definition()?);
@@ -31,8 +31,9 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
     let spans: Vec<_> = Span::ALL.iter().copied().filter(is_offered).collect();
     // A grant on small payments must not reach the rule for large ones.
     let rule = rule.map(|rule| rule.criteria()).unwrap_or_default();
+    let (caller, person) = (&case.call.host.caller.name, case.call.host.caller.person.as_deref().unwrap_or_default());
     let binding =
-        Digest::of(&[&case.call.host.caller.name, &case.gateway.identity, &case.approval.tool, &rule]);
+        Digest::of(&[caller, person, &case.gateway.identity, &case.approval.tool, &rule]);
     (!spans.is_empty()).then(|| GrantOffer::new(spans, binding, Digest::of(&[&definition])))
 }
 

@@ -24,6 +24,10 @@ pub(super) enum Which {
 }
 
 impl Which {
+    pub(super) fn is_nothing(&self) -> bool {
+        matches!(self, Self::All(false)) || matches!(self, Self::Only(names) if names.is_empty())
+    }
+
     fn has(&self, name: &str) -> bool {
         match self {
             Self::All(all) => *all,

@@ -9,7 +9,7 @@ use mayi_core::{Link, Outcome, Question};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{Entry, Settlement};
+use crate::{Approvers, Entry, Settlement};
 
 #[derive(Serialize)]
 pub(super) struct Item<'a> {
@@ -17,6 +17,10 @@ pub(super) struct Item<'a> {
     kind: &'static str,
     server: &'a str,
     host: &'a str,
+    caller: &'a str,
+    person: Option<&'a str>,
+    approvers: Option<&'a Approvers>,
+    votes: Vec<Value>,
     params: Params<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     link: Option<Value>,
@@ -76,6 +80,14 @@ impl<'a> Item<'a> {
             kind: entry.question.kind(),
             server: &entry.server,
             host: &entry.host,
+            caller: &entry.caller,
+            person: entry.person.as_deref(),
+            approvers: entry.approvers.as_ref(),
+            votes: entry
+                .votes
+                .iter()
+                .map(|vote| json!({"by": vote.by(), "at": timestamp(vote.at())}))
+                .collect(),
             params: params(entry),
             link: if let Question::Link(link) = &entry.question { Some(inspected(link)) } else { None },
             card: if let Question::Approval(call) = &entry.question {

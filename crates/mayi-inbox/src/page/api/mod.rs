@@ -7,19 +7,22 @@ use std::collections::BTreeSet;
 
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
-use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::request::Parts;
+use axum::http::{StatusCode, Uri};
 use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
+use serde::Serialize;
 
 use self::item::Item;
 use super::events::{self, Events, Narrator};
 use super::refusal::Refusal;
-use super::routes::{Asked, Reply};
+use super::routes::{Asked, Reply, recorded};
+use super::search;
 use super::viewer::Viewer;
+use crate::store::Summary;
 use crate::{Entry, Store};
 
 const OPENAPI: &str = include_str!("../../../assets/openapi.json");
@@ -31,6 +34,7 @@ pub(super) fn router() -> Router<Store> {
         .route("/api/questions/{question}/answer", post(decide))
         .route("/api/grants", get(grants))
         .route("/api/grants/{question}/revoke", post(revoke))
+        .route("/api/history", get(history))
         .route("/api/events", get(async |viewer: Viewer| events::follow(viewer, Announced::default()).await))
         .route("/api/openapi.json", get(async |_: Viewer| ([(CONTENT_TYPE, "application/json")], OPENAPI)))
         .method_not_allowed_fallback(async |viewer: Viewer| {
@@ -42,6 +46,19 @@ pub(super) fn router() -> Router<Store> {
 async fn list(viewer: Viewer) -> Reply<Response> {
     let open = viewer.open().await.map_err(viewer.fail())?;
     Ok(Json(open.iter().map(Item::of).collect::<Vec<_>>()).into_response())
+}
+
+#[derive(Serialize)]
+struct History<'a> {
+    questions: Vec<Item<'a>>,
+    summary: &'a Summary,
+    older: Option<i64>,
+}
+
+async fn history(viewer: Viewer, uri: Uri) -> Reply<Response> {
+    let found = search::run(&viewer, &uri).await?;
+    let questions = found.entries.iter().map(Item::of).collect();
+    Ok(Json(History { questions, summary: &found.summary, older: found.older }).into_response())
 }
 
 async fn one(viewer: Viewer, Asked(id): Asked) -> Reply<Response> {
@@ -63,8 +80,7 @@ async fn decide(
         viewer.approve_with(&entry, rider).await.map_err(viewer.fail())?;
         return Ok(StatusCode::NO_CONTENT);
     }
-    viewer.decide(&entry, outcome).await.map_err(viewer.fail())?;
-    Ok(StatusCode::NO_CONTENT)
+    viewer.decide(&entry, outcome).await.map(recorded).map_err(viewer.fail())
 }
 
 async fn grants(viewer: Viewer) -> Reply<Response> {

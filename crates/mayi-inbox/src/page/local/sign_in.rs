@@ -2,7 +2,7 @@
 
 use axum::Router;
 use axum::extract::{Query, Request, State};
-use axum::http::header::{COOKIE, SET_COOKIE};
+use axum::http::header::SET_COOKIE;
 use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::{Next, from_fn_with_state};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use crate::page::refusal::{Refusal, Voice};
 use crate::page::urls::Urls;
-use crate::page::{Visitor, view};
+use crate::page::{Visitor, cookie, view};
 use crate::store::Credential;
 use crate::{Error, Home, Store};
 
@@ -76,22 +76,13 @@ impl Door {
     }
 
     async fn visitor(&self, headers: &HeaderMap) -> Result<Option<Visitor>, Error> {
-        let Some(secret) = self.secret(headers) else { return Ok(None) };
+        let Some(secret) = cookie::read(headers, &self.cookie) else { return Ok(None) };
         let csrf = Digest::of(&["csrf", &secret]).to_string();
         Ok(self
             .store
-            .session(&secret)
+            .holder(Credential::Session, &secret)
             .await?
             .map(|(name, until)| Visitor { csrf, ..Visitor::new(name).until(until) }))
-    }
-
-    fn secret(&self, headers: &HeaderMap) -> Option<String> {
-        headers.get_all(COOKIE).iter().find_map(|header| {
-            // Other local apps' cookies come along, and need not be ASCII.
-            let header = String::from_utf8_lossy(header.as_bytes());
-            let mut pairs = header.split(';').filter_map(|pair| pair.trim().split_once('='));
-            pairs.find(|(name, _)| *name == self.cookie).map(|(_, secret)| secret.into())
-        })
     }
 
     /// A model can fetch this page, so it tells nothing of any question or of deciding one.

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use mayi_core::{Approval, Question};
 
 use super::ending::{self, is_uncollected};
-use super::{View, approval, extras, form, link, text};
+use super::{View, approval, extras, form, link, tally, text};
 use crate::Entry;
 use crate::page::draft::Draft;
 use crate::page::edit::Editor;
@@ -34,6 +34,7 @@ impl View<'_> {
                 data-id=(entry.id) data-seq=(entry.seq) aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
                 (body(entry, decidable))
+                (tally::of(entry, self.visitor.reader.person()))
                 @if let Some(settlement) = &entry.settlement {
                     (ending::sentence(entry, settlement))
                 } @else if decidable {
@@ -57,6 +58,7 @@ pub(super) fn folded(entry: &Entry) -> Markup {
         article.card.past data-id=(entry.id) aria-labelledby={ "title-" (entry.id) } {
             (heading(entry))
             details { summary { "Details" } (body(entry, false)) }
+            (tally::of(entry, None))
             @if let Some(settlement) = &entry.settlement { (ending::sentence(entry, settlement)) }
         }
     }
@@ -79,6 +81,8 @@ fn heading(entry: &Entry) -> Markup {
                     @if matches!(entry.question, Question::Approval(_)) { "Asked by " } @else { "While serving " }
                     b { (text::line(&entry.host)) } " · "
                 }
+                @if entry.caller != "local" { "Caller " b { (text::line(&entry.caller)) } " · " }
+                @if let Some(person) = &entry.person { "For " b { (text::line(person)) } " · " }
                 (moment(entry.asked_at)) " · " span.id { (entry.id) }
             }
             @match &entry.settlement {

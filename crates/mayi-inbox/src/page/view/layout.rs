@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 
-use super::View;
+use super::{View, text};
 use crate::page::urls::Urls;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -23,6 +23,12 @@ impl View<'_> {
                 a href=(urls.to("grants")) aria-current=[current(Tab::Grants)] { "Grants" }
             }
             span #connection role="status" data-source=(urls.to("events")) {}
+            @if let Some(name) = self.visitor.reader.person() {
+                form.plain.account method="post" action=(urls.to("sign-out")) {
+                    (text::line(name))
+                    button.quiet { "Sign out" }
+                }
+            }
         };
         let body = html! {
             main {

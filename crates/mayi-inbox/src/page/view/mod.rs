@@ -7,8 +7,10 @@ mod extras;
 mod field;
 mod form;
 mod grants;
+mod history;
 mod layout;
 mod link;
+mod tally;
 mod text;
 
 use axum::http::StatusCode;
@@ -40,12 +42,15 @@ impl View<'_> {
         self.frame("Waiting for you", Some(Tab::Waiting), content)
     }
 
-    /// The cards past `after`, with the ids of all that were open at the same moment.
+    /// The cards past `after` and the votes on the others, with the ids of all that were open at the same moment.
     pub(super) fn update(&self, open: &[Entry], after: i64) -> Markup {
         let ids: Vec<_> = open.iter().map(|entry| entry.id.as_str()).collect();
         html! {
             div data-open=(ids.join(" ")) {
                 @for entry in open.iter().filter(|entry| entry.seq > after) { (self.card(entry, None)) }
+                @for entry in open.iter().filter(|entry| entry.seq <= after) {
+                    (tally::of(entry, self.visitor.reader.person()))
+                }
             }
         }
     }
@@ -63,22 +68,6 @@ impl View<'_> {
             a.button href=(self.urls.waiting()) { "Back to the inbox" }
         };
         notice(self.urls, StatusCode::OK, "Agreed", content)
-    }
-
-    pub(super) fn history(&self, past: &[Entry], older: Option<i64>) -> Markup {
-        let content = html! {
-            @for entry in past { (card::folded(entry)) }
-            @if past.is_empty() {
-                .empty {
-                    h2 { "No history yet" }
-                    p { "Questions are kept here once they are decided or have lapsed." }
-                }
-            }
-            @if let Some(seq) = older {
-                a.button href=(self.urls.to(&format!("history?before={seq}"))) { "Older" }
-            }
-        };
-        self.frame("History", Some(Tab::History), content)
     }
 }
 

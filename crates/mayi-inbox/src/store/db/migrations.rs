@@ -33,6 +33,8 @@ const MIGRATIONS: &[(&str, [&str; 2])] = &[
     shared!("0002_shelves"),
     shared!("0003_grants"),
     shared!("0004_api_keys"),
+    shared!("0005_people"),
+    per_engine!("0006_history"),
 ];
 
 #[derive(Clone, Copy)]

@@ -1,0 +1,118 @@
+//! Whose question it is. Seeing, searching and deciding all follow from [`Entry::audience`].
+
+use std::fmt;
+
+use mayi_core::Question;
+use serde::{Deserialize, Serialize};
+
+use super::person::{Person, check_group};
+use crate::{Entry, Error};
+
+const ANYONE: &str = "*";
+const GROUP: &str = "group:";
+/// They decide the approvals that no rule and no caller gives to anyone.
+const OPERATORS: &str = "group:operators";
+/// The owner of the data folder. No person can have this name.
+const LOCAL: &str = ":local";
+
+/// Who may approve a call, and how many of them must.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approvers {
+    who: Vec<String>,
+    required: usize,
+    exclude_requester: bool,
+}
+
+impl Approvers {
+    /// Each of `who` is a person's name, `group:NAME`, or `*` for anyone who can sign in.
+    pub fn new(who: &[impl AsRef<str>], required: usize, exclude_requester: bool) -> Result<Self, Error> {
+        let read = |text: &str| match text.strip_prefix(GROUP) {
+            Some(group) => check_group(group).map(|()| text.to_owned()),
+            None if text == ANYONE => Ok(text.to_owned()),
+            None => Person::name_from(text),
+        };
+        let mut who = who.iter().map(|it| read(it.as_ref())).collect::<Result<Vec<_>, _>>()?;
+        who.sort();
+        who.dedup();
+        let is_open_ended = who.iter().any(|it| it == ANYONE || it.starts_with(GROUP));
+        let fault = match who.len() {
+            0 => "no approver is named".into(),
+            _ if required == 0 => "at least one approval must be required".into(),
+            named if named < required && !is_open_ended => {
+                format!("{required} different people must approve, and the list names {named}")
+            }
+            _ => return Ok(Self { who, required, exclude_requester }),
+        };
+        Err(Error::People(fault))
+    }
+
+    /// The people and groups, sorted.
+    pub fn who(&self) -> &[String] {
+        &self.who
+    }
+
+    /// How many different people must approve.
+    pub fn required(&self) -> usize {
+        self.required
+    }
+
+    /// Whether the person behind the call is left out.
+    pub fn excludes_requester(&self) -> bool {
+        self.exclude_requester
+    }
+}
+
+impl fmt::Display for Approvers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let but = if self.exclude_requester { ", not the requester" } else { "" };
+        write!(f, "{} of {}{but}", self.required, self.who.join(", "))
+    }
+}
+
+/// Who reads or decides.
+#[derive(Clone, Debug)]
+pub(crate) enum Reader {
+    /// Whoever has the data folder, or passed the sign-in of an app that embeds the page.
+    Local,
+    Person(Person),
+}
+
+impl Reader {
+    /// Every name by which an audience can include them.
+    pub(in crate::store) fn names(&self) -> Vec<String> {
+        match self {
+            Self::Local => vec![LOCAL.into()],
+            Self::Person(person) => {
+                let groups = person.groups.iter().map(|group| format!("{GROUP}{group}"));
+                [ANYONE.into(), person.name.clone()].into_iter().chain(groups).collect()
+            }
+        }
+    }
+
+    pub(crate) fn person(&self) -> Option<&str> {
+        if let Self::Person(person) = self { Some(&person.name) } else { None }
+    }
+
+    pub(crate) fn may_act_on(&self, entry: &Entry) -> bool {
+        let is_barred =
+            matches!(self, Self::Person(it) if it.revoked || entry.excluded() == Some(it.name.as_str()));
+        let audience = entry.audience();
+        !is_barred && self.names().iter().any(|name| audience.contains(&name.as_str()))
+    }
+}
+
+impl Entry {
+    pub(in crate::store) fn audience(&self) -> Vec<&str> {
+        match (&self.approvers, &self.person, &self.question) {
+            (Some(approvers), ..) => approvers.who.iter().map(String::as_str).collect(),
+            (None, Some(person), _) => vec![person],
+            (None, None, Question::Approval(_)) => vec![LOCAL, OPERATORS],
+            // A form or a link may be private to a person, and nobody knows which.
+            (None, None, _) => vec![LOCAL],
+        }
+    }
+
+    fn excluded(&self) -> Option<&str> {
+        self.person.as_deref().filter(|_| self.approvers.as_ref().is_some_and(|it| it.exclude_requester))
+    }
+}
