@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::{Context as _, ensure};
-use mayi_inbox::ApiKey;
+use mayi_inbox::{ApiKey, Person};
 use serde_json::{Value, json};
 
 use crate::inbox::terminal::{print, printable_json, table};
@@ -30,7 +30,7 @@ enum Command {
         #[arg(value_parser = name)]
         name: String,
         /// The person that its caller acts for
-        #[arg(long, value_parser = person)]
+        #[arg(long, value_parser = Person::name_from)]
         person: Option<String>,
     },
     /// List the keys, without their secrets
@@ -54,11 +54,6 @@ fn name(text: &str) -> Result<String, &'static str> {
     let is_plain = text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-@".contains(&byte));
     let fits = is_plain && (1..=64).contains(&text.len());
     fits.then(|| text.into()).ok_or("expected 1 to 64 of A-Z a-z 0-9 . _ - @")
-}
-
-fn person(text: &str) -> Result<String, &'static str> {
-    let fits = (1..=256).contains(&text.len()) && text.trim() == text && !text.contains(char::is_control);
-    fits.then(|| text.into()).ok_or("expected the name that the person signs in with, on one line")
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {

@@ -65,6 +65,8 @@ pub struct Options {
     pub limits: Limits,
     /// Which of mayi's own tools a host is offered.
     pub tools: Listed,
+    /// The page in place of `page`, on a team server.
+    pub(crate) team: Option<mayi_inbox::Team>,
     pub(crate) config: Live,
     pub(crate) flows: Flows,
 }
@@ -87,6 +89,7 @@ impl Options {
             allow_scripts: false,
             limits: Limits::default(),
             tools: Listed::default(),
+            team: None,
             config: Live::default(),
             flows: Flows::default(),
         }

@@ -8,11 +8,11 @@ mod store;
 
 pub use error::Error;
 pub use home::Home;
-pub use page::{Attempt, Provider, ProviderReply, SignInError, Team, Page, Visitor, open_browser, router};
+pub use page::{Attempt, Page, Provider, ProviderReply, SignInError, Team, Visitor, open_browser, router};
 pub use schema::check_arguments;
 #[cfg(feature = "postgres")]
 pub use store::DatabaseUrl;
 pub use store::{
-    Account, Approvers, Person, Vote, ApiKey, Approved, Channel, Collected, Decider, Entry, Event, Grant, Head, Item, NewQuestion, Pruned,
-    Record, Settlement, Shelf, Store, Watch,
+    Account, ApiKey, Approved, Approvers, Channel, Collected, Decider, Entry, Event, Grant, Head, Item,
+    NewQuestion, Person, Pruned, Record, Settlement, Shelf, Store, Vote, Watch,
 };

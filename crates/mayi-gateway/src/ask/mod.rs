@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use mayi_core::{Digest, Outcome, Question, Silence, Stage};
-use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement};
+use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement, Team};
 
 pub(crate) use self::not_run::NotRun;
 use crate::host::{Call, Caller, Carried, Seat};
@@ -177,7 +177,7 @@ impl Asker {
                 Err(why) if entry.host_only => Box::pin(store.give_up(&entry.id, why)).await?,
                 Err(_) => {
                     prompt.seat = None;
-                    let link = Box::pin(self.options.page.link(&entry.id)).await;
+                    let link = Box::pin(self.link(entry)).await;
                     self.summon(entry, link.as_deref());
                     if prompt.terms.may_pend {
                         waiting.iter().for_each(|waiting| waiting.in_inbox(link.clone()));
@@ -189,6 +189,17 @@ impl Asker {
         tokio::select! {
             outcome = settled => outcome,
             failure = shown => failure,
+        }
+    }
+
+    /// Approvers sign in to a team's page, which for a process on stdio is another one on the same store.
+    async fn link(&self, entry: &Entry) -> Option<String> {
+        match &self.options.team {
+            Some(team) => Some(team.link(&entry.id)),
+            None if entry.approvers.is_some() => {
+                Some(Team::announced(&self.options.store).await.ok()??.link(&entry.id))
+            }
+            None => self.options.page.link(&entry.id).await,
         }
     }
 
@@ -204,7 +215,7 @@ impl Asker {
             return;
         }
         tracing::info!("question {} waits for a person at {}", entry.id, link.unwrap_or("the inbox"));
-        if self.options.open_browser {
+        if self.options.open_browser && self.options.team.is_none() && entry.approvers.is_none() {
             let page = self.options.page.clone();
             tokio::spawn(async move {
                 if let Err(error) = page.summon().await {

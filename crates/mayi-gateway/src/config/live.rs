@@ -66,6 +66,9 @@ async fn follow(path: PathBuf, text: String, mut changes: Changes, live: watch::
                 if config.settings != first.settings {
                     tracing::warn!("{}: the new `settings` take effect at the next start", path.display());
                 }
+                if config.sign_in != first.sign_in {
+                    tracing::warn!("{}: the new `sign_in` takes effect at the next start", path.display());
+                }
                 if config.listen != first.listen {
                     tracing::warn!("{}: the new `listen` takes effect at the next start", path.display());
                 }

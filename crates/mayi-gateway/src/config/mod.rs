@@ -22,6 +22,7 @@ pub(crate) use self::values::{Globs, Seconds, Setting};
 use crate::expr::{Reference, Scope};
 use crate::files::{Node, Problem, unknown};
 use crate::gate::Rule;
+use crate::listen::SignInSettings;
 use crate::risk::Scorer;
 
 /// What a rule's or a scorer's expressions can read.
@@ -36,6 +37,8 @@ struct File {
     settings: Settings,
     /// How `--listen` serves HTTP, and who may call.
     listen: crate::listen::Settings,
+    /// How people sign in to the inbox under `--listen`, besides by invitation.
+    sign_in: Option<SignInSettings>,
     /// Values that expressions read as `vars.NAME`. In their strings, `${VAR}` is taken from the environment.
     vars: BTreeMap<String, Value>,
     /// The servers behind `mayi serve`, by name.
@@ -50,6 +53,7 @@ struct File {
 pub(crate) struct Config {
     settings: Settings,
     pub(crate) listen: crate::listen::Settings,
+    pub(crate) sign_in: Option<SignInSettings>,
     pub(crate) vars: BTreeMap<String, Value>,
     pub(crate) servers: Vec<Named>,
     pub(crate) scorers: BTreeMap<String, Scorer>,
@@ -58,8 +62,9 @@ pub(crate) struct Config {
 
 impl Config {
     pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
-        let File { settings, listen, mut vars, servers, scorers, mut rules } = node.read()?;
+        let File { settings, listen, sign_in, mut vars, servers, scorers, mut rules } = node.read()?;
         settings.validate(node.at("settings"))?;
+        sign_in.iter().try_for_each(|it| it.validate(node.at("sign_in")))?;
         for (name, value) in &mut vars {
             values::expand_within(value).map_err(|why| node.at("vars").at(name).problem(why))?;
         }
@@ -69,6 +74,7 @@ impl Config {
         let config = Self {
             settings,
             listen,
+            sign_in,
             vars,
             servers: servers::read(servers, node.at("servers"))?,
             scorers,

@@ -29,7 +29,7 @@ impl TryFrom<f64> for Seconds {
 }
 
 /// Text in which `${VAR}` is taken from the environment.
-#[derive(Clone, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]
 pub(crate) struct Setting(String);
@@ -92,7 +92,7 @@ pub(super) fn expand_within(value: &mut Value) -> Result<(), String> {
 }
 
 /// A glob with `*` and `?`, or a list of them.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "OneOrMore")]
 #[schemars(with = "OneOrMore")]
 pub(crate) struct Globs(Vec<WildMatch>);

@@ -46,7 +46,11 @@ impl<'a> Case<'a> {
     }
 
     pub(super) fn via(&self, decision: &Decision<'_>) -> Via {
-        if decision.names_approvers() { Via::Inbox } else { decision.via().unwrap_or(self.gateway.options.via) }
+        if decision.names_approvers() {
+            Via::Inbox
+        } else {
+            decision.via().unwrap_or(self.gateway.options.via)
+        }
     }
 
     /// What its question is bound to. A yes that was given on laxer terms, or without this warning, does

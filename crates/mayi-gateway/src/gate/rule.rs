@@ -62,6 +62,10 @@ impl Rule {
         self.server.is_some()
     }
 
+    pub(crate) fn names_approvers(&self) -> bool {
+        self.approvers.is_some()
+    }
+
     pub(crate) fn validate(&self, config: &Config, earlier: &[Self], node: &Node) -> Result<(), Problem> {
         if let Some(twin) = earlier.iter().find(|other| self.id.is_some() && other.id == self.id) {
             return Err(node.at("id").problem(format!("the rule on line {} has this id too", twin.place.1)));
@@ -114,7 +118,9 @@ impl Rule {
             (Ok(Some(_)), _) if self.grant.as_ref().is_some_and(|it| !it.is_nothing()) => {
                 fault("grant", "a grant would let later calls run without the approvers: remove `grant`")
             }
-            (Ok(Some(it)), _) if it.required() > 1 && self.edit.as_ref().is_some_and(|it| !it.is_nothing()) => {
+            (Ok(Some(it)), _)
+                if it.required() > 1 && self.edit.as_ref().is_some_and(|it| !it.is_nothing()) =>
+            {
                 fault("edit", "several approvers must all see the same call: remove `edit`")
             }
             _ => Ok(()),

@@ -26,6 +26,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::auth::Callers;
+pub(crate) use self::auth::SignInSettings;
 use self::metrics::Metrics;
 pub use self::metrics::REQUEST_LOG;
 use self::rate::Rate;
@@ -84,7 +85,7 @@ pub async fn on_http(
 
     let ended = CancellationToken::new();
     let _ended = ended.drop_guard_ref();
-    let page = inbox::mount(&mut options, &site, &ended);
+    let page = inbox::mount(&mut options, &site, &callers, &ended).await?;
     let options = Arc::new(options);
     let sessions = Sessions::new(options.clone(), role, settings.clone());
     let node = Arc::new(Node {

@@ -31,9 +31,9 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
     let spans: Vec<_> = Span::ALL.iter().copied().filter(is_offered).collect();
     // A grant on small payments must not reach the rule for large ones.
     let rule = rule.map(|rule| rule.criteria()).unwrap_or_default();
-    let (caller, person) = (&case.call.host.caller.name, case.call.host.caller.person.as_deref().unwrap_or_default());
-    let binding =
-        Digest::of(&[caller, person, &case.gateway.identity, &case.approval.tool, &rule]);
+    let (caller, person) =
+        (&case.call.host.caller.name, case.call.host.caller.person.as_deref().unwrap_or_default());
+    let binding = Digest::of(&[caller, person, &case.gateway.identity, &case.approval.tool, &rule]);
     (!spans.is_empty()).then(|| GrantOffer::new(spans, binding, Digest::of(&[&definition])))
 }
 

@@ -1,8 +1,8 @@
-//! Fetching an issuer's public keys.
+//! Fetching an issuer's metadata and public keys.
 
 use std::error::Error as _;
 
-use reqwest::{Client, Url, redirect};
+use reqwest::{Client, Method, RequestBuilder, Url, redirect};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -36,6 +36,10 @@ impl SafeUrl {
     pub(super) fn as_str(&self) -> &str {
         &self.text
     }
+
+    pub(super) fn url(&self) -> &Url {
+        &self.url
+    }
 }
 
 fn is_local(url: &Url) -> bool {
@@ -66,8 +70,14 @@ impl Issuer {
         keys.and_then(|keys| serde_json::from_value(keys).ok()).ok_or_else(|| format!("{url} has no keys"))
     }
 
-    /// Finds the keys by OpenID Connect Discovery, or else by RFC 8414.
     async fn discover(&self) -> Result<Url, String> {
+        let jwks =
+            SafeUrl::try_from(self.metadata().await?["jwks_uri"].as_str().unwrap_or_default().to_owned());
+        jwks.map(|jwks| jwks.url).map_err(|why| format!("the jwks_uri of {}: {why}", self.name.text))
+    }
+
+    /// By OpenID Connect Discovery, or else by RFC 8414.
+    pub(super) async fn metadata(&self) -> Result<Value, String> {
         let path = self.name.url.path().trim_end_matches('/');
         let mut url = self.name.url.clone();
         url.set_path(&format!("{path}/.well-known/openid-configuration"));
@@ -81,16 +91,25 @@ impl Issuer {
         if metadata["issuer"] != self.name.as_str() {
             return Err(format!("{url} names the issuer {}, not {:?}", metadata["issuer"], self.name.text));
         }
-        let jwks = SafeUrl::try_from(metadata["jwks_uri"].as_str().unwrap_or_default().to_owned());
-        jwks.map(|jwks| jwks.url).map_err(|why| format!("the jwks_uri in {url}: {why}"))
+        Ok(metadata)
     }
 
     async fn get(&self, url: &Url) -> Result<Value, String> {
+        self.send(Method::GET, url, |request| request).await
+    }
+
+    /// One request that is answered with JSON.
+    pub(super) async fn send(
+        &self,
+        method: Method,
+        url: &Url,
+        complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
+    ) -> Result<Value, String> {
         let failed = |error: reqwest::Error| {
             let causes = std::iter::successors(error.source(), |cause| (*cause).source());
             format!("{url}: {}", causes.last().unwrap_or(&error))
         };
-        let mut response = self.client.get(url.clone()).send().await.map_err(failed)?;
+        let mut response = complete(self.client.request(method, url.clone())).send().await.map_err(failed)?;
         if !response.status().is_success() {
             return Err(format!("{url} answered {}", response.status()));
         }

@@ -49,7 +49,7 @@ impl Keys {
     }
 
     /// Whether a key was ever made. `None` if the store has not been read yet.
-    pub(super) fn exist(&self) -> Option<bool> {
+    pub(in crate::listen) fn exist(&self) -> Option<bool> {
         self.known.get().map(|known| known.any)
     }
 

@@ -4,6 +4,7 @@ mod fresh;
 mod issuer;
 mod jws;
 mod keys;
+mod sign_in;
 mod tokens;
 
 use std::fmt::Write as _;
@@ -14,6 +15,8 @@ use mayi_inbox::Store;
 use serde_json::{Value, json};
 
 use self::keys::Keys;
+pub(super) use self::sign_in::OpenId;
+pub(crate) use self::sign_in::Settings as SignInSettings;
 pub(super) use self::tokens::JwtSettings;
 use self::tokens::Tokens;
 use super::refusal::Refusal;
@@ -54,7 +57,7 @@ impl Callers {
     }
 
     /// Whether a request needs no token. `None` until the store has said whether there are keys.
-    fn is_open(&self) -> Option<bool> {
+    pub(super) fn is_open(&self) -> Option<bool> {
         if self.is_exposed || self.tokens.is_some() { Some(false) } else { self.keys.exist().map(|any| !any) }
     }
 

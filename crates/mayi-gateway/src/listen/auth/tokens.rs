@@ -121,16 +121,8 @@ impl Tokens {
 impl JwtSettings {
     /// The caller that signed claims name, and until when.
     fn judge(&self, claims: &Value, site: &Site, now: f64) -> Result<(Caller, f64), Denial> {
-        let require = |holds: bool, why| holds.then_some(()).ok_or(Denial::Invalid(why));
-        require(claims["iss"] == self.issuer.as_str(), "it is from another issuer")?;
         let audience = self.audience.clone().unwrap_or_else(|| site.origin() + PATH);
-        require(texts(&claims["aud"]).any(|named| named == audience), "it is for another audience")?;
-        let expires = claims["exp"].as_f64().ok_or(Denial::Invalid("it has no expiry"))? + SKEW;
-        require(now < expires, "it has expired")?;
-        let has_begun = |start: &Value| start.as_f64().is_some_and(|start| start - SKEW <= now);
-        require(claims.get("nbf").is_none_or(has_begun), "it is not valid yet")?;
-        let subject = claims["sub"].as_str().filter(|subject| !subject.is_empty());
-        let subject = subject.ok_or(Denial::Invalid("it has no subject"))?;
+        let (subject, expires) = registered(claims, &self.issuer, &audience, now).map_err(Denial::Invalid)?;
         let granted =
             || texts(&claims["scope"]).chain(texts(&claims["scp"])).flat_map(|list| list.split(' '));
         if !self.scopes.iter().all(|scope| granted().any(|granted| granted == scope)) {
@@ -145,7 +137,25 @@ impl JwtSettings {
     }
 }
 
+/// Checks the claims that every JWT needs, and returns its subject and its end.
+pub(super) fn registered<'a>(
+    claims: &'a Value,
+    issuer: &SafeUrl,
+    audience: &str,
+    now: f64,
+) -> Result<(&'a str, f64), &'static str> {
+    let require = |holds: bool, why: &'static str| holds.then_some(()).ok_or(why);
+    require(claims["iss"] == issuer.as_str(), "it is from another issuer")?;
+    require(texts(&claims["aud"]).any(|named| named == audience), "it is for another audience")?;
+    let expires = claims["exp"].as_f64().ok_or("it has no expiry")? + SKEW;
+    require(now < expires, "it has expired")?;
+    let has_begun = |start: &Value| start.as_f64().is_some_and(|start| start - SKEW <= now);
+    require(claims.get("nbf").is_none_or(has_begun), "it is not valid yet")?;
+    let subject = claims["sub"].as_str().filter(|subject| !subject.is_empty());
+    Ok((subject.ok_or("it has no subject")?, expires))
+}
+
 /// A claim that is a string or a list of them.
-fn texts(claim: &Value) -> impl Iterator<Item = &str> {
+pub(super) fn texts(claim: &Value) -> impl Iterator<Item = &str> {
     claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice).iter().filter_map(Value::as_str)
 }

@@ -1,4 +1,6 @@
 use futures_util::future::join_all;
+use mayi_core::extras::{EditOffer, GrantOffer, Rider, Span};
+use mayi_core::json::Exact;
 use mayi_core::{Content, Digest, Link, Outcome, Question};
 
 use super::*;
@@ -14,6 +16,7 @@ on_both_engines!(
     each_question_has_its_audience,
     a_vote_goes_with_its_voters_right,
     a_question_that_its_rule_cannot_hold_is_refused,
+    no_grant_or_edit_gets_round_the_approvers,
     an_invitation_works_once,
     one_account_is_one_person,
 );
@@ -155,6 +158,35 @@ async fn a_question_that_its_rule_cannot_hold_is_refused(site: Site) {
     ] {
         assert!(matches!(store.ask(&new).await, Err(Error::Forbidden(_))), "{new:?}");
     }
+}
+
+async fn no_grant_or_edit_gets_round_the_approvers(site: Site) {
+    let store = team(&site).await;
+    let offering = |mut new: NewQuestion| {
+        let Question::Approval(call) = &mut new.question else { unreachable!() };
+        call.extras.grant =
+            Some(GrantOffer::new(vec![Span::Hour], Digest::of(&["tool"]), Digest::of(&["v1"])));
+        call.extras.edit = Some(EditOffer::new(serde_json::json!({"type": "object"}), vec!["n".into()]));
+        new
+    };
+    let (grant, edit) = (|| Rider::Grant(Span::Hour), || Rider::Edit(Exact::parse(r#"{"n":9}"#).unwrap()));
+    for (arguments, required, rider, is_taken) in
+        [(r#"{"n":1}"#, 1, grant(), false), (r#"{"n":2}"#, 2, edit(), false), (r#"{"n":3}"#, 1, edit(), true)]
+    {
+        let id = store.ask(&offering(ruled(arguments, required))).await.unwrap().id;
+        assert_eq!(store.approve_with(&id, rider, &Decider::signed_in("sre1")).await.is_ok(), is_taken);
+        assert_eq!(store.get(&id).await.unwrap().votes.len(), usize::from(is_taken));
+    }
+
+    let own = offering(NewQuestion { person: Some("dev".into()), ..call("{}") });
+    let id = store.ask(&own).await.unwrap().id;
+    store.approve_with(&id, grant(), &Decider::signed_in("dev")).await.unwrap();
+    let approved = store.collect(&id, &own.fingerprint).await.unwrap().unwrap().approved.unwrap();
+    store.start_grant(approved, "").await.unwrap();
+    assert!(store.use_grant(&own, "").await.unwrap());
+    assert!(!store.use_grant(&offering(ruled("{}", 1)), "").await.unwrap());
+    store.revoke_person("dev").await.unwrap();
+    assert!(!store.use_grant(&own, "").await.unwrap());
 }
 
 async fn an_invitation_works_once(site: Site) {
