@@ -43,9 +43,13 @@ test("revoking clears an open tab, ends its stream and drops its vote", async (t
   const { world, node, token } = await team(t);
   const id = await waiting(await node.connect({ token }), PRODUCTION);
   const page = await invitedPage(world, "sre1", "sre");
-  const [same, other] = [await invitedApi(t, world, "sre1", "sre"), await invitedApi(t, world, "sre2", "sre")];
+  const [same, other] = [
+    await invitedApi(t, world, "sre1", "sre"),
+    await invitedApi(t, world, "sre2", "sre"),
+  ];
   await connected(page);
-  const stream = await exchange(`${same.base}/events`, { method: "GET", headers: { cookie: same.cookie } }).response;
+  const stream = await exchange(`${same.base}/events`, { method: "GET", headers: { cookie: same.cookie } })
+    .response;
   assert.equal((await same.answer(id, YES)).status, 202);
   await card(page, "sre1 (you)").waitFor();
 
@@ -83,7 +87,8 @@ test("nobody reads, answers or hears of what is another's", async (t) => {
   assert.match(textOf(await robot.call("write", PRODUCTION)), /not known who that is/);
 
   for (const [name, person] of Object.entries(people)) {
-    const page = async (path) => (await fetch(node.origin + path, { headers: { cookie: person.cookie } })).text();
+    const page = async (path) =>
+      (await fetch(node.origin + path, { headers: { cookie: person.cookie } })).text();
     assert.deepEqual(ids(await person.list()), [owned[name]].filter(Boolean));
     for (const id of Object.values(owned).filter((id) => id !== owned[name])) {
       assert.deepEqual(await person.get(id), await person.get("000000000000"));
@@ -109,7 +114,10 @@ test("a server's form or link goes to the person behind the call, not to its app
   const { world, node, token } = await team(t, { config });
   const [dev, approver] = [await invitedApi(t, world, DEV), await invitedApi(t, world, "sre1", "operators")];
   const host = await node.connect({ token });
-  for (const [question, answer] of [[form(), accept({ city: "Oslo" })], [link(), NO]]) {
+  for (const [question, answer] of [
+    [form(), accept({ city: "Oslo" })],
+    [link(), NO],
+  ]) {
     const args = asks("legacy", question);
     await approver.answer(await waiting(host, args), YES);
     const id = await waiting(host, args);
@@ -117,7 +125,9 @@ test("a server's form or link goes to the person behind the call, not to its app
     assert.equal((await approver.answer(id, answer)).status, 404);
     assert.match((await cli.run(world, ["inbox", "decline", id])).stderr, /only the person behind the call/);
     assert.equal((await dev.answer(id, answer)).status, 204);
-    assertRan(await until("the call's result", () => host.call("write", args).then((it) => !it.isError && it)));
+    assertRan(
+      await until("the call's result", () => host.call("write", args).then((it) => !it.isError && it)),
+    );
   }
 });
 
@@ -142,7 +152,11 @@ test("an approval does not carry over to a rule with other approvers", async (t)
   const { world, node, token, server } = await team(t, { config: TWO_PERSON.replace("= 2", "= 1") });
   const id = await waiting(await node.connect({ token }), PRODUCTION);
   assert.equal((await (await invitedApi(t, world, "sre1", "sre")).answer(id, YES)).status, 204);
-  const stricter = await listen(world, { server, config: TWO_PERSON, options: ["--wait", "0", "--name", "deploy"] });
+  const stricter = await listen(world, {
+    server,
+    config: TWO_PERSON,
+    options: ["--wait", "0", "--name", "deploy"],
+  });
   assert.notEqual(await waiting(await stricter.connect({ token }), PRODUCTION), id);
   assert.deepEqual(server.calls(), []);
   assertRan(await (await node.connect({ token })).call("write", PRODUCTION));
@@ -160,7 +174,10 @@ test("two nodes on PostgreSQL share invitations, sessions, votes and revocations
     const url = new URL(await invite(world, name, "sre"));
     assert.equal(url.origin, origin);
     const posted = { "content-type": "application/x-www-form-urlencoded" };
-    const { headers } = await send(node, "/invitation", { headers: posted, body: `${url.searchParams}` }).done();
+    const { headers } = await send(node, "/invitation", {
+      headers: posted,
+      body: `${url.searchParams}`,
+    }).done();
     assert.match(headers["set-cookie"][0], /^__Host-.*; HttpOnly; SameSite=Lax; Secure$/);
     return { cookie: headers["set-cookie"][0].split(";")[0] };
   };
@@ -174,7 +191,10 @@ test("two nodes on PostgreSQL share invitations, sessions, votes and revocations
     (await send(to, `/api/questions/${id}/answer`, { headers, body: YES }).done()).status;
   for (const foreign of [{ host: "other.example" }, { origin: "http://mayi.example" }, { origin: null }])
     assert.equal(await vote(other, { ...first, ...foreign }), 403);
-  assert.deepEqual([await vote(other, first), await vote(node, first), await vote(node, second)], [202, 403, 204]);
+  assert.deepEqual(
+    [await vote(other, first), await vote(node, first), await vote(node, second)],
+    [202, 403, 204],
+  );
   assertRan(await (await other.connect({ token })).call("write", PRODUCTION));
 
   const stream = send(other, "/events", { method: "GET", headers: first });
@@ -204,7 +224,10 @@ test("the history is searched, filtered, counted and paged", async (t) => {
   await page.getByLabel("Caller").fill("key:dev-agent");
   await page.getByLabel("From").fill("2020-01-01");
   assert.equal(await search("r&d"), 25);
-  assert.match(await page.locator(".figures").textContent(), /^26 Questions26 Accepted0 Declined.*\d+ s Median/);
+  assert.match(
+    await page.locator(".figures").textContent(),
+    /^26 Questions26 Accepted0 Declined.*\d+ s Median/,
+  );
   await Promise.all([page.waitForEvent("load"), page.getByRole("link", { name: "Older" }).click()]);
   assert.equal(await page.locator("article").count(), 1);
   await assertAccessible(page);

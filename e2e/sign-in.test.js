@@ -110,7 +110,9 @@ test("a client without a secret, and a provider with the claims in its ID token"
 test("an ID token that is not for this sign-in names nobody", async (t) => {
   const { provider, enter, node } = await withProvider(t);
   const signed = async (claims, key = provider.key) =>
-    new SignJWT(claims).setProtectedHeader({ alg: "RS256", kid: key.kid }).sign(await importJWK(key, "RS256"));
+    new SignJWT(claims)
+      .setProtectedHeader({ alg: "RS256", kid: key.kid })
+      .sign(await importJWK(key, "RS256"));
   const reissue = (make) => {
     provider.faults["/token"] = async (body) => ({ ...body, id_token: await make(decodeJwt(body.id_token)) });
   };

@@ -10,7 +10,8 @@ import { DEV, invitedApi, team, waiting } from "../support/team.js";
 import { World } from "../support/world.js";
 
 const [SEEDS, ROWS] = [100, 1_000_000];
-const KEPT = "fingerprint, caller, host, server, question, host_only, allow_scripts, status, person, approvers";
+const KEPT =
+  "fingerprint, caller, host, server, question, host_only, allow_scripts, status, person, approvers";
 /** Copies the seeds, 30 s apart from 2025 on, each with an id and a word of its own. */
 const GROW = `
   WITH RECURSIVE numbers(n) AS (SELECT CAST(${SEEDS + 1} AS BIGINT) UNION ALL SELECT n + 1 FROM numbers WHERE n < ${ROWS})
@@ -36,7 +37,8 @@ for (const engine of ["SQLite", "PostgreSQL"]) {
       await dev.answer(id, { action: n % 10 ? "accept" : "decline" });
     }
     const run = promisify(execFile);
-    if (engine === "SQLite") await run("python3", ["-c", SQLITE, join(world.home, "inbox.db"), `${AGE}; ${GROW}`]);
+    if (engine === "SQLite")
+      await run("python3", ["-c", SQLITE, join(world.home, "inbox.db"), `${AGE}; ${GROW}`]);
     else await run("psql", [world.env.MAYI_DATABASE_URL, "-c", AGE, "-c", GROW, "-c", "VACUUM ANALYZE"]);
 
     const guest = await invitedApi(t, world, "guest");
@@ -46,7 +48,9 @@ for (const engine of ["SQLite", "PostgreSQL"]) {
       // More than five, after which PostgreSQL may change to a generic plan.
       for (let round = 0; round < 9; round++) {
         const start = performance.now();
-        const response = await fetch(`${person.base}/history?${search}`, { headers: { cookie: person.cookie } });
+        const response = await fetch(`${person.base}/history?${search}`, {
+          headers: { cookie: person.cookie },
+        });
         assert.equal(response.status, 200);
         ({ summary } = await response.json());
         times.push(Math.round(performance.now() - start));

@@ -21,10 +21,14 @@ exclude_requester = true
 `;
 
 /** `token` is the key of a caller whose person is DEV. */
-export async function team(t, { world = new World(t), server = scripted(world), options = [], ...setup } = {}) {
+export async function team(
+  t,
+  { world = new World(t), server = scripted(world), options = [], ...setup } = {},
+) {
   const token = await createKey(world, "dev-agent", "--person", DEV);
-  const flags = ["--wait", "0", "--name", "deploy", ...options];
-  const start = (more = []) => listen(world, { config: TWO_PERSON, server, ...setup, options: [...flags, ...more] });
+  const flags = [...(options.includes("--wait") ? [] : ["--wait", "0"]), "--name", "deploy", ...options];
+  const start = (more = []) =>
+    listen(world, { config: TWO_PERSON, server, ...setup, options: [...flags, ...more] });
   return { world, server, token, start, node: await start() };
 }
 
