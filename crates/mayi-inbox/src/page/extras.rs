@@ -40,7 +40,7 @@ pub(super) async fn approve(
             ))
         }
         (_, Some(span)) => viewer.approve_with(entry, Rider::Grant(span)).await,
-        _ => viewer.decide(entry, Outcome::Accepted(Content::new())).await,
+        _ => viewer.decide(entry, Outcome::Accepted(Content::new())).await.map(drop),
     };
     match decided {
         Err(Error::BadEdit(faults)) => {
