@@ -10,6 +10,9 @@ use crate::inbox::terminal::{note, print, printable_json, table};
 use crate::settings;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  mayi people invite dev@example.com --group sre
+  mayi people list")]
 pub(crate) struct Args {
     #[command(subcommand)]
     command: Command,
@@ -18,6 +21,8 @@ pub(crate) struct Args {
 #[derive(clap::Subcommand)]
 enum Command {
     /// Print a link that signs a person in, once and within a week
+    #[command(after_help = "Examples:
+  mayi people invite dev@example.com --group sre")]
     Invite {
         /// Their email address, or a handle
         name: String,
@@ -26,12 +31,16 @@ enum Command {
         groups: Vec<String>,
     },
     /// List everyone who was invited or has signed in
+    #[command(after_help = "Examples:
+  mayi people list --json")]
     List {
         /// Print a JSON array
         #[arg(long)]
         json: bool,
     },
     /// Sign a person out everywhere, and keep them out
+    #[command(after_help = "Examples:
+  mayi people revoke dev@example.com")]
     Revoke {
         /// Their name, as `list` shows it
         name: String,
