@@ -29,13 +29,7 @@ pub(crate) async fn send(
     place: &str,
     most_bytes: usize,
 ) -> Result<(StatusCode, Vec<u8>), String> {
-    let lost = |error: reqwest::Error| {
-        if error.is_connect() || error.is_builder() {
-            return format!("{place} cannot be reached: {}", error.without_url());
-        }
-        let how = if error.is_timeout() { "did not answer in time" } else { "broke off" };
-        format!("{place} {how}, so the outcome is unknown")
-    };
+    let lost = |error| lost(place, error);
     let mut response = request.send().await.map_err(lost)?;
     if !response.status().is_success() {
         return Err(format!("{place} answered {}", response.status()));
@@ -48,4 +42,13 @@ pub(crate) async fn send(
         body.extend(chunk);
     }
     Ok((response.status(), body))
+}
+
+/// Why `place` gave no answer.
+pub(crate) fn lost(place: &str, error: reqwest::Error) -> String {
+    if error.is_connect() || error.is_builder() {
+        return format!("{place} cannot be reached: {}", error.without_url());
+    }
+    let how = if error.is_timeout() { "did not answer in time" } else { "broke off" };
+    format!("{place} {how}, so the outcome is unknown")
 }

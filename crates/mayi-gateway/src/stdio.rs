@@ -10,6 +10,7 @@ use tokio::time::timeout;
 
 use crate::connection::Connection;
 use crate::host::Caller;
+use crate::notify::Notifier;
 use crate::wire::protocol::INVALID_REQUEST;
 use crate::wire::{Frame, Lines, Message, Outbox, write_lines};
 use crate::{Error, Options, Role};
@@ -26,7 +27,9 @@ pub async fn on_stdio(
 ) -> Result<(), Error> {
     let (mut lines, page) = (Lines::new(input, options.limits), options.page.clone());
     let (to_host, mut for_host) = Outbox::new();
-    let connection = Connection::open(Arc::new(options), &role, Caller::local(), to_host)?;
+    let options = Arc::new(options);
+    let connection = Connection::open(options.clone(), &role, Caller::local(), to_host)?;
+    let notifier = Notifier::start(options);
     let page = tokio::spawn(async move {
         let Err(error) = page.serve().await;
         tracing::warn!("the inbox page is not available: {error}");
@@ -53,7 +56,7 @@ pub async fn on_stdio(
         () = connection.close() => {}
         never = stopped.then(|()| std::future::pending()) => never,
     }
-    let _ = timeout(FLUSHING, writer).await;
+    let _ = tokio::join!(timeout(FLUSHING, writer), notifier.finish());
     page.abort();
     lost.map_or(Ok(()), |ending| Err(Error::ServerEnded(ending)))
 }

@@ -13,7 +13,7 @@ use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settleme
 
 pub(crate) use self::not_run::NotRun;
 use crate::host::{Call, Caller, Carried, Seat};
-use crate::{Options, Via, lock};
+use crate::{Options, Via, lock, notify};
 
 pub(crate) struct Asker {
     options: Arc<Options>,
@@ -102,6 +102,7 @@ impl Asker {
         let Terms { via, timeout, expire, .. } = prompt.terms;
         prompt.new.host_only = via == Via::Host;
         prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
+        prompt.new.notify = notify::recipients(&self.options.config.current(), &prompt.new);
         loop {
             let (entry, carried) = Box::pin(self.open(&prompt)).await?;
             let settlement = tokio::select! {

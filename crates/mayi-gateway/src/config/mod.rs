@@ -1,6 +1,7 @@
 //! What an operator sets in `mayi.toml`.
 
 mod live;
+mod notify;
 mod servers;
 mod settings;
 #[cfg(test)]
@@ -15,6 +16,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::live::Live;
+pub(crate) use self::notify::{Receiver, Secret};
 pub(crate) use self::servers::{Named, remote};
 use self::settings::Settings;
 pub use self::values::expand_variables;
@@ -47,6 +49,8 @@ struct File {
     scorers: BTreeMap<String, Scorer>,
     /// The first rule that matches a call decides.
     rules: Vec<Rule>,
+    /// Who is told of new questions, by name.
+    notify: BTreeMap<String, notify::Written>,
 }
 
 #[derive(Debug, Default)]
@@ -58,11 +62,12 @@ pub(crate) struct Config {
     pub(crate) servers: Vec<Named>,
     pub(crate) scorers: BTreeMap<String, Scorer>,
     pub(crate) rules: Vec<Rule>,
+    pub(crate) notify: BTreeMap<String, Receiver>,
 }
 
 impl Config {
     pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
-        let File { settings, listen, sign_in, mut vars, servers, scorers, mut rules } = node.read()?;
+        let File { settings, listen, sign_in, mut vars, servers, scorers, mut rules, notify } = node.read()?;
         settings.validate(node.at("settings"))?;
         sign_in.iter().try_for_each(|it| it.validate(node.at("sign_in")))?;
         for (name, value) in &mut vars {
@@ -79,6 +84,7 @@ impl Config {
             servers: servers::read(servers, node.at("servers"))?,
             scorers,
             rules,
+            notify: notify::read(notify, node.at("notify"))?,
         };
         for (name, scorer) in &config.scorers {
             scorer.validate(&config, node.at("scorers").at(name))?;

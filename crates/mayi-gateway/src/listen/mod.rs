@@ -34,6 +34,7 @@ use self::sessions::Sessions;
 pub(crate) use self::settings::Settings;
 pub use self::site::PublicUrl;
 use self::site::Site;
+use crate::notify::Notifier;
 use crate::{Error, Options, Role};
 
 const PATH: &str = "/mcp";
@@ -87,6 +88,7 @@ pub async fn on_http(
     let _ended = ended.drop_guard_ref();
     let page = inbox::mount(&mut options, &site, &callers, &ended).await?;
     let options = Arc::new(options);
+    let notifier = Notifier::start(options.clone());
     let sessions = Sessions::new(options.clone(), role, settings.clone());
     let node = Arc::new(Node {
         options,
@@ -113,6 +115,7 @@ pub async fn on_http(
         () = stop() => {}
     }
     node.sessions.close().await;
+    notifier.finish().await;
     ended.cancel();
     let _ = timeout(FLUSHING, serving).await;
     Ok(())

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::db::Row;
-use super::{Approvers, Vote, clock};
+use super::{Approvers, Recipient, Vote, clock};
 use crate::Error;
 
 /// A question to put in the store.
@@ -35,6 +35,8 @@ pub struct NewQuestion {
     pub person: Option<String>,
     /// Who must approve. Make them part of the fingerprint: a question with others cannot be joined.
     pub approvers: Option<Approvers>,
+    /// Who is told of it. Joining a question tells nobody again.
+    pub notify: Vec<Recipient>,
 }
 
 impl NewQuestion {
@@ -52,6 +54,7 @@ impl NewQuestion {
             most_open: Limits::default().open_questions,
             person: None,
             approvers: None,
+            notify: Vec::new(),
         }
     }
 }

@@ -16,6 +16,9 @@ mod grant_tests;
 mod grants;
 mod history;
 mod keys;
+mod outbox;
+#[cfg(test)]
+mod outbox_tests;
 mod prune;
 mod questions;
 mod rider;
@@ -52,6 +55,7 @@ pub use self::decide::{Approved, Collected};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
 pub use self::grants::Grant;
 pub(crate) use self::history::{Filter, Summary};
+pub use self::outbox::{Lease, Recipient, Turn};
 pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
 pub(crate) use self::team::Reader;
@@ -68,6 +72,8 @@ struct Shared {
     given_keys: Option<Keyring>,
     opened: OnceCell<Opened>,
     watchers: watch::Watchers,
+    /// Fires when this process has asked a question that somebody is to be told of.
+    queued: tokio::sync::watch::Sender<()>,
 }
 
 impl Store {
@@ -101,6 +107,7 @@ impl Store {
             given_keys,
             opened: OnceCell::new(),
             watchers: watch::Watchers::default(),
+            queued: tokio::sync::watch::Sender::new(()),
         }))
     }
 

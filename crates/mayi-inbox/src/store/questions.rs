@@ -6,12 +6,21 @@ use super::audit::{self, Event, Record};
 use super::db::{On, Row, query};
 use super::decide::{lapse, load};
 use super::team::votes;
-use super::{Approvers, Entry, NewQuestion, Person, Reader, Store, clock, content};
+use super::{Approvers, Entry, NewQuestion, Person, Reader, Store, clock, content, outbox};
 use crate::Error;
 
 impl Store {
     /// Opens a question, or joins the live one with the same fingerprint, which may be settled already.
     pub async fn ask(&self, new: &NewQuestion) -> Result<Entry, Error> {
+        let entry = self.open_or_join(new).await?;
+        // After a join too: the process that opened it may have died before it told anyone.
+        if !new.notify.is_empty() {
+            self.0.queued.send_replace(());
+        }
+        Ok(entry)
+    }
+
+    async fn open_or_join(&self, new: &NewQuestion) -> Result<Entry, Error> {
         votes::check_new(new)?;
         let person = new.person.as_deref().map(Person::name_from).transpose()?;
         self.sweep().await?;
@@ -57,6 +66,7 @@ impl Store {
         content::note_key(&mut tx, &self.opened().await?.keys, &entry).await?;
         let asked = Record { detail: preview_note(&entry.question), ..Record::about(&entry, Event::Asked) };
         audit::append(&mut tx, asked.with_arguments(&entry.question)).await?;
+        outbox::queue(&mut tx, &entry, &new.notify).await?;
         self.commit(tx).await?;
         Ok(entry)
     }

@@ -35,6 +35,7 @@ const MIGRATIONS: &[(&str, [&str; 2])] = &[
     shared!("0004_api_keys"),
     shared!("0005_people"),
     per_engine!("0006_history"),
+    shared!("0007_outbox"),
 ];
 
 #[derive(Clone, Copy)]
