@@ -17,6 +17,7 @@ import { PATIENCE_MS, until } from "./wait.js";
  * - `person`: answers the host's dialogs. Without one the host declares no elicitation.
  * - `token`: a bearer token, with `direct` and a server that has a `url`.
  * - `modes`: the elicitation capability to declare. `roots`: folders to offer as roots.
+ * - `extensions`: the protocol extensions to declare.
  */
 export async function connect(world, { direct, ...setup }) {
   if (direct && setup.server.url) return connectOverHttp(world, setup);
@@ -43,12 +44,19 @@ class Host {
   /** Every message that reached the host. */
   received = [];
 
-  constructor(process, { era = "legacy", name = "test-host", person, modes = { form: {} }, roots }) {
+  constructor(
+    process,
+    { era = "legacy", name = "test-host", person, modes = { form: {} }, roots, extensions },
+  ) {
     this.process = process;
     this.era = era;
     const modern = era === "modern";
     const info = { name, version: "1.0.0" };
-    const capabilities = { ...(person && { elicitation: modes }), ...(roots && { roots: {} }) };
+    const capabilities = {
+      ...(person && { elicitation: modes }),
+      ...(roots && { roots: {} }),
+      ...(extensions && { extensions }),
+    };
     this.client = modern
       ? new ModernClient(info, { capabilities, versionNegotiation: { mode: { pin: MODERN } } })
       : new LegacyClient(info, { capabilities });

@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::anyhow;
+use mayi_core::review::Origin;
 use mayi_gateway::{Listed, Listen, Options, Role};
 
-use crate::options::Flags;
+use crate::options::{Flags, seconds};
 use crate::{listen, pipes, stdio};
 
 #[derive(clap::Args)]
@@ -23,11 +25,19 @@ pub(crate) struct Args {
     /// A folder in which each JSON, YAML or TOML file is one more tool
     #[arg(long, value_name = "DIR")]
     flows: Option<PathBuf>,
+    /// The longest that an approval, selection or proposal stays open [default: 86400]
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    review_expire: Option<Duration>,
+    /// Let an agent's HTML load images, styles, fonts and scripts from this site
+    #[arg(long, value_name = "ORIGIN", value_delimiter = ',')]
+    display_origin: Vec<Origin>,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let listen = args.flags.http.listen();
     let mut options = args.flags.into_options()?;
+    options.review_expire = args.review_expire.unwrap_or(options.review_expire);
+    options.display_origins = args.display_origin;
     if !args.tools.is_empty() {
         options.tools = Listed::only(&args.tools).map_err(|why| anyhow!("--tools: {why}"))?;
     }

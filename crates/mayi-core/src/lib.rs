@@ -2,20 +2,25 @@
 //!
 //! Nothing here reads a clock or starts a task. Time is passed in.
 
+mod arguments;
 mod consent;
 mod digest;
 pub mod extras;
 pub mod form;
+mod html;
 pub mod json;
 mod limits;
 mod link;
+pub mod liquid;
 mod outcome;
 mod question;
+pub mod review;
 mod risk;
 pub mod seal;
 mod secret;
 pub mod text;
 
+pub use arguments::{Arguments, Mistake};
 pub use consent::Consent;
 pub use digest::{Digest, random_id};
 pub use limits::{Limits, UnknownLimit};

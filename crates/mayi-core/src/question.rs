@@ -1,11 +1,10 @@
-use std::fmt::Write as _;
-
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::extras::Extras;
 use crate::form::{Error, Form};
 use crate::json::Exact;
+use crate::review::{Display, Review};
 use crate::text::{visible, visible_line};
 use crate::{Limits, Link, Risk};
 
@@ -20,6 +19,10 @@ pub enum Question {
     Form(FormQuestion),
     /// A server asks to open a web page.
     Link(Link),
+    /// An agent asks for a decision that it will collect later.
+    Review(Box<Review>),
+    /// An agent shows something.
+    Display(Display),
 }
 
 impl Question {
@@ -45,12 +48,23 @@ impl Question {
         }
     }
 
-    /// `approval`, `form` or `link`.
+    /// `approval`, `form`, `link`, `review` or `display`.
     pub fn kind(&self) -> &'static str {
         match self {
             Self::Approval(_) => "approval",
             Self::Form(_) => "form",
             Self::Link(_) => "link",
+            Self::Review(_) => "review",
+            Self::Display(_) => "display",
+        }
+    }
+
+    /// What a yes must fill in, for the kinds that take values.
+    pub fn form(&self) -> Option<&Form> {
+        match self {
+            Self::Form(asked) => Some(&asked.form),
+            Self::Review(review) => Some(&review.form),
+            _ => None,
         }
     }
 
@@ -59,6 +73,10 @@ impl Question {
         match self {
             Self::Approval(approval) => approval.headline(server),
             Self::Form(asked) => format!("{}: {}", visible_line(server), visible(&asked.message)),
+            Self::Review(review) => format!("{}: {}", visible_line(server), visible(&review.message)),
+            Self::Display(display) => {
+                format!("{}: {}", visible_line(server), visible_line(display.heading()))
+            }
             Self::Link(link) => {
                 format!("{}: {}", visible_line(server), visible(&link.message_without_urls()))
             }
@@ -80,6 +98,8 @@ impl Question {
             }
             Self::Form(asked) => Self::Form(FormQuestion::new(&asked.message, asked.form.masked())),
             Self::Link(link) => Self::Link(link.masked()),
+            Self::Review(review) => Self::Review(review.masked().into()),
+            Self::Display(_) => self.clone(),
         }
     }
 }
@@ -133,32 +153,17 @@ impl Approval {
     }
 
     /// The whole call as plain text, for a dialog or a terminal.
-    ///
-    /// One-line values come first, so that a long text cannot push its target off the screen. Each line
-    /// of a longer value starts with a bar, so that it cannot pass for another argument.
     pub fn describe(&self, server: &str) -> String {
         let mut text = self.headline(server) + "\n";
         if let Some(risk) = &self.risk {
-            let _ = writeln!(text, "\n⚠ {}", risk.headline());
+            text.extend(["\n⚠ ", &risk.headline(), "\n"]);
             risk.reasons.iter().for_each(|reason| text.extend(["  • ", &visible_line(reason), "\n"]));
         }
         if let Some(message) = &self.message {
             text.extend(["\n", &visible(message.trim()), "\n"]);
         }
-        let mut leaves = self.arguments.leaves();
-        if leaves.is_empty() {
-            text.push_str("\n(no arguments)");
-        }
-        leaves.sort_by_key(|leaf| leaf.is_block());
-        for leaf in leaves {
-            let _ = write!(text, "\n{}:", visible_line(&leaf.path));
-            if leaf.is_block() {
-                visible(&leaf.text).split('\n').for_each(|line| text.extend(["\n  │ ", line]));
-            } else {
-                text.extend([" ", &visible_line(&leaf.inline())]);
-            }
-        }
-        text
+        let arguments = self.arguments.describe();
+        text + if arguments.is_empty() { "\n(no arguments)" } else { &arguments }
     }
 }
 

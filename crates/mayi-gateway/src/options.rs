@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use mayi_core::Limits;
+use mayi_core::review::Origin;
 use mayi_core::seal::Keyring;
 use mayi_inbox::{Page, Store};
 
@@ -65,6 +66,10 @@ pub struct Options {
     pub limits: Limits,
     /// Which of mayi's own tools a host is offered.
     pub tools: Listed,
+    /// The longest that a review stays open.
+    pub review_expire: Duration,
+    /// The sites that an agent's HTML may load from.
+    pub display_origins: Vec<Origin>,
     /// The page in place of `page`, on a team server.
     pub(crate) team: Option<mayi_inbox::Team>,
     pub(crate) config: Live,
@@ -89,6 +94,8 @@ impl Options {
             allow_scripts: false,
             limits: Limits::default(),
             tools: Listed::default(),
+            review_expire: Duration::from_secs(86_400),
+            display_origins: Vec::new(),
             team: None,
             config: Live::default(),
             flows: Flows::default(),

@@ -1,7 +1,7 @@
 // What a form's fields gain from a script: local times, filters, and errors that leave the draft alone.
 
 /** @param {ParentNode} within @param {string} selector */
-function inputs(within, selector) {
+export function inputs(within, selector) {
   return /** @type {HTMLInputElement[]} */ ([...within.querySelectorAll(selector)]);
 }
 
@@ -62,13 +62,14 @@ function offerFilter(list) {
   const tally = element("p", { className: "hint", role: "status" });
   const count = () => {
     const real = options.filter((option) => option.value);
-    const listed = real.filter((option) => !option.parentElement?.hidden).length;
+    const listed = real.filter((option) => !option.closest("[hidden]")).length;
     tally.textContent = `${real.filter((option) => option.checked).length} chosen · ${listed} of ${total} listed`;
   };
   filter.addEventListener("input", () => {
     const wanted = filter.value.trim().toLowerCase();
-    for (const { checked, parentElement: row } of options) {
-      if (row) row.hidden = !checked && !row.textContent?.toLowerCase().includes(wanted);
+    for (const option of options) {
+      const row = /** @type {HTMLElement | null} */ (option.closest("label, tr"));
+      if (row) row.hidden = !option.checked && !row.textContent?.toLowerCase().includes(wanted);
     }
     count();
   });
@@ -84,7 +85,7 @@ export function enhance(card) {
   card.querySelector("form")?.setAttribute("novalidate", "");
   inputs(card, "[data-moment]").forEach(pickLocalTime);
   inputs(card, "[type=password]").forEach(offerToShow);
-  card.querySelectorAll(".options.long").forEach(offerFilter);
+  card.querySelectorAll(".options.long, .searchable").forEach(offerFilter);
 }
 
 /** What the form posts when `button` is pressed. @param {HTMLFormElement} form @param {HTMLElement} button */

@@ -1,6 +1,7 @@
 // Keeps the page current. The server renders every card; this only adds and removes them.
 
 import { enhance, posted, showProblems } from "./fields.js";
+import { enhanceReview } from "./review.js";
 
 /** How long a yes ignores a press after its card has appeared or moved. */
 const HOLD_MS = 700;
@@ -107,6 +108,7 @@ async function reconcile(ids) {
     newest = Number(card.dataset.seq);
     list.append(card);
     enhance(card);
+    enhanceReview(card);
     hold(card);
   }
   showTimes();
@@ -258,7 +260,9 @@ function showTimes() {
 document.addEventListener("submit", decide);
 // A tab that comes to the front can land under a click that was meant for something else.
 document.addEventListener("visibilitychange", () => openCards().forEach(hold));
+document.addEventListener("moved", () => openCards().forEach(hold));
 openCards().forEach(enhance);
+openCards().forEach(enhanceReview);
 openCards().forEach(hold);
 const opened = sessionStorage.getItem(OPENED);
 sessionStorage.removeItem(OPENED);

@@ -2,6 +2,7 @@
 
 use anyhow::{bail, ensure};
 use inquire::InquireError;
+use mayi_core::review::Subject;
 use mayi_core::{Content, Outcome, Question, Stage};
 use mayi_inbox::{Entry, Error, Store};
 
@@ -13,7 +14,11 @@ use crate::prompt::{self, Venue};
 pub(super) async fn approve(store: &Store, id: &str) -> anyhow::Result<()> {
     let entry = open_entry(store, id).await?;
     match &entry.question {
-        Question::Form(asked) if asked.form.check(&Content::new()).is_err() => {
+        // An empty answer would fit, and would send none of the changes.
+        Question::Review(review) if matches!(review.subject, Subject::Proposal(_)) => {
+            bail!("question {id} proposes values: pick them with `mayi inbox answer {id}`")
+        }
+        question if question.form().is_some_and(|form| form.check(&Content::new()).is_err()) => {
             bail!("question {id} is a form that needs input: use `mayi inbox answer {id}`")
         }
         Question::Link(link) if link.stage == Stage::Waiting => {
@@ -26,11 +31,11 @@ pub(super) async fn approve(store: &Store, id: &str) -> anyhow::Result<()> {
 
 pub(super) async fn answer(store: &Store, id: &str, json: Option<&str>) -> anyhow::Result<()> {
     let entry = open_entry(store, id).await?;
-    let outcome = match (&entry.question, json) {
-        (Question::Form(asked), Some(json)) => {
-            let content = input::fitted(&asked.form, &input::object(json, "the answer")?)?;
+    let outcome = match (entry.question.form(), json) {
+        (Some(form), Some(json)) => {
+            let content = input::fitted(form, &input::object(json, "the answer")?)?;
             show(&entry);
-            if asked.form.secret_field().is_some() && !is_attended() {
+            if form.secret_field().is_some() && !is_attended() {
                 note(prompt::SECRET_WARNING);
             }
             Ok(Some(Outcome::Accepted(content)))
@@ -39,11 +44,11 @@ pub(super) async fn answer(store: &Store, id: &str, json: Option<&str>) -> anyho
             bail!("question {id} is not a form and takes no values: use `mayi inbox approve {id}`")
         }
         _ if !is_attended() => bail!("there is no terminal to ask at: give a form's values as a JSON object"),
-        (question, None) => {
+        (_, None) => {
             show(&entry);
-            match question {
+            match &entry.question {
                 Question::Form(asked) => prompt::fill(&asked.form, Venue::Inbox),
-                _ => prompt::ask(question, Venue::Inbox).await,
+                question => prompt::ask(question, Venue::Inbox).await,
             }
         }
     };
@@ -71,7 +76,9 @@ fn show(entry: &Entry) {
 
 async fn record(store: &Store, entry: &Entry, outcome: Outcome) -> anyhow::Result<()> {
     let done = match (&outcome, &entry.question) {
+        (_, Question::Display(_)) => "Dismissed",
         (Outcome::Accepted(_), Question::Form(_)) => "Answered",
+        (Outcome::Accepted(_), Question::Review(_)) => "Submitted",
         (Outcome::Accepted(_), _) => "Approved",
         (Outcome::Declined(_), _) => "Declined",
         _ => "Cancelled",

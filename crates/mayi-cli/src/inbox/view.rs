@@ -60,8 +60,12 @@ fn item(entry: &Entry) -> String {
         item.set("tool", json!(approval.tool));
         item.set("arguments", &approval.arguments);
     }
-    if let Question::Form(asked) = &entry.question.masked() {
-        item.set("schema", json!(asked.form));
+    if let Some(form) = entry.question.masked().form() {
+        item.set("schema", json!(form));
+    }
+    if let Question::Review(review) = &entry.question {
+        item.set("subject", json!(review.subject));
+        review.context.iter().for_each(|context| item.set("context", context));
     }
     if let Question::Link(link) = &entry.question {
         item.set("domain", json!(link.parts()[1]));

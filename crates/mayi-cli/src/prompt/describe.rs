@@ -2,11 +2,11 @@
 
 use std::io::{self, IsTerminal};
 
-use mayi_core::form::{Choice, Field, Kind};
+use mayi_core::form::{Choice, Field, Form, Kind};
 use mayi_core::text::{visible, visible_line};
 use mayi_core::{FormQuestion, Link, Question, Stage};
 
-use super::SECRET_WARNING;
+use super::{SECRET_WARNING, review};
 use crate::inbox::terminal::is_attended;
 
 /// The whole question, safe to print. A link's URL is included only for a person at a terminal.
@@ -31,6 +31,8 @@ pub(crate) fn describe(question: &Question, server: &str) -> String {
             question.summary(server),
             site(link)
         ),
+        Question::Review(asked) => review::describe(asked, server),
+        Question::Display(shown) => review::describe_display(shown, server),
         _ => question.summary(server),
     }
 }
@@ -42,7 +44,14 @@ pub(crate) fn quoted(text: &str) -> String {
 
 fn form(asked: &FormQuestion, server: &str) -> String {
     let mut lines = vec![format!("{} asks:", visible_line(server)), quoted(&asked.message)];
-    for field in asked.form.fields() {
+    lines.extend(fields(&asked.form));
+    lines.join("\n")
+}
+
+/// The lines that say what `form` asks for.
+pub(super) fn fields(form: &Form) -> Vec<String> {
+    let mut lines = Vec::new();
+    for field in form.fields() {
         lines.push(format!("\n{}", heading(field)));
         let title = |choice: &Choice| choice.title.as_ref().map(|title| format!(" ({title})"));
         let mut facts = vec![format!("Key: {}, {}", field.name, kind(&field.kind))];
@@ -53,7 +62,7 @@ fn form(asked: &FormQuestion, server: &str) -> String {
         facts.extend(field.default.iter().filter(|_| !field.secret).map(|value| format!("Default: {value}")));
         lines.extend(facts.iter().map(|fact| format!("  {}", visible_line(fact))));
     }
-    lines.join("\n")
+    lines
 }
 
 /// What a person needs to know to fill in `field`.

@@ -6,6 +6,7 @@ mod describe;
 mod field;
 mod form;
 mod link;
+mod review;
 
 use inquire::error::InquireResult;
 use inquire::{Select, Text};
@@ -36,6 +37,8 @@ pub(crate) async fn ask(question: &Question, venue: Venue) -> InquireResult<Opti
             }
         }
         Question::Link(link) => link::ask(link, venue).await,
+        Question::Review(review) => review::ask(review, venue),
+        Question::Display(_) => review::dismiss(venue),
         _ => Ok(None),
     }
 }

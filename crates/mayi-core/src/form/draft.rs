@@ -19,6 +19,22 @@ impl Form {
         });
         self.check(&content.collect())
     }
+
+    /// Like [`Form::check_draft`], for a draft of changes: only the fields in `included` count, and one of
+    /// those that is empty is cleared. The problem of a field that cannot be cleared says so.
+    pub fn check_changes(&self, draft: &[(String, String)], included: &[&str]) -> Result<Content, Problems> {
+        let mut content = Content::new();
+        for field in self.fields().iter().filter(|field| included.contains(&field.name.as_str())) {
+            let texts = draft.iter().filter(|(name, _)| *name == field.name).map(|(_, text)| text.as_str());
+            let holds = |empty: &Value| field.check(Some(empty)).is_ok_and(|it| it.as_ref() == Some(empty));
+            let cleared = || [Value::Null, "".into(), Value::Array(Vec::new())].into_iter().find(holds);
+            let value = field.parse(texts).or_else(|| cleared().filter(|_| !field.required));
+            let cause =
+                if field.required { "is required" } else { "cannot be empty: fill it in, or leave it out" };
+            content.insert(field.name.clone(), value.ok_or_else(|| Problems::one(&field.name, cause))?);
+        }
+        self.check(&content)
+    }
 }
 
 impl Field {
@@ -29,16 +45,35 @@ impl Field {
 
     /// The default as it stands in a draft: one text, one for each item of a list, or none.
     pub fn default_draft(&self) -> Vec<String> {
-        let text = |value: &Value| match &self.kind {
-            Kind::One(choices) | Kind::Many(choices) => {
-                choices.iter().find(|choice| choice.value == *value).map(|choice| choice.text().to_owned())
-            }
-            _ => Some(as_text(value)),
-        };
-        match &self.default {
-            Some(Value::Array(items)) => items.iter().filter_map(text).collect(),
-            default => default.iter().filter_map(text).collect(),
+        self.default.iter().flat_map(|default| self.draft_of(default)).collect()
+    }
+
+    /// A value as it stands in a draft. One that is not among the options is plain text.
+    pub fn draft_of(&self, value: &Value) -> Vec<String> {
+        let text = |value: &Value| self.choice(value).map_or_else(|| as_text(value), |it| it.text().into());
+        match value {
+            Value::Null => Vec::new(),
+            Value::Array(items) => items.iter().map(text).collect(),
+            value => vec![text(value)],
         }
+    }
+
+    /// A value in the words that the field's control uses. The text is not yet safe to print.
+    pub fn words_for(&self, value: &Value) -> String {
+        match (value, self.choice(value)) {
+            (_, Some(choice)) => choice.label().into(),
+            (Value::Null, _) => String::new(),
+            (Value::Bool(yes), _) => if *yes { "Yes" } else { "No" }.into(),
+            (Value::Array(items), _) => {
+                items.iter().map(|item| self.words_for(item)).collect::<Vec<_>>().join(", ")
+            }
+            (value, _) => as_text(value),
+        }
+    }
+
+    fn choice(&self, value: &Value) -> Option<&Choice> {
+        let (Kind::One(choices) | Kind::Many(choices)) = &self.kind else { return None };
+        choices.iter().find(|choice| choice.value == *value)
     }
 
     /// Text that does not convert stays text, for the check to refuse.

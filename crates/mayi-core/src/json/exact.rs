@@ -7,6 +7,7 @@ use serde_json::value::RawValue;
 
 use super::{Error, Object, check_size};
 use crate::secret::looks_secret;
+use crate::text::{visible, visible_line};
 
 /// Bounds the recursion here, whatever depth the wire is set to allow.
 const DEEPEST: usize = 256;
@@ -84,6 +85,11 @@ impl Exact {
         Self(self.0.masked())
     }
 
+    pub(crate) fn member(&self, name: &str) -> Option<Self> {
+        let Node::Map(members) = &self.0 else { return None };
+        members.iter().find(|(key, _)| key == name).map(|(_, value)| Self(value.clone()))
+    }
+
     /// Every value, in order. An empty object has none.
     pub fn leaves(&self) -> Vec<Leaf<'_>> {
         let mut leaves = Vec::new();
@@ -91,6 +97,24 @@ impl Exact {
             self.0.collect(String::new(), &mut leaves);
         }
         leaves
+    }
+
+    /// Every value as text that is safe to print, each after a line break.
+    ///
+    /// One-line values come first, so that a long text cannot push its target off the screen. Each line
+    /// of a longer value starts with a bar, so that it cannot pass for another value.
+    pub fn describe(&self) -> String {
+        let (mut text, mut leaves) = (String::new(), self.leaves());
+        leaves.sort_by_key(|leaf| leaf.is_block());
+        for leaf in leaves {
+            text.extend(["\n", &visible_line(&leaf.path), ":"]);
+            if leaf.is_block() {
+                visible(&leaf.text).split('\n').for_each(|line| text.extend(["\n  │ ", line]));
+            } else {
+                text.extend([" ", &visible_line(&leaf.inline())]);
+            }
+        }
+        text
     }
 }
 

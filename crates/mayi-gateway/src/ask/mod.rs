@@ -71,6 +71,10 @@ impl Asker {
         Self { options, caller, summoned: Mutex::default() }
     }
 
+    pub(crate) fn caller_name(&self) -> &str {
+        &self.caller.name
+    }
+
     /// A question of this caller's on the usual terms, outside any call and with no dialog.
     pub(crate) fn prompt(
         &self,

@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 
+use mayi_core::json::Object;
 use serde_json::{Value, json};
 
 use super::Call;
@@ -12,6 +13,18 @@ impl Call {
     pub(crate) fn result(&self, mut result: Value) -> Message {
         if let Some(result) = result.as_object_mut().filter(|_| self.is_modern) {
             result.entry("resultType").or_insert("complete".into());
+        }
+        Message::result(&self.id, result)
+    }
+
+    /// A tool's structured result, given as text so that its numbers stay as they were written.
+    pub(crate) fn exact_tool_result(&self, json: &str, meta: Option<Value>) -> Message {
+        let mut result = Object::default();
+        result.set("content", json!([{"type": "text", "text": json}]));
+        result.set("structuredContent", json);
+        meta.into_iter().for_each(|meta| result.set("_meta", meta));
+        if self.is_modern {
+            result.set("resultType", json!("complete"));
         }
         Message::result(&self.id, result)
     }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt as _;
 use mayi_core::Limits;
 use mayi_core::form::Form;
 use serde_json::{Value, json};
@@ -10,8 +11,11 @@ use super::now::{self, Reply};
 use super::{Arguments, Mistake, Tool};
 use crate::host::Call;
 
-pub(super) const TOOL: Tool =
-    Tool { name: "elicit_confirm", definition, work: |call, arguments| Box::pin(confirm(call, arguments)) };
+pub(super) const TOOL: Tool = Tool {
+    name: "elicit_confirm",
+    definition,
+    work: |call, arguments| Box::pin(confirm(call, arguments).map_ok(Into::into)),
+};
 
 fn definition() -> Value {
     let label = json!({"type": "string", "minLength": 1, "maxLength": 40});

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::TryFutureExt as _;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
@@ -16,8 +17,11 @@ const PATIENCE: Duration = Duration::from_secs(40);
 const REFLEX: Duration = Duration::from_secs(2);
 const LONGEST_REASON: usize = 300;
 
-pub(super) const TOOL: Tool =
-    Tool { name: "elicit_doctor", definition, work: |call, arguments| Box::pin(examine(call, arguments)) };
+pub(super) const TOOL: Tool = Tool {
+    name: "elicit_doctor",
+    definition,
+    work: |call, arguments| Box::pin(examine(call, arguments).map_ok(Into::into)),
+};
 
 fn definition() -> Value {
     let (object, flag) = (json!({"type": "object"}), json!({"type": "boolean"}));

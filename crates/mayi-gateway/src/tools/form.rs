@@ -2,14 +2,18 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt as _;
 use serde_json::{Value, json};
 
 use super::now::{self, Reply};
 use super::{Arguments, Mistake, Tool};
 use crate::host::Call;
 
-pub(super) const TOOL: Tool =
-    Tool { name: "elicit_form", definition, work: |call, arguments| Box::pin(ask(call, arguments)) };
+pub(super) const TOOL: Tool = Tool {
+    name: "elicit_form",
+    definition,
+    work: |call, arguments| Box::pin(ask(call, arguments).map_ok(Into::into)),
+};
 
 fn definition() -> Value {
     json!({

@@ -1,31 +1,58 @@
 //! mayi's own tools, with which an agent asks a person.
 
-mod arguments;
 mod confirm;
+mod display;
 mod doctor;
 mod form;
 mod now;
+mod outcome;
+mod review;
 
 use std::sync::Arc;
 
 use futures_util::future::BoxFuture;
+use mayi_core::{Arguments, Mistake};
 use serde_json::Value;
 use wildmatch::WildMatch;
 
-use self::arguments::{Arguments, Mistake};
 use crate::Options;
 use crate::host::Call;
 use crate::wire::Message;
 
 /// In the order in which they are listed.
-const ALL: &[Tool] = &[confirm::TOOL, form::TOOL, doctor::TOOL];
+const ALL: &[Tool] = &[
+    confirm::TOOL,
+    form::TOOL,
+    doctor::TOOL,
+    display::TOOL,
+    review::APPROVAL,
+    review::SELECTION,
+    review::PROPOSAL,
+    outcome::STATUS,
+    outcome::AWAIT,
+    outcome::RESULT,
+    outcome::CANCEL,
+];
 
 pub(crate) struct Tool {
     name: &'static str,
     /// Its entry in `tools/list`, but for the name.
     definition: fn() -> Value,
-    /// Yields the structured result.
-    work: for<'a> fn(&'a Arc<Call>, Arguments) -> BoxFuture<'a, Result<Value, Mistake>>,
+    work: for<'a> fn(&'a Arc<Call>, Arguments) -> BoxFuture<'a, Result<Done, Mistake>>,
+}
+
+/// What a tool yields.
+struct Done {
+    /// The structured result, as text.
+    json: String,
+    /// For the host alone.
+    meta: Option<Value>,
+}
+
+impl From<Value> for Done {
+    fn from(result: Value) -> Self {
+        Self { json: result.to_string(), meta: None }
+    }
 }
 
 /// Which of mayi's own tools a host is offered: all, by default. Each costs the model context.
@@ -69,21 +96,26 @@ pub(crate) fn definitions(options: &Options) -> Vec<Value> {
 }
 
 /// The entries in `resources/list` that the listed tools need.
-pub(crate) fn resources(_options: &Options) -> Vec<Value> {
-    Vec::new()
+pub(crate) fn resources(options: &Options) -> Vec<Value> {
+    Vec::from_iter(options.tools.has(&display::TOOL).then(|| display::resource(options)))
 }
 
 /// The contents of one of [`resources`].
-pub(crate) fn read_resource(_options: &Options, _uri: &str) -> Option<Value> {
-    None
+pub(crate) fn read_resource(options: &Options, uri: &str) -> Option<Value> {
+    (uri == display::URI && options.tools.has(&display::TOOL)).then(|| display::contents(options))
 }
 
 impl Tool {
     pub(crate) async fn run(&self, call: &Arc<Call>) -> Message {
-        let done = match Arguments::of(call) {
-            Ok(arguments) => (self.work)(call, arguments).await,
-            Err(mistake) => Err(mistake),
-        };
-        done.map_or_else(|Mistake(why)| call.tool_error(why), |value| call.tool_result(value))
+        match async { (self.work)(call, arguments(call)?).await }.await {
+            Ok(Done { json, meta }) => call.exact_tool_result(&json, meta),
+            Err(Mistake(why)) => call.tool_error(why),
+        }
     }
+}
+
+fn arguments(call: &Call) -> Result<Arguments, Mistake> {
+    let refuse = |fault: String| Mistake::about("arguments", fault);
+    let exact = call.target().map_err(refuse)?.arguments().map_err(|error| refuse(error.to_string()))?;
+    Arguments::new(exact, call.host.options.limits)
 }

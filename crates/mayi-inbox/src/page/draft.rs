@@ -1,13 +1,19 @@
 //! What a person has entered in a form, between the browser's names for the fields and the form's own.
 
-use mayi_core::Content;
 use mayi_core::form::{Field, Form, Kind, Problems};
+use mayi_core::review::{Review, Subject};
+use mayi_core::{Content, Question};
 
 /// A form's text by field name, with what is wrong with it once it has been refused.
 pub(super) struct Draft {
     values: Vec<(String, String)>,
+    /// For a proposal, the names of the fields that are sent.
+    included: Vec<String>,
     problems: Option<Problems>,
 }
+
+/// The name of a proposal's ticks. Each posts its field's place.
+pub(super) const INCLUDE: &str = "include";
 
 /// The name of a field's control. A server's own names could clash with the page's, such as `csrf`.
 pub(super) fn control_name(index: usize) -> String {
@@ -21,11 +27,25 @@ impl Draft {
         for field in form.fields() {
             values.extend(field.default_draft().into_iter().map(|text| (field.name.clone(), text)));
         }
-        Self { values, problems: None }
+        Self { values, included: Vec::new(), problems: None }
+    }
+
+    /// A review as it is first shown. A proposal starts with its changes ticked.
+    pub(super) fn of_review(review: &Review) -> Self {
+        let Subject::Proposal(proposal) = &review.subject else { return Self::of_defaults(&review.form) };
+        let mut draft = Self { values: Vec::new(), included: Vec::new(), problems: None };
+        for field in review.form.fields() {
+            draft
+                .values
+                .extend(proposal.first_draft(field).into_iter().map(|text| (field.name.clone(), text)));
+            draft.included.extend(proposal.changes(field).then(|| field.name.clone()));
+        }
+        draft
     }
 
     /// The content of a posted form, or the draft to show again.
-    pub(super) fn check(form: &Form, posted: &[(String, String)]) -> Result<Content, Self> {
+    pub(super) fn check(question: &Question, posted: &[(String, String)]) -> Result<Content, Self> {
+        let Some(form) = question.form() else { return Ok(Content::new()) };
         let named = |(control, text): &(String, String)| {
             let field = form.fields().get(control.strip_prefix("field-")?.parse::<usize>().ok()?)?;
             let text = match &field.kind {
@@ -39,7 +59,25 @@ impl Draft {
             Some((field.name.clone(), text))
         };
         let values: Vec<_> = posted.iter().filter_map(named).collect();
-        form.check_draft(&values).map_err(|problems| Self { values, problems: Some(problems) })
+        let ticks = posted.iter().filter(|(control, _)| control == INCLUDE);
+        let ticked = ticks.filter_map(|(_, place)| form.fields().get(place.parse::<usize>().ok()?));
+        let draft =
+            Self { values, included: ticked.map(|field| field.name.clone()).collect(), problems: None };
+        let checked = match question {
+            Question::Review(review) if matches!(review.subject, Subject::Proposal(_)) => {
+                let included = form.fields().iter().filter(|field| draft.includes(field));
+                form.check_changes(
+                    &draft.values,
+                    &included.map(|field| field.name.as_str()).collect::<Vec<_>>(),
+                )
+            }
+            _ => form.check_draft(&draft.values),
+        };
+        checked.map_err(|problems| Self { problems: Some(problems), ..draft })
+    }
+
+    pub(super) fn includes(&self, field: &Field) -> bool {
+        field.required || self.included.contains(&field.name)
     }
 
     pub(super) fn values(&self, field: &Field) -> Vec<&str> {

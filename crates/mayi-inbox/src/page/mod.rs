@@ -14,6 +14,7 @@ mod events;
 mod extras;
 mod headers;
 mod local;
+mod panel;
 mod refusal;
 mod routes;
 mod search;

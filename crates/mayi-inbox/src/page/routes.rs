@@ -10,10 +10,9 @@ use mayi_core::{Content, Outcome, Question, Stage};
 use serde::Deserialize;
 
 use super::draft::Draft;
-use super::extras;
 use super::refusal::Refusal;
 use super::viewer::Viewer;
-use super::{events, search};
+use super::{events, extras, panel, search};
 use crate::{Error, Store};
 
 pub(super) type Reply<T = Html<String>> = Result<T, Response>;
@@ -25,6 +24,7 @@ pub(super) fn router() -> Router<Store> {
         .route("/events", get(async |viewer: Viewer| events::follow(viewer, ()).await))
         .route("/history", get(history))
         .route("/q/{question}", get(question).post(decide))
+        .route("/q/{question}/view", get(panel::serve))
         .route("/grants", get(extras::grants))
         .route("/grants/{question}/revoke", post(extras::revoke))
         // Not a fallback, which axum drops when a router is nested twice.
@@ -104,8 +104,8 @@ async fn decide(
         return extras::approve(&viewer, &entry, call, yes, &posted).await.map(|()| landing());
     }
     let outcome = match (only("decision"), &entry.question) {
-        (Some("approve"), Question::Form(asked)) if entry.settlement.is_none() => {
-            Outcome::Accepted(Draft::check(&asked.form, &posted).map_err(|draft| {
+        (Some("approve"), question) if entry.settlement.is_none() => {
+            Outcome::Accepted(Draft::check(question, &posted).map_err(|draft| {
                 let page = viewer.view().question(&entry, Some(&draft));
                 (StatusCode::UNPROCESSABLE_ENTITY, Html(page.into_string())).into_response()
             })?)

@@ -176,6 +176,9 @@ impl Record {
             self.arguments = Some(approval.arguments.masked());
             self.detail = self.detail.or_else(|| Some(approval.risk.as_ref()?.headline()));
         }
+        if let Question::Review(review) = question {
+            self.arguments = review.context.as_ref().map(Exact::masked);
+        }
         self
     }
 }

@@ -12,10 +12,11 @@ use crate::Error;
 
 /// The outcome as it may be recorded. Only a form's accept has content, and that content fits the form.
 pub(super) fn checked(question: &Question, outcome: Outcome) -> Result<Outcome, Error> {
+    if let (Some(form), Outcome::Accepted(content)) = (question.form(), &outcome) {
+        return Ok(Outcome::Accepted(form.check(content).map_err(Error::Invalid)?));
+    }
     Ok(match (question, outcome) {
-        (Question::Form(asked), Outcome::Accepted(content)) => {
-            Outcome::Accepted(asked.form.check(&content).map_err(Error::Invalid)?)
-        }
+        (Question::Display(_), Outcome::Accepted(_) | Outcome::Declined(_)) => Outcome::Cancelled,
         (Question::Link(link), Outcome::Accepted(_)) if link.stage == Stage::Waiting => {
             return Err(Error::Forbidden("the server is waiting by itself, so there is nothing to accept"));
         }
@@ -58,6 +59,10 @@ pub(super) async fn read(
     let sealed: Option<String> = select.one(tx).await?.get("content")?;
     let plain = sealed.and_then(|sealed| key.open(&sealed, &binding(entry), now).ok());
     Ok(plain.and_then(|plain| serde_json::from_slice(&plain).ok()))
+}
+
+pub(super) fn unreadable(id: &str) -> Error {
+    Error::Database(format!("the answer to question {id} cannot be unsealed: it or the key was changed"))
 }
 
 /// An answer copied to another question's row does not open there.

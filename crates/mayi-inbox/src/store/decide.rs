@@ -10,7 +10,7 @@ use super::audit::{self, Event, Record};
 use super::db::{On, query};
 use super::history::terms;
 use super::team::votes;
-use super::{Channel, Decider, Entry, Store, Tx, clock, content};
+use super::{Channel, Decider, Entry, Store, Tx, clock, content, review};
 use crate::Error;
 
 /// A yes at the last moment stays valid this long, so that the waiting call can still collect it.
@@ -88,7 +88,7 @@ impl Store {
             return self.commit(tx).await;
         }
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
-        if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &outcome) {
+        if let (Some(_), Outcome::Accepted(answer)) = (entry.question.form(), &outcome) {
             content::keep(&mut tx, &self.opened().await?.keys, &entry, answer).await?;
         }
         self.commit(tx).await
@@ -128,14 +128,12 @@ impl Store {
         let waiting = entry.is_live() && !entry.is_due() && entry.fingerprint == fingerprint.to_string();
         let Some(settlement) = entry.settlement.as_ref().filter(|_| waiting) else { return Ok(None) };
         let mut outcome = settlement.outcome.clone();
-        if let (Question::Form(_), Outcome::Accepted(answer)) = (&entry.question, &mut outcome) {
+        if let (Some(_), Outcome::Accepted(answer)) = (entry.question.form(), &mut outcome) {
             let Some(stored) = content::read(&mut tx, self.key().await?, &entry, now).await? else {
                 // Dropped, so that the next call asks again and does not fail in the same way.
                 discard(&mut tx, &entry, "unreadable").await?;
                 self.commit_erasing(tx, content::holds_secret(&entry)).await?;
-                return Err(Error::Database(format!(
-                    "the answer to question {id} cannot be unsealed: it or the key was changed"
-                )));
+                return Err(content::unreadable(id));
             };
             *answer = stored;
         }
@@ -184,6 +182,9 @@ async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decid
     let (asked, expires) = (clock::millis(entry.asked_at), clock::millis(entry.expires_at));
     let at = clock::millis(SystemTime::now().min(entry.expires_at));
     let live_until = match outcome {
+        Outcome::Accepted(_) | Outcome::Declined(_) if matches!(entry.question, Question::Review(_)) => {
+            at.saturating_add(review::KEPT_MS)
+        }
         Outcome::Accepted(_) => expires.max(at + LAST_MOMENT_MS),
         _ => at.saturating_add((expires - asked).max(NOTICE_MS)),
     };
@@ -212,11 +213,13 @@ async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decid
 }
 
 async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {
-    if entry.is_accepted() {
+    // Only a review stays live once it is delivered.
+    let delivered = entry.settlement.as_ref().is_some_and(|settlement| settlement.delivered);
+    if entry.is_accepted() && !delivered {
         audit::append(tx, Record { detail: Some(why.into()), ..Record::about(entry, Event::NotForwarded) })
             .await?;
     }
-    close(tx, entry, false).await
+    close(tx, entry, delivered).await
 }
 
 /// Frees the fingerprint, and erases the secrets that only a live question needs.

@@ -21,6 +21,9 @@ mod outbox;
 mod outbox_tests;
 mod prune;
 mod questions;
+mod review;
+#[cfg(test)]
+mod review_tests;
 mod rider;
 mod shelf;
 #[cfg(test)]

@@ -7,7 +7,7 @@ use axum::http::request::Parts;
 use mayi_core::extras::{Rider, Span};
 use mayi_core::form::Form;
 use mayi_core::json::{self, Exact};
-use mayi_core::{Content, Outcome, Question};
+use mayi_core::{Content, Outcome};
 use serde::Deserialize;
 
 use crate::page::cross_site::is_json;
@@ -72,8 +72,8 @@ impl Answer {
             return Err(Refusal::of(&Error::Settled(entry.id.clone())));
         }
         let content = self.content.unwrap_or_default();
-        match (self.action, &entry.question) {
-            (Action::Accept, Question::Form(asked)) => check(&asked.form, &content).map(Outcome::Accepted),
+        match (self.action, entry.question.form()) {
+            (Action::Accept, Some(form)) => check(form, &content).map(Outcome::Accepted),
             // Dropping it would approve the call as it was, for someone who meant to change it.
             (Action::Accept, _) if !content.is_empty() => {
                 Err(Refusal::new(StatusCode::BAD_REQUEST, "Only a form's accept has content."))

@@ -4,7 +4,9 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use mayi_core::extras::{Extras, Preview, Rider, Span};
+use mayi_core::form::Form;
 use mayi_core::json::Exact;
+use mayi_core::review::{Panel, Subject};
 use mayi_core::{Link, Outcome, Question};
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -43,6 +45,15 @@ enum Params<'a> {
         message: Option<&'a str>,
         #[serde(skip_serializing_if = "Option::is_none")]
         risk: Option<&'a mayi_core::Risk>,
+    },
+    Review {
+        message: &'a str,
+        labels: Value,
+        context: Option<&'a Exact>,
+        #[serde(rename = "requestedSchema")]
+        schema: &'a Form,
+        subject: &'a Subject,
+        text: Option<String>,
     },
     Elicitation(Value),
 }
@@ -108,6 +119,19 @@ fn params(entry: &Entry) -> Params<'_> {
             let description = call.description.as_deref();
             let (message, risk) = (call.message.as_deref(), call.risk.as_ref());
             return Params::Call { name: &call.tool, description, arguments: &call.arguments, message, risk };
+        }
+        Question::Review(review) => {
+            return Params::Review {
+                message: &review.message,
+                labels: json!({"submit": review.labels[0], "decline": review.labels[1]}),
+                context: review.context.as_ref(),
+                schema: &review.form,
+                subject: &review.subject,
+                text: review.panel.as_ref().map(Panel::text),
+            };
+        }
+        Question::Display(shown) => {
+            json!({"title": shown.title, "summary": shown.summary, "text": shown.panel.text()})
         }
         Question::Link(link) => json!({"mode": "url", "message": link.message, "url": link.url}),
         other => match other.masked() {

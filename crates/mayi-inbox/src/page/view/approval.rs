@@ -52,13 +52,19 @@ pub(super) fn values(data: &Exact) -> Markup {
     }
 }
 
-pub(super) fn controls(id: &str) -> Markup {
+pub(super) fn reason(id: &str) -> Markup {
     html! {
         .reason {
             label for={ "reason-" (id) } { "Reason" }
             input id={ "reason-" (id) } type="text" name="reason" autocomplete="off"
                 placeholder="Optional, sent if you decline";
         }
+    }
+}
+
+pub(super) fn controls(id: &str) -> Markup {
+    html! {
+        (reason(id))
         .choices {
             button.quiet name="decision" value="cancel" title="Dismiss without deciding. Nothing runs." { "Cancel" }
             button name="decision" value="decline" { "Decline" }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use mayi_core::{Approval, Question};
 
 use super::ending::{self, is_uncollected};
-use super::{View, approval, extras, form, link, tally, text};
+use super::{View, approval, extras, form, link, review, tally, text};
 use crate::Entry;
 use crate::page::draft::Draft;
 use crate::page::edit::Editor;
@@ -33,7 +33,7 @@ impl View<'_> {
             article.card.open[decidable].uncollected[is_uncollected(entry)]
                 data-id=(entry.id) data-seq=(entry.seq) aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
-                (body(entry, decidable))
+                (self.body(entry, decidable))
                 (tally::of(entry, self.visitor.reader.person()))
                 @if let Some(settlement) = &entry.settlement {
                     (ending::sentence(entry, settlement))
@@ -50,16 +50,28 @@ impl View<'_> {
             }
         }
     }
-}
 
-/// A card of the history, with its body behind a disclosure.
-pub(super) fn folded(entry: &Entry) -> Markup {
-    html! {
-        article.card.past data-id=(entry.id) aria-labelledby={ "title-" (entry.id) } {
-            (heading(entry))
-            details { summary { "Details" } (body(entry, false)) }
-            (tally::of(entry, None))
-            @if let Some(settlement) = &entry.settlement { (ending::sentence(entry, settlement)) }
+    /// A card of the history, with its body behind a disclosure.
+    pub(super) fn folded(&self, entry: &Entry) -> Markup {
+        html! {
+            article.card.past data-id=(entry.id) aria-labelledby={ "title-" (entry.id) } {
+                (heading(entry))
+                details { summary { "Details" } (self.body(entry, false)) }
+                (tally::of(entry, None))
+                @if let Some(settlement) = &entry.settlement { (ending::sentence(entry, settlement)) }
+            }
+        }
+    }
+
+    fn body(&self, entry: &Entry, decidable: bool) -> Markup {
+        let panel_url = || self.urls.question(&entry.id) + "/view";
+        match &entry.question {
+            Question::Approval(call) => html! { (approval::body(call)) (extras::body(call)) },
+            Question::Form(asked) => form::body(asked, decidable),
+            Question::Link(asked) => link::body(asked, entry.is_live()),
+            Question::Review(asked) => review::body(asked, &panel_url()),
+            Question::Display(shown) => review::display(shown, &panel_url()),
+            _ => html! {},
         }
     }
 }
@@ -72,13 +84,19 @@ fn heading(entry: &Entry) -> Markup {
                     Question::Approval(call) => (approval::title(call, &entry.server)),
                     Question::Form(_) => (form::title(&entry.server)),
                     Question::Link(asked) => (link::title(asked, &entry.server)),
+                    Question::Review(asked) => (review::title(asked)),
+                    Question::Display(shown) => (text::line(shown.heading())),
                     other => (other.summary(&entry.server)),
                 }
             }
             p.origin {
                 @if !entry.host.is_empty() {
                     // A call is the host's own request. A form or a link is the server's.
-                    @if matches!(entry.question, Question::Approval(_)) { "Asked by " } @else { "While serving " }
+                    @match entry.question {
+                        Question::Approval(_) | Question::Review(_) => "Asked by ",
+                        Question::Display(_) => "Shown by ",
+                        _ => "While serving ",
+                    }
                     b { (text::line(&entry.host)) } " · "
                 }
                 @if entry.caller != "local" { "Caller " b { (text::line(&entry.caller)) } " · " }
@@ -93,20 +111,13 @@ fn heading(entry: &Entry) -> Markup {
     }
 }
 
-fn body(entry: &Entry, decidable: bool) -> Markup {
-    match &entry.question {
-        Question::Approval(call) => html! { (approval::body(call)) (extras::body(call)) },
-        Question::Form(asked) => form::body(asked, decidable),
-        Question::Link(asked) => link::body(asked, entry.is_live()),
-        _ => html! {},
-    }
-}
-
 fn controls(entry: &Entry, refused: Option<&Draft>) -> Markup {
     match &entry.question {
         Question::Approval(call) => call_controls(entry, call, &Editor::of(call)),
         Question::Form(asked) => form::controls(&entry.id, &entry.server, asked, refused),
         Question::Link(asked) => link::controls(asked),
+        Question::Review(asked) => review::controls(&entry.id, asked, refused),
+        Question::Display(_) => review::dismiss(),
         _ => html! {},
     }
 }

@@ -39,6 +39,13 @@ fn words(question: &Question) -> Words {
             unused: "The consent was never passed on.",
             otherwise: "mayi did not open the link.",
         },
+        Question::Review(_) => Words {
+            yes: "Submitted",
+            delivered: "The agent has read the result.",
+            uncollected: "The agent has not read the result yet.",
+            unused: "The agent never read the result, and it is erased.",
+            otherwise: "Nothing was approved.",
+        },
         _ => Words {
             yes: "Answered",
             delivered: "The answer was passed on, and mayi keeps no copy.",
@@ -60,6 +67,7 @@ fn is_step_over(entry: &Entry, outcome: &Outcome) -> bool {
 
 pub(super) fn badge(entry: &Entry, outcome: &Outcome) -> Markup {
     match outcome {
+        _ if matches!(entry.question, Question::Display(_)) => html! { span.badge { "Closed" } },
         Outcome::Accepted(_) => html! { span.badge.yes { (words(&entry.question).yes) } },
         Outcome::Declined(_) => html! { span.badge.no { "Declined" } },
         Outcome::Cancelled => html! { span.badge { "Cancelled" } },
@@ -69,6 +77,9 @@ pub(super) fn badge(entry: &Entry, outcome: &Outcome) -> Markup {
 }
 
 pub(super) fn sentence(entry: &Entry, settlement: &Settlement) -> Markup {
+    if matches!(entry.question, Question::Display(_)) {
+        return html! { p.ending { @if settlement.by.is_some() { "Dismissed." } @else { "Nobody dismissed it." } } };
+    }
     let took = settlement.at.duration_since(entry.asked_at).unwrap_or_default().as_secs();
     let words = words(&entry.question);
     html! {

@@ -10,7 +10,7 @@ use super::text;
 use crate::page::draft::{Draft, control_name};
 
 /// More options than this scroll, and get a filter.
-const FEW_OPTIONS: usize = 8;
+pub(super) const FEW_OPTIONS: usize = 8;
 /// A longer text gets a box that wraps, so that all of it is seen.
 const SHORT_TEXT: usize = 60;
 
@@ -18,17 +18,15 @@ const SHORT_TEXT: usize = 60;
 pub(super) fn all(scope: &str, form: &Form, draft: &Draft) -> Markup {
     html! {
         .fields {
-            @for (index, field) in form.fields().iter().enumerate() {
-                (Control {
-                    field,
-                    id: format!("field-{scope}-{index}"),
-                    name: control_name(index),
-                    values: draft.values(field),
-                    problem: draft.problem(field),
-                }.render())
-            }
+            @for (index, field) in form.fields().iter().enumerate() { (one(scope, index, field, draft)) }
         }
     }
+}
+
+/// The field at `index` of its form.
+pub(super) fn one(scope: &str, index: usize, field: &Field, draft: &Draft) -> Markup {
+    let (id, name) = (format!("field-{scope}-{index}"), control_name(index));
+    Control { field, id, name, values: draft.values(field), problem: draft.problem(field) }.render()
 }
 
 struct Control<'a> {

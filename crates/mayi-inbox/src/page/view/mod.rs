@@ -10,6 +10,9 @@ mod grants;
 mod history;
 mod layout;
 mod link;
+mod proposal;
+mod review;
+mod selection;
 mod tally;
 mod text;
 

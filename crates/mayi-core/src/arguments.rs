@@ -2,44 +2,54 @@
 
 use std::fmt::Display;
 
-use mayi_core::Limits;
-use mayi_core::form::Form;
 use serde_json::{Map, Value};
 
-use crate::host::Call;
+use crate::Limits;
+use crate::form::Form;
+use crate::json::Exact;
 
 const LONGEST_LABEL: usize = 40;
 
 /// What the model is told in a result with `isError`.
-pub(super) struct Mistake(pub(super) String);
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Mistake(pub String);
 
 impl Mistake {
-    pub(super) fn about(argument: &str, fault: impl Display) -> Self {
+    /// A fault of one argument.
+    pub fn about(argument: &str, fault: impl Display) -> Self {
         Self(format!("Invalid argument `{argument}`: {fault}. Nothing was asked."))
     }
 }
 
 /// Unknown arguments are ignored, and `null` stands for a missing one.
-pub(super) struct Arguments {
+#[derive(Debug)]
+pub struct Arguments {
     values: Map<String, Value>,
-    limits: Limits,
+    exact: Exact,
+    pub(crate) limits: Limits,
 }
 
 impl Arguments {
-    pub(super) fn of(call: &Call) -> Result<Self, Mistake> {
-        let refuse = |fault: String| Mistake::about("arguments", fault);
-        let exact = call.target().map_err(refuse)?.arguments().map_err(|error| refuse(error.to_string()))?;
+    /// Reads a call's arguments, which must be an object or null.
+    pub fn new(exact: Exact, limits: Limits) -> Result<Self, Mistake> {
         let values: Option<_> = serde_json::from_str(&exact.to_string())
-            .map_err(|error| refuse(format!("it must be an object ({error})")))?;
-        Ok(Self { values: values.unwrap_or_default(), limits: call.host.options.limits })
+            .map_err(|error| Mistake::about("arguments", format!("it must be an object ({error})")))?;
+        Ok(Self { values: values.unwrap_or_default(), exact, limits })
     }
 
-    pub(super) fn get(&self, name: &str) -> Option<&Value> {
+    /// An argument with its numbers as they were written.
+    pub(crate) fn exact(&self, name: &str) -> Option<Exact> {
+        self.get(name).and(self.exact.member(name))
+    }
+
+    /// An argument, unless it is missing.
+    pub fn get(&self, name: &str) -> Option<&Value> {
         self.values.get(name).filter(|value| !value.is_null())
     }
 
     /// Required text that is not blank.
-    pub(super) fn text(&self, name: &str) -> Result<&str, Mistake> {
+    pub fn text(&self, name: &str) -> Result<&str, Mistake> {
         let most = self.limits.text_bytes;
         match self.get(name).map(Value::as_str) {
             None => Err(Mistake::about(name, "it is required")),
@@ -52,20 +62,22 @@ impl Arguments {
         }
     }
 
-    pub(super) fn number(&self, name: &str) -> Result<Option<f64>, Mistake> {
+    /// An optional number.
+    pub fn number(&self, name: &str) -> Result<Option<f64>, Mistake> {
         self.get(name)
             .map(|value| value.as_f64().ok_or_else(|| Mistake::about(name, "it must be a number")))
             .transpose()
     }
 
-    pub(super) fn flag(&self, name: &str) -> Result<bool, Mistake> {
+    /// A switch that is off by default.
+    pub fn flag(&self, name: &str) -> Result<bool, Mistake> {
         let read =
             |value: &Value| value.as_bool().ok_or_else(|| Mistake::about(name, "it must be true or false"));
         self.get(name).map_or(Ok(false), read)
     }
 
     /// The two buttons in `labels`, given each one's key and default.
-    pub(super) fn labels(&self, buttons: [(&str, &str); 2]) -> Result<[String; 2], Mistake> {
+    pub fn labels(&self, buttons: [(&str, &str); 2]) -> Result<[String; 2], Mistake> {
         let [(first, _), (second, _)] = buttons;
         let labels = self.get("labels").unwrap_or(&Value::Null);
         let keys = format!("it must be an object whose only keys are `{first}` and `{second}`");
@@ -97,7 +109,7 @@ impl Arguments {
     }
 
     /// A form that asks for no secret, since the model gets the answer.
-    pub(super) fn form(&self, name: &str) -> Result<Option<Form>, Mistake> {
+    pub fn form(&self, name: &str) -> Result<Option<Form>, Mistake> {
         let Some(schema) = self.get(name) else { return Ok(None) };
         let form = Form::read(schema, &self.limits).map_err(|error| {
             let shape = "Give a flat JSON Schema: {\"type\": \"object\", \"properties\": {…}}, in which each \

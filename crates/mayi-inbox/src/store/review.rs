@@ -1,0 +1,52 @@
+//! The result of a review, which its caller may read again and again until it is erased.
+
+use std::time::SystemTime;
+
+use mayi_core::{Outcome, Question};
+
+use super::audit::{self, Event, Record};
+use super::db::query;
+use super::decide::load;
+use super::{Entry, Store, content};
+use crate::Error;
+
+/// How long after its decision the result of a review can be read: seven days.
+pub(super) const KEPT_MS: i64 = 7 * 24 * 3_600_000;
+
+impl Store {
+    /// A review that `caller` asked for. Any other question is [`Error::Unknown`], whether it exists or not.
+    pub async fn review(&self, id: &str, caller: &str) -> Result<Entry, Error> {
+        let entry = self.get(id).await?;
+        let is_theirs = entry.caller == caller && matches!(entry.question, Question::Review(_));
+        if is_theirs { Ok(entry) } else { Err(Error::Unknown(id.into())) }
+    }
+
+    /// The yes or no to a review of `caller`'s, with its content. The first read is audited.
+    ///
+    /// `None` if nobody has decided, or once seven days have passed since the decision.
+    pub async fn read_decision(&self, id: &str, caller: &str) -> Result<Option<Outcome>, Error> {
+        self.review(id, caller).await?;
+        let mut tx = self.begin().await?;
+        let entry = load(&mut tx, id).await?;
+        let is_kept = entry.is_live() && !entry.is_due();
+        let Some(settlement) = entry.settlement.as_ref().filter(|_| is_kept) else { return Ok(None) };
+        let outcome = match &settlement.outcome {
+            Outcome::Accepted(_) => {
+                let content = content::read(&mut tx, self.key().await?, &entry, SystemTime::now()).await?;
+                Outcome::Accepted(content.ok_or_else(|| content::unreadable(id))?)
+            }
+            declined @ Outcome::Declined(_) => declined.clone(),
+            _ => return Ok(None),
+        };
+        if !settlement.delivered {
+            query("UPDATE questions SET delivered = $2 WHERE id = $1")
+                .bind(id)
+                .bind(true)
+                .execute(&mut tx)
+                .await?;
+            audit::append(&mut tx, Record::about(&entry, Event::Delivered)).await?;
+        }
+        self.commit(tx).await?;
+        Ok(Some(outcome))
+    }
+}
