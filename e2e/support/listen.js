@@ -116,7 +116,7 @@ function read(it, response) {
 }
 
 /** A legacy one has opened its session. Each method returns an `exchange`. */
-async function rawHost(world, url, { era = "legacy", token, capabilities = {} } = {}) {
+export async function rawHost(world, url, { era = "legacy", token, capabilities = {} } = {}) {
   const clientInfo = { name: "raw-host", version: "1.0.0" };
   let lastId = 0;
   const host = {

@@ -57,10 +57,10 @@ export class Postgres {
   }
 }
 
-/** Starts a PostgreSQL that ends with the world, and gives it and one key to every mayi started later. */
-export async function usePostgres(world) {
-  const postgres = new Postgres();
-  world.defer(() => postgres.end());
+/** Gives a database and one key to every mayi started later. Without `shared`, its server ends with the world. */
+export async function usePostgres(world, shared) {
+  const postgres = shared ?? new Postgres();
+  if (!shared) world.defer(() => postgres.end());
   world.env.MAYI_DATABASE_URL = await postgres.database();
   world.env.MAYI_KEY = "the key that all nodes of a test share";
   return postgres;

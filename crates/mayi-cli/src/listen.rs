@@ -18,12 +18,16 @@ pub(crate) struct HttpFlags {
     /// Where hosts and people reach --listen through a proxy
     #[arg(long, value_name = "URL", requires = "listen")]
     public_url: Option<PublicUrl>,
+    /// Where other nodes on the same database reach this one [default: the address of --listen]
+    #[arg(long, value_name = "URL", requires = "listen")]
+    node_url: Option<PublicUrl>,
 }
 
 impl HttpFlags {
     pub(crate) fn listen(&self) -> Option<Listen> {
         let mut listen = Listen::new(self.listen?);
         listen.public_url = self.public_url.clone();
+        listen.node_url = self.node_url.clone();
         Some(listen)
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::timeout;
 
-use crate::host::{Caller, Host, Stream};
+use crate::host::{Call, Caller, Host, Stream};
 use crate::hub::Hub;
 use crate::upstream::Leash;
 use crate::wire::{Message, Outbox};
@@ -33,9 +33,19 @@ pub(crate) struct Connection {
 }
 
 #[derive(Clone)]
-enum Service {
+pub(crate) enum Service {
     Relay(Arc<Gateway>),
     Hub(Arc<Hub>),
+}
+
+impl Service {
+    pub(crate) async fn serve(self, call: Arc<Call>) -> Message {
+        match self {
+            // Boxed, so that neither pays for the other's size.
+            Self::Relay(gateway) => Box::pin(gateway.serve(call)).await,
+            Self::Hub(hub) => Box::pin(hub.serve(call)).await,
+        }
+    }
 }
 
 impl Connection {
@@ -67,11 +77,7 @@ impl Connection {
     pub(crate) fn on_message(&self, message: Message, stream: Option<Stream>) {
         let service = self.service.clone();
         match (message.method(), message.id().cloned()) {
-            (Some(_), Some(id)) => self.host.accept(&id, message, stream, async move |call| match service {
-                // Boxed, so that neither pays for the other's size.
-                Service::Relay(gateway) => Box::pin(gateway.serve(call)).await,
-                Service::Hub(hub) => Box::pin(hub.serve(call)).await,
-            }),
+            (Some(_), Some(id)) => self.host.accept(&id, message, stream, service),
             (Some(method), None) if gate::is_tool_call(method) => {
                 tracing::warn!("dropped a tools/call without an id: nobody could be told its outcome");
             }

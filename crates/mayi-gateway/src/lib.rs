@@ -15,6 +15,7 @@ mod gateway;
 mod host;
 mod hub;
 mod listen;
+mod nodes;
 mod notify;
 mod options;
 mod outbound;

@@ -7,6 +7,8 @@ use mayi_inbox::{Page, Store};
 
 use crate::config::Live;
 use crate::flow::Flows;
+use crate::host::Leases;
+use crate::nodes::Nodes;
 use crate::{Listed, Policy};
 
 /// Where questions go.
@@ -73,6 +75,8 @@ pub struct Options {
     /// The page in place of `page`, on a team server.
     pub(crate) team: Option<mayi_inbox::Team>,
     pub(crate) config: Live,
+    pub(crate) node: Nodes,
+    pub(crate) leases: Leases,
     pub(crate) flows: Flows,
 }
 
@@ -98,6 +102,8 @@ impl Options {
             display_origins: Vec::new(),
             team: None,
             config: Live::default(),
+            node: Nodes::default(),
+            leases: Leases::default(),
             flows: Flows::default(),
         }
     }

@@ -9,7 +9,7 @@ use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode};
 use crate::Remote;
 
 /// A redirect would carry the key and the body to a host that the operator did not name.
-fn builder() -> ClientBuilder {
+pub(crate) fn builder() -> ClientBuilder {
     let agent = concat!("mayi/", env!("CARGO_PKG_VERSION"));
     Client::builder().redirect(Policy::none()).retry(reqwest::retry::never()).user_agent(agent)
 }

@@ -3,15 +3,17 @@
 mod consult;
 mod dialog;
 mod not_run;
+mod outage;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use mayi_core::{Digest, Outcome, Question, Silence, Stage};
-use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement, Team};
+use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement, Team, Watch};
 
 pub(crate) use self::not_run::NotRun;
+pub(crate) use self::outage::persist;
 use crate::host::{Call, Caller, Carried, Seat};
 use crate::{Options, Via, lock, notify};
 
@@ -106,7 +108,7 @@ impl Asker {
         let Terms { via, timeout, expire, .. } = prompt.terms;
         prompt.new.host_only = via == Via::Host;
         prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
-        prompt.new.notify = notify::recipients(&self.options.config.current(), &prompt.new);
+        self.address(&mut prompt.new);
         loop {
             let (entry, carried) = Box::pin(self.open(&prompt)).await?;
             let settlement = tokio::select! {
@@ -120,7 +122,7 @@ impl Asker {
                 .is_some_and(|by| by.channel == Channel::Host);
             let (outcome, approved) = match settlement {
                 None => {
-                    Box::pin(store.withdraw(&entry.id)).await?;
+                    Box::pin(self.withdraw(&entry.id, entry.expires_at)).await?;
                     (Outcome::Unanswered(Silence::Withdrawn), None)
                 }
                 Some(settlement) => {
@@ -137,6 +139,49 @@ impl Asker {
             };
             let host_meta = prompt.host_meta.take().filter(|_| in_host);
             return Ok(Answered { id: entry.id, outcome, approved, in_host, host_meta });
+        }
+    }
+
+    /// Leaves a question in the inbox with nobody waiting for it. Returns it, and its URL.
+    pub(crate) async fn post(&self, mut new: NewQuestion) -> Result<(Entry, Option<String>), Error> {
+        self.address(&mut new);
+        let entry = self.options.store.ask(&new).await?;
+        let link = self.link(&entry).await;
+        self.summon(&entry, link.as_deref());
+        Ok((entry, link))
+    }
+
+    fn address(&self, new: &mut NewQuestion) {
+        new.notify = notify::recipients(&self.options.config.current(), new);
+    }
+
+    /// Takes a question back. If the store is away, that is done once it returns.
+    pub(crate) async fn withdraw(&self, id: &str, expires: SystemTime) -> Result<(), Error> {
+        match self.options.store.withdraw(id).await {
+            Err(Error::Unavailable(_)) => {}
+            outcome => return outcome,
+        }
+        let (store, id) = (self.options.store.clone(), id.to_owned());
+        tokio::spawn(async move {
+            let patience = expires.duration_since(SystemTime::now()).unwrap_or_default();
+            if let Err(error) = persist(patience, || store.withdraw(&id)).await {
+                tracing::warn!("could not withdraw question {id}: {error}");
+            }
+        });
+        Ok(())
+    }
+
+    /// Waits until a question is settled, and leaves its outcome in the store.
+    pub(crate) async fn settled(&self, id: &str) -> Result<(), Error> {
+        self.settlement(id, self.options.store.watch(Some(id)).await?).await.map(drop)
+    }
+
+    async fn settlement(&self, id: &str, mut watch: Watch) -> Result<Settlement, Error> {
+        loop {
+            match Box::pin(self.options.store.get(id)).await?.settlement {
+                Some(settlement) => return Ok(settlement),
+                None => watch.changed().await,
+            }
         }
     }
 
@@ -159,15 +204,7 @@ impl Asker {
             return Ok(settlement.clone());
         }
         let store = &self.options.store;
-        let mut watch = Box::pin(store.watch(Some(&entry.id))).await?;
-        let settled = async {
-            loop {
-                if let Some(settlement) = Box::pin(store.get(&entry.id)).await?.settlement {
-                    return Ok(settlement);
-                }
-                watch.changed().await;
-            }
-        };
+        let settled = self.settlement(&entry.id, Box::pin(store.watch(Some(&entry.id))).await?);
         let waiting: Vec<_> = prompt.calls.iter().map(|call| call.wait_for(&entry.id)).collect();
         let shown = async {
             match self.consult_host(entry, prompt, carried).await? {
@@ -209,7 +246,7 @@ impl Asker {
     }
 
     /// Draws a person to the inbox, once for each question.
-    pub(crate) fn summon(&self, entry: &Entry, link: Option<&str>) {
+    fn summon(&self, entry: &Entry, link: Option<&str>) {
         // Whoever gave their consent knows where the inbox is.
         if matches!(&entry.question, Question::Link(link) if link.stage != Stage::Consent) {
             return;

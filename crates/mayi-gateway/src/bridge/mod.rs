@@ -91,7 +91,12 @@ impl Gateway {
             }
             declared.insert("elicitation".into(), modes.into());
         }
-        declared.into()
+        let mut declared = declared.into();
+        // The hub could not tell which of its servers a task's id belongs to.
+        if self.is_member {
+            crate::host::undeclare_tasks(&mut declared);
+        }
+        declared
     }
 
     /// Puts into `params` what a modern server wants in each request.

@@ -16,6 +16,7 @@ use super::block::Block;
 use crate::host::Call;
 use crate::lock;
 
+const SHELF: &str = "flow";
 /// A process renews its claim on a block this often. One that has not for a `LEASE` is taken to be dead.
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const LEASE: Duration = Duration::from_secs(5);
@@ -50,7 +51,7 @@ impl<'a> Journal<'a> {
     /// The journal of the run that `call` continues, or of a new one.
     pub(super) async fn open(call: &'a Call, flow: &Flow) -> Result<Self, String> {
         let (options, key) = (&call.host.options, call.fingerprint().to_string());
-        let (shelf, _turn) = (options.store.shelf("flow"), turn(call.fingerprint()).lock_owned().await);
+        let (shelf, _turn) = (options.store.shelf(SHELF), turn(call.fingerprint()).lock_owned().await);
         let lifetime = flow.blocks.iter().map(Block::timeout).fold(options.expire, Duration::max) + GRACE;
         loop {
             let stored = match shelf.get(&key).await.map_err(failed)? {
@@ -161,6 +162,17 @@ impl Pages {
 
     fn text(&self) -> String {
         serde_json::json!(self).to_string()
+    }
+}
+
+/// Ends the run that `call` waits in, if it is a flow's, so that the identical call starts a new one.
+pub(crate) async fn discard(call: &Call) -> Result<(), mayi_inbox::Error> {
+    let shelf = call.host.options.store.shelf(SHELF);
+    let is_at_rest =
+        |it: &Item| serde_json::from_str::<Pages>(&it.value).is_ok_and(|it| it.running.is_none());
+    match shelf.get(&call.fingerprint().to_string()).await?.filter(is_at_rest) {
+        Some(stored) => shelf.swap(&stored, "", Duration::ZERO).await.map(drop),
+        None => Ok(()),
     }
 }
 

@@ -21,6 +21,7 @@ use serde_json::{Map, Value, json};
 
 use self::block::Block;
 pub(crate) use self::folder::Flows;
+pub(crate) use self::journal::discard;
 pub(crate) use self::run::run;
 use crate::config::Config;
 use crate::files::{Node, Problem};

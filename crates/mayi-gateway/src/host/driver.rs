@@ -1,4 +1,4 @@
-//! Runs a call's work, and answers each of its legs: with the result, `input_required` or *pending*.
+//! Runs a call's work, and answers each of its legs: with the result, `input_required`, *pending* or a task.
 
 use std::pin::{Pin, pin};
 use std::time::Duration;
@@ -11,8 +11,9 @@ use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
 use super::state::{Asked, Round};
-use super::{Call, Leg, Reply};
+use super::{Call, Leg, Reply, tasks};
 use crate::ask::NotRun;
+use crate::connection::Service;
 use crate::wire::protocol::INTERNAL_ERROR;
 use crate::wire::{Id, Message};
 
@@ -32,7 +33,8 @@ enum Turn {
     Abandoned(Option<Message>),
 }
 
-pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = Message>) {
+pub(super) async fn drive(call: &Call, mut leg: Leg, service: &Service, work: impl Future<Output = Message>) {
+    let (node, mut is_known_to_nodes) = (&call.host.options.node, false);
     let mut work = pin!(maybe_done(async {
         let _finished = call.finished.drop_guard_ref();
         work.await
@@ -44,13 +46,30 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = 
         if !matches!(turn, Turn::Abandoned(_)) {
             call.state().out = None;
         }
+        let was_held = call.state().held;
+        let is_pending = matches!(&turn, Turn::Paused { berth, .. } if *berth == call.fingerprint());
+        if is_pending && tasks::is_eligible(call) {
+            // Boxed, like what follows, so that other calls do not pay for its size.
+            let Some(kept) = Box::pin(tasks::adopt(call, leg, service, work.as_mut())).await else { return };
+            leg = kept;
+        }
+        // A legacy host's next leg comes with its session.
+        if is_pending && call.is_modern && was_held {
+            Box::pin(alongside(work.as_mut(), node.keep_here(call.fingerprint()))).await;
+            is_known_to_nodes = true;
+        }
         match turn {
             Turn::Finished(response) => {
                 call.close();
-                return leg.respond(response);
+                leg.respond(response);
+                return release(call, is_known_to_nodes).await;
             }
             // The question is in the store, and the next leg starts afresh from there.
-            Turn::Paused { response, .. } if !call.state().held => return leg.respond(response),
+            Turn::Paused { response, .. } if !was_held => {
+                work.set(MaybeDone::Gone);
+                leg.respond(response);
+                return release(call, is_known_to_nodes).await;
+            }
             Turn::Paused { response, berth, patience } => {
                 let next_leg = call.host.park(berth);
                 call.state().progress_token = None;
@@ -73,6 +92,32 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, work: impl Future<Output = 
     call.close();
     work.await;
     call.state().out = None;
+    release(call, is_known_to_nodes).await;
+}
+
+/// Tells the other nodes that the identical call need not come here any more.
+async fn release(call: &Call, is_known_to_nodes: bool) {
+    let node = &call.host.options.node;
+    if let Some(id) =
+        node.own_id().filter(|_| is_known_to_nodes && !call.host.has_parked(&call.fingerprint()))
+    {
+        Box::pin(node.release(call.fingerprint(), id)).await;
+    }
+}
+
+/// Keeps the work going during `other`: it may have the connection to the store that `other` waits for.
+pub(super) async fn alongside<F: Future, T>(
+    work: Pin<&mut MaybeDone<F>>,
+    other: impl Future<Output = T>,
+) -> T {
+    let working = async {
+        work.await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        output = other => output,
+        never = working => never,
+    }
 }
 
 async fn attend<F: Future<Output = Message>>(

@@ -8,12 +8,14 @@ mod caller;
 mod driver;
 mod leg;
 mod load;
+mod place;
 mod profile;
 mod response;
 mod seat;
 mod state;
 mod subscriptions;
 mod target;
+mod tasks;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -28,10 +30,13 @@ pub(crate) use self::call::{Asking, Call, Carried};
 pub(crate) use self::caller::Caller;
 use self::leg::Leg;
 pub(crate) use self::leg::Stream;
+pub(crate) use self::place::Place;
 pub(crate) use self::profile::Profile;
 pub(crate) use self::seat::{Reply, Seat};
 pub(crate) use self::target::Target;
+pub(crate) use self::tasks::{Leases, undeclare as undeclare_tasks};
 use crate::ask::Asker;
+use crate::connection::Service;
 use crate::wire::protocol::{INVALID_REQUEST, may_ask};
 use crate::wire::{Id, Message, Outbox, OwnIds};
 use crate::{Options, lock};
@@ -113,17 +118,14 @@ impl Host {
         }
     }
 
-    /// Takes a request: it resumes the call that it belongs to, or starts one that `work` answers.
-    pub(crate) fn accept<F>(
+    /// Takes a request: it resumes the call that it belongs to, or starts one that `service` answers.
+    pub(crate) fn accept(
         self: &Arc<Self>,
         id: &Id,
         request: Message,
         stream: Option<Stream>,
-        work: impl FnOnce(Arc<Call>) -> F + Send + 'static,
-    ) where
-        F: Future<Output = Message> + Send,
-    {
-        let has_stream = stream.is_some();
+        service: Service,
+    ) {
         let Some(leg) = Leg::open(self, id, &request, stream) else {
             let text = format!("the id {id} belongs to a request that is still in flight");
             return self.out.send(Message::error(Some(id), INVALID_REQUEST, text));
@@ -141,7 +143,7 @@ impl Host {
                 Err(refusal) => return leg.respond(refusal),
             };
             // Boxed: passed by value, the work would take its room three times over.
-            driver::drive(&call, leg, Box::pin(work(call.clone()))).await;
+            driver::drive(&call, leg, &service, Box::pin(work(&call, &service))).await;
         });
     }
 
@@ -160,4 +162,23 @@ impl Host {
         }
         None
     }
+}
+
+async fn work(call: &Arc<Call>, service: &Service) -> Message {
+    if tasks::is_about_a_task(call) {
+        return Box::pin(tasks::serve(call.clone(), service.clone())).await;
+    }
+    let response = service.clone().serve(call.clone()).await;
+    if call.method() == "server/discover" {
+        return tasks::declare(call, response);
+    }
+    let node = &call.host.options.node;
+    // A server that mayi started is this node's alone, and so are its tasks.
+    if node.own_id().is_some()
+        && tasks::is_eligible(call)
+        && let Some(id) = tasks::started_by(&response)
+    {
+        Box::pin(node.keep_here(call.host.task_key(&id))).await;
+    }
+    response
 }

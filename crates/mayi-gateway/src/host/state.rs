@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::oneshot;
 
 use super::{Call, Carried, Host, Leg, Reply};
-use crate::lock;
 use crate::wire::Message;
 use crate::wire::protocol::{INTERNAL_ERROR, INVALID_PARAMS};
+use crate::{lock, nodes};
 
 /// Sealed, and bound to the call's fingerprint.
 #[derive(Serialize, Deserialize)]
@@ -45,7 +45,8 @@ impl Round {
 
     pub(super) async fn seal(&self, call: &Call) -> Result<String, String> {
         let payload = serde_json::to_vec(self).map_err(|error| error.to_string())?;
-        Ok(keys(&call.host).await?.seal(&payload, &call.fingerprint(), self.expires(&call.host)))
+        let sealed = keys(&call.host).await?.seal(&payload, &call.fingerprint(), self.expires(&call.host));
+        Ok(if self.asked.is_some() { sealed } else { call.host.options.node.mark(sealed) })
     }
 
     fn expires(&self, host: &Host) -> SystemTime {
@@ -107,7 +108,7 @@ async fn open(call: &Call, sealed: &str) -> Result<Round, Message> {
     let sealed: String = serde_json::from_str(sealed).map_err(|_| refuse(call, "it is not a string"))?;
     let keys = keys(&call.host).await.map_err(|error| call.error(INTERNAL_ERROR, error))?;
     let payload =
-        keys.open(&sealed, &call.fingerprint(), SystemTime::now()).map_err(|error| match error {
+        keys.open(nodes::split(&sealed).1, &call.fingerprint(), SystemTime::now()).map_err(|error| match error {
             OpenError::Expired => refuse(call, format!("{error} (limit state-seconds)")),
             _ => refuse(call, error),
         })?;
@@ -124,6 +125,10 @@ impl Host {
         let (sender, next_leg) = oneshot::channel();
         lock(&self.parked).entry(berth).or_default().push(sender);
         next_leg
+    }
+
+    pub(super) fn has_parked(&self, berth: &Digest) -> bool {
+        lock(&self.parked).contains_key(berth)
     }
 
     /// Forgets the parked calls that have ended.

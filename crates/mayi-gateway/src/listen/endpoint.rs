@@ -12,11 +12,11 @@ use futures_util::StreamExt as _;
 use mayi_core::Limits;
 use tokio::time::timeout;
 
-use super::Node;
 use super::headers::{self, EVENTS, JSON, SESSION};
 use super::refusal::Refusal;
 use super::reply::Reply;
 use super::session::Session;
+use super::{Node, forward};
 use crate::gate;
 use crate::host::Caller;
 use crate::wire::{Frame, Message};
@@ -35,6 +35,12 @@ async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
     let headers = &parts.headers;
     node.site.check(headers)?;
     let caller = node.callers.identify(headers, &node.site).await?;
+    forward::check(node, headers)?;
+    if matches!(parts.method, Method::GET | Method::DELETE)
+        && let Some(response) = forward::in_session(node, parts.method.clone(), headers, None).await?
+    {
+        return Ok(response);
+    }
     match parts.method {
         Method::POST => {
             headers::accepts(headers, JSON)?;
@@ -99,6 +105,12 @@ async fn post(
     message: Message,
 ) -> Result<Response, Refusal> {
     let is_modern = headers::check_modern(headers, &message)?;
+    if !is_modern
+        && message.method() != Some("initialize")
+        && let Some(response) = forward::in_session(node, Method::POST, headers, Some(&message)).await?
+    {
+        return Ok(response);
+    }
     let Some(method) = message.method().filter(|_| message.id().is_some()) else {
         if message.method().is_some_and(gate::is_tool_call) {
             return Err(Refusal::new(StatusCode::BAD_REQUEST, "a tools/call needs an id"));
@@ -119,6 +131,12 @@ async fn post(
         (false, _) => (session_of(node, caller, headers)?, false),
     };
     let exchange = session.exchange()?;
+    if is_modern
+        && let Some(response) =
+            forward::to_held_call(node, &session.connection.host, headers, &message).await?
+    {
+        return Ok(response);
+    }
     match method {
         "tools/list" if is_modern => session.params.forget(),
         "tools/call" if is_modern => session.params.check(&session.connection, headers, &message).await?,

@@ -2,6 +2,7 @@
 
 mod auth;
 mod endpoint;
+mod forward;
 mod headers;
 mod inbox;
 mod metrics;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 use axum::routing::any;
 use axum::serve::ListenerExt as _;
+use futures_util::future::join;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -30,10 +32,12 @@ pub(crate) use self::auth::SignInSettings;
 use self::metrics::Metrics;
 pub use self::metrics::REQUEST_LOG;
 use self::rate::Rate;
+use self::forward::Forwarder;
 use self::sessions::Sessions;
 pub(crate) use self::settings::Settings;
 pub use self::site::PublicUrl;
 use self::site::Site;
+use crate::nodes::Nodes;
 use crate::notify::Notifier;
 use crate::{Error, Options, Role};
 
@@ -50,12 +54,14 @@ pub struct Listen {
     pub addr: SocketAddr,
     /// Where hosts and people reach it, if that is through a proxy.
     pub public_url: Option<PublicUrl>,
+    /// Where the other nodes reach this one, if that is not `addr`.
+    pub node_url: Option<PublicUrl>,
 }
 
 impl Listen {
     /// At `addr`, with no proxy.
     pub fn new(addr: SocketAddr) -> Self {
-        Self { addr, public_url: None }
+        Self { addr, public_url: None, node_url: None }
     }
 }
 
@@ -65,6 +71,7 @@ struct Node {
     site: Site,
     callers: Callers,
     rate: Rate,
+    forwarder: Forwarder,
     sessions: Arc<Sessions>,
     metrics: Arc<Metrics>,
 }
@@ -87,6 +94,13 @@ pub async fn on_http(
     let ended = CancellationToken::new();
     let _ended = ended.drop_guard_ref();
     let page = inbox::mount(&mut options, &site, &callers, &ended).await?;
+    if options.store.is_networked() {
+        // A held call waits for its question, and then its result waits as long again.
+        options.node = Nodes::among(options.store.clone(), options.expire.saturating_mul(2));
+    }
+    let node_url = own_origin(listen.node_url, site.addr, &options);
+    let forwarder = Forwarder::new(&settings, !node_url.starts_with("https:"));
+    tokio::spawn(ended.clone().run_until_cancelled_owned(options.node.join(node_url).await));
     let options = Arc::new(options);
     let notifier = Notifier::start(options.clone());
     let sessions = Sessions::new(options.clone(), role, settings.clone());
@@ -94,6 +108,7 @@ pub async fn on_http(
         options,
         site,
         callers,
+        forwarder,
         rate: Rate::new(&settings),
         sessions,
         metrics: Arc::default(),
@@ -111,14 +126,26 @@ pub async fn on_http(
     stop().await;
     tracing::info!("draining");
     tokio::select! {
-        _ = timeout(settings.drain.0, node.sessions.drain()) => {}
+        _ = timeout(settings.drain.0, join(node.sessions.drain(), node.forwarder.drain())) => {}
         () = stop() => {}
     }
     node.sessions.close().await;
     notifier.finish().await;
     ended.cancel();
+    node.options.node.leave().await;
     let _ = timeout(FLUSHING, serving).await;
     Ok(())
+}
+
+/// Where the other nodes reach this one; empty if that is not known.
+fn own_origin(given: Option<PublicUrl>, addr: SocketAddr, options: &Options) -> String {
+    if given.is_none() && addr.ip().is_unspecified() {
+        if options.store.is_networked() {
+            tracing::warn!("no other node can reach this one at {addr}; if there are others, set --node-url");
+        }
+        return String::new();
+    }
+    given.map_or_else(|| format!("http://{addr}"), |url| url.origin().into())
 }
 
 async fn sweep(node: Arc<Node>) {

@@ -83,7 +83,7 @@ impl Sessions {
     }
 
     pub(super) fn open_legacy(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Session>, Refusal> {
-        self.open(caller, Some(random_id::<16>()))
+        self.open(caller, Some(self.options.node.mark(random_id::<16>())))
     }
 
     fn open(self: &Arc<Self>, caller: &Caller, id: Option<String>) -> Result<Arc<Session>, Refusal> {

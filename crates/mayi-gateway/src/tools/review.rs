@@ -139,9 +139,5 @@ pub(super) async fn post(
     let fingerprint = Digest::of(&["posted", &random_id::<16>()]);
     let mut new = asker.prompt(question, options.own_name().into(), call.profile().name(), fingerprint).new;
     new.lifetime = lifetime;
-    let entry =
-        options.store.ask(&new).await.map_err(|error| Mistake(format!("mayi could not ask: {error}.")))?;
-    let url = options.page.link(&entry.id).await;
-    asker.summon(&entry, url.as_deref());
-    Ok((entry, url))
+    asker.post(new).await.map_err(|error| Mistake(format!("mayi could not ask: {error}.")))
 }

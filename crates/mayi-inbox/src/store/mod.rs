@@ -119,6 +119,11 @@ impl Store {
         self.0.place.home()
     }
 
+    /// Whether other machines may share it.
+    pub fn is_networked(&self) -> bool {
+        !matches!(self.0.place, Place::Memory | Place::Folder(_))
+    }
+
     /// The keys that it seals and opens with.
     pub async fn key(&self) -> Result<&Keyring, Error> {
         Ok(&self.opened().await?.keys.all)

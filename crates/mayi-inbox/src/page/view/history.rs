@@ -16,7 +16,7 @@ impl View<'_> {
         let content = html! {
             @if is_search || found.summary.total > 0 { (self.search_form(&found.search)) }
             @if found.summary.total > 0 { (figures(&found.summary)) }
-            @for entry in &found.entries { (card::folded(entry)) }
+            @for entry in &found.entries { (self.folded(entry)) }
             @if found.entries.is_empty() {
                 .empty {
                     @if is_search {

@@ -1,0 +1,41 @@
+//! How a modern request tells which node may hold the call that it goes on with.
+
+use std::sync::Arc;
+
+use mayi_core::Digest;
+
+use super::{Call, Host, tasks};
+use crate::nodes;
+use crate::wire::Message;
+use crate::wire::protocol::may_ask;
+
+pub(crate) enum Place {
+    /// A retry, whose state has the id of this node.
+    Node(String),
+    /// Possibly the identical call after *pending*.
+    Call(Digest),
+    /// Possibly about a task that a server made.
+    Task(Digest),
+}
+
+impl Host {
+    /// `None` if this process will do.
+    pub(crate) fn place_of(self: &Arc<Self>, request: &Message) -> Option<Place> {
+        let (call, params) = (Call::new(self, request.id()?, request.clone()), request.body());
+        if tasks::is_about_a_task(&call) {
+            return Some(Place::Task(self.task_key(&params.read::<String>("taskId")?)));
+        }
+        if !may_ask(call.method()) {
+            return None;
+        }
+        match params.read::<String>("requestState") {
+            Some(state) => nodes::split(&state).0.map(|node| Place::Node(node.into())),
+            None => Some(call.fingerprint()).filter(|berth| !self.has_parked(berth)).map(Place::Call),
+        }
+    }
+
+    /// The same only for this caller's task with this id on this server.
+    pub(super) fn task_key(&self, id: &str) -> Digest {
+        Digest::of(&["task", &self.scope, &self.caller.name, id])
+    }
+}

@@ -1,0 +1,62 @@
+//! The Tasks extension: for a host that declares it, a call becomes a task where it would return *pending*.
+//!
+//! A task that waits for a person and has had no effect is only a record in the store. Once its question is
+//! settled, one process claims it and makes the identical call. A claim is never taken over: if its process
+//! dies, the task fails.
+
+mod lease;
+mod record;
+mod requests;
+mod run;
+mod steward;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::lease::Leases;
+pub(super) use self::requests::serve;
+pub(super) use self::run::adopt;
+use super::Call;
+use crate::wire::Message;
+
+const EXTENSION: &str = "io.modelcontextprotocol/tasks";
+
+/// Whether the request behind `call` declares the extension.
+pub(super) fn is_declared(call: &Call) -> bool {
+    call.is_modern && call.profile().capabilities["extensions"][EXTENSION].is_object()
+}
+
+/// Whether `call` may be answered with a task.
+pub(super) fn is_eligible(call: &Call) -> bool {
+    call.method() == "tools/call" && is_declared(call)
+}
+
+/// Whether it is the extension's request. The legacy ones of the same names are only ever a server's.
+pub(super) fn is_about_a_task(call: &Call) -> bool {
+    call.is_modern && matches!(call.method(), "tasks/get" | "tasks/update" | "tasks/cancel")
+}
+
+/// The id of the task with which a server answered.
+pub(super) fn started_by(response: &Message) -> Option<String> {
+    let result = response.body();
+    result.read("taskId").filter(|_| !response.is_error() && result.read("resultType") == Some("task"))
+}
+
+/// Adds the extension to the result of `server/discover`.
+pub(super) fn declare(call: &Call, greeting: Message) -> Message {
+    let body = greeting.body();
+    let has_it = body.child("capabilities").child("extensions").get(EXTENSION).is_some();
+    if has_it || greeting.is_error() || !is_declared(call) {
+        return greeting;
+    }
+    greeting.edited(|result| {
+        result.edit("capabilities", |it| it.edit("extensions", |it| it.set(EXTENSION, "{}")));
+        // Another host gets another answer.
+        result.set("cacheScope", json!("private"));
+    })
+}
+
+/// Takes the extension out of a host's capabilities.
+pub(crate) fn undeclare(capabilities: &mut Value) {
+    let extensions = capabilities.get_mut("extensions").and_then(Value::as_object_mut);
+    extensions.map(|extensions| extensions.shift_remove(EXTENSION));
+}

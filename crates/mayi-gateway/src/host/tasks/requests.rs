@@ -1,0 +1,130 @@
+//! `tasks/get`, `tasks/update` and `tasks/cancel`. Any process on the store can answer them.
+
+use std::sync::Arc;
+use std::time::SystemTime;
+
+use mayi_inbox::Error;
+use serde_json::json;
+
+use super::record::{Record, Stage, Task};
+use super::{EXTENSION, is_declared, lease, run};
+use crate::connection::Service;
+use crate::host::Call;
+use crate::wire::Message;
+use crate::wire::protocol::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
+
+const CUT_OFF: &str = "The process that ran this task was lost, so the call's outcome is unknown. It was not run \
+                       again. Find out whether it took effect before you repeat it.";
+
+pub(in crate::host) async fn serve(call: Arc<Call>, service: Service) -> Message {
+    if let Some(refusal) = call.unsupported_revision() {
+        return refusal;
+    }
+    let task = call.request.body().read("taskId").and_then(|id| Task::named(&call.host, id));
+    if let Some(task) = task.filter(|_| is_declared(&call)) {
+        match answer(&task, &call, &service).await {
+            Ok(Some(response)) => return response,
+            Ok(None) => {}
+            Err(error) => return call.error(INTERNAL_ERROR, format_args!("mayi: {error}")),
+        }
+    }
+    // It may be the server's own.
+    let response = service.serve(call.clone()).await;
+    match response.is_error().then(|| response.body().read("code")).flatten() {
+        Some(METHOD_NOT_FOUND) if is_declared(&call) => {
+            call.error(INVALID_PARAMS, "params.taskId names no task of yours, or one that has expired")
+        }
+        Some(METHOD_NOT_FOUND) => call.lacks(json!({"extensions": {EXTENSION: {}}})),
+        _ => response,
+    }
+}
+
+/// `None` if the caller has no such task.
+async fn answer(task: &Task, call: &Arc<Call>, service: &Service) -> Result<Option<Message>, Error> {
+    let Some(record) = task.read().await? else { return Ok(None) };
+    if let Stage::HandedOn(id) = &record.stage {
+        return Ok(Some(relay(task, call, service, id).await));
+    }
+    let acknowledged = call.result(json!({}));
+    Ok(match call.method() {
+        "tasks/get" => {
+            get(task, record, service).await?.map(|it| Message::result(&call.id, it.view(&task.id)))
+        }
+        "tasks/cancel" => cancel(task).await?.map(|()| acknowledged),
+        _ if !call.request.body().get("inputResponses").is_some_and(|it| it.starts_with('{')) => {
+            Some(call.error(INVALID_PARAMS, "params.inputResponses must be an object"))
+        }
+        _ => update(task, call, service).await?.map(|()| acknowledged),
+    })
+}
+
+/// Asks the server about its task, which the host knows by mayi's id.
+async fn relay(task: &Task, call: &Call, service: &Service, id: &str) -> Message {
+    let request = call.request.edited(|params| params.set("taskId", json!(id)));
+    let inner = Call::new(&call.host, &call.id, request);
+    let _finished = inner.finished.drop_guard_ref();
+    let response = call.cancelled.run_until_cancelled(service.clone().serve(inner.clone())).await;
+    let response = response.unwrap_or_else(|| call.last_word());
+    if response.is_error() || response.body().get("taskId").is_none() {
+        return response;
+    }
+    response.edited(|result| result.set("taskId", json!(task.id)))
+}
+
+/// Runs the task here if its wait is over.
+async fn advance(task: &Task, record: &Record, service: &Service) -> Result<(), Error> {
+    if let Stage::Waiting(pause) = &record.stage
+        && !matches!(run::standing(task, pause, &record.inputs).await?, run::Standing::Open)
+    {
+        task.host.tasks.spawn(run::tend(task.clone(), service.clone()));
+    }
+    Ok(())
+}
+
+async fn get(task: &Task, record: Record, service: &Service) -> Result<Option<Record>, Error> {
+    advance(task, &record, service).await?;
+    let lost = match &record.stage {
+        Stage::Running { lease, .. } if lease::has_lapsed(&task.host.options.store, lease).await? => {
+            Some(lease)
+        }
+        Stage::Running { .. } | Stage::Waiting(_) => None,
+        _ => return Ok(Some(record)),
+    };
+    let changed = task.change(|record| {
+        if lost.is_some_and(|lease| record.runs_under(lease)) {
+            record.finish(&Message::error(None, INTERNAL_ERROR, CUT_OFF));
+        }
+        for offer in &mut record.inputs {
+            offer.shown.get_or_insert_with(SystemTime::now);
+        }
+    });
+    Ok(changed.await?.map(|[_, after]| after))
+}
+
+/// Takes the first response to each request that the host was shown, and ignores the rest.
+async fn update(task: &Task, call: &Call, service: &Service) -> Result<Option<()>, Error> {
+    let params = call.request.body();
+    let (responses, now) = (params.child("inputResponses"), SystemTime::now());
+    let changed = task.change(|record| {
+        for offer in record.inputs.iter_mut().filter(|offer| offer.reply.is_none()) {
+            let response = responses.get(&offer.key).zip(offer.shown);
+            offer.reply =
+                response.map(|(it, shown)| (it.into(), now.duration_since(shown).unwrap_or_default()));
+        }
+    });
+    let Some([_, record]) = changed.await? else { return Ok(None) };
+    advance(task, &record, service).await.map(Some)
+}
+
+async fn cancel(task: &Task) -> Result<Option<()>, Error> {
+    let changed = task.change(|record| match &mut record.stage {
+        Stage::Waiting(_) => record.enter(Stage::Cancelled),
+        Stage::Running { is_cancelled, .. } => *is_cancelled = true,
+        _ => {}
+    });
+    let Some([before, _]) = changed.await? else { return Ok(None) };
+    if let Stage::Waiting(pause) = &before.stage {
+        run::abandon(task, pause).await;
+    }
+    Ok(Some(()))
+}
