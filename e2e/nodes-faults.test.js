@@ -27,7 +27,12 @@ const VERDICTS = [
 const EVENT = { accept: "approved", decline: "declined" };
 
 const pick = (items, ...where) =>
-  items[createHash("sha256").update([SEED, ...where].join()).digest().readUInt32BE() % items.length];
+  items[
+    createHash("sha256")
+      .update([SEED, ...where].join())
+      .digest()
+      .readUInt32BE() % items.length
+  ];
 const outcomeOf = (result) => result?._meta?.["mayi/outcome"];
 /** The result of an exchange, or nothing if it failed. */
 const attempt = async (exchange) => (await exchange.done().catch(() => {}))?.result;
@@ -51,7 +56,11 @@ test("no call runs twice or unapproved, and no acknowledged decision is lost", a
       const inbox = inboxes[index++ % inboxes.length];
       const reply = await fetch(`${inbox.base}/questions/${call.id}/answer`, {
         method: "POST",
-        headers: { cookie: inbox.cookie, "content-type": "application/json", origin: new URL(inbox.base).origin },
+        headers: {
+          cookie: inbox.cookie,
+          "content-type": "application/json",
+          origin: new URL(inbox.base).origin,
+        },
         body: JSON.stringify({ action }),
       }).catch(() => {});
       await reply?.text().catch(() => {});
@@ -82,14 +91,25 @@ test("no call runs twice or unapproved, and no acknowledged decision is lost", a
         [await attempt(taskHost.call("write", args))].find((result) => result?.taskId),
       );
       await race(call);
-      const poll = async () => (await tasksOf(taskHost).get(taskId).catch(() => {}))?.result;
+      const poll = async () =>
+        (
+          await tasksOf(taskHost)
+            .get(taskId)
+            .catch(() => {})
+        )?.result;
       const task = await until(`the task of call ${call.n}`, async () =>
         (await Promise.all([poll(), poll()])).find((it) => it && it.status !== "working"),
       );
       return [task.result];
     },
     async session(call, args) {
-      const [, reply] = await Promise.all([race(call), session.call("write", args).done().catch(() => {})]);
+      const [, reply] = await Promise.all([
+        race(call),
+        session
+          .call("write", args)
+          .done()
+          .catch(() => {}),
+      ]);
       if (reply?.status === 404) session = await raw().catch(() => session);
       return [reply?.result];
     },
@@ -103,7 +123,9 @@ test("no call runs twice or unapproved, and no acknowledged decision is lost", a
     call.id = await until(`a question for call ${call.n}`, async () => outcomeOf(await ask())?.id);
     const results = await ways[pick(Object.keys(ways), call.n, "way")](call, args);
     // A new question means that the outcome of the first was collected. Nobody decides the new one.
-    const isOver = (it) => it?.content && (!it.isError || outcomeOf(it).status === "declined" || (outcomeOf(it).id ?? call.id) !== call.id);
+    const isOver = (it) =>
+      it?.content &&
+      (!it.isError || outcomeOf(it).status === "declined" || (outcomeOf(it).id ?? call.id) !== call.id);
     await until(`the end of call ${call.n}`, async () => {
       if (!results.some(isOver)) results.push(await ask());
       return results.some(isOver);

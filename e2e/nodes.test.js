@@ -9,7 +9,17 @@ import { cluster } from "./support/nodes.js";
 import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
 import { Postgres, usePostgres } from "./support/postgres.js";
 import { assertOutcome, assertRan, ERAS } from "./support/protocol.js";
-import { accept, acceptInInbox, answersIn, ask, asks, BOTH_MODES, form, link, METHODS } from "./support/questions.js";
+import {
+  accept,
+  acceptInInbox,
+  answersIn,
+  ask,
+  asks,
+  BOTH_MODES,
+  form,
+  link,
+  METHODS,
+} from "./support/questions.js";
 import { asking, scripted } from "./support/servers.js";
 import { TASKS, tasksOf } from "./support/tasks.js";
 import { until } from "./support/wait.js";
@@ -91,7 +101,10 @@ test("a call is asked on one node, decided on a second and completed on a third"
   for (const { id } of await inbox.open(2)) assert.equal((await inbox.answer(id, accept())).status, 204);
   assertRan(await call(third));
   assertRan((await (await tasksAt(third)).reaches(taskId, "completed")).result);
-  assert.deepEqual(server.calls().map(({ name }) => name), ["write", "bare"]);
+  assert.deepEqual(
+    server.calls().map(({ name }) => name),
+    ["write", "bare"],
+  );
 });
 
 test("after pending, the identical call finds its held call from any node", async (t) => {
@@ -107,7 +120,9 @@ test("after pending, the identical call finds its held call from any node", asyn
 });
 
 test("a server's own task is asked about at the node that started the server", async (t) => {
-  const { server, raw } = await rig(t, 2, { config: { scripts: { "tasks/get": { result: { status: "working" } } } } });
+  const { server, raw } = await rig(t, 2, {
+    config: { scripts: { "tasks/get": { result: { status: "working" } } } },
+  });
   const tasks = tasksOf(await raw({ era: "modern", capabilities: TASKS }));
   await tasks.start("read", { script: { result: { resultType: "task", taskId: "its-own" } } });
   for (const _ of [1, 2]) assert.equal((await tasks.get("its-own")).result.status, "working");
@@ -178,7 +193,8 @@ test("another caller cannot use a session, or read, answer, cancel or redeem a t
   assert.equal((await session.call("read", {}, { authorization: null }).done()).status, 401);
   assertRan((await session.call("read").done()).result);
 
-  const tasksAt = async (node, token) => tasksOf(await node.raw({ era: "modern", token, capabilities: TASKS }));
+  const tasksAt = async (node, token) =>
+    tasksOf(await node.raw({ era: "modern", token, capabilities: TASKS }));
   const { taskId } = await (await tasksAt(nodes[0], token)).start("write");
   await nodes[0].process.crash();
   await approve(world, (await openQuestion(world)).id);
@@ -221,5 +237,8 @@ test("without the database allowed calls flow, gated ones fail, and a withdrawal
   const again = session.call("bare");
   await approve(world, (await openQuestion(world)).id);
   assertRan((await again.done()).result);
-  assert.deepEqual(server.calls().map(({ name }) => name), ["read", "read", "bare"]);
+  assert.deepEqual(
+    server.calls().map(({ name }) => name),
+    ["read", "read", "bare"],
+  );
 });

@@ -24,7 +24,13 @@ const WITHOUT_TASKS = {
 };
 
 async function rig(t, setup) {
-  const made = await rawRig(t, { era: "modern", capabilities: TASKS, options, config: WITHOUT_TASKS, ...setup });
+  const made = await rawRig(t, {
+    era: "modern",
+    capabilities: TASKS,
+    options,
+    config: WITHOUT_TASKS,
+    ...setup,
+  });
   return { ...made, tasks: tasksOf(made.host) };
 }
 
@@ -52,14 +58,19 @@ for (const era of ERAS) {
     assertRan(done.result);
     assert.deepEqual((await tasks.cancel(task.taskId)).result, { resultType: "complete" });
     assert.deepEqual((await tasks.get(task.taskId)).result, done);
-    assert.deepEqual(server.calls().map((call) => call.arguments), [{ path: "a" }]);
+    assert.deepEqual(
+      server.calls().map((call) => call.arguments),
+      [{ path: "a" }],
+    );
   });
 
   test(`a ${era} server's question makes a task of a call that has started`, async (t) => {
     const { world, server, tasks } = await rig(t, { config });
     const { taskId } = await tasks.start("read", asks(era, form()));
     await acceptInInbox(world, "Which city?", { city: "Oslo" });
-    assert.deepEqual(answersIn((await tasks.reaches(taskId, "completed")).result), [accept({ city: "Oslo" })]);
+    assert.deepEqual(answersIn((await tasks.reaches(taskId, "completed")).result), [
+      accept({ city: "Oslo" }),
+    ]);
 
     const second = await tasks.start("read", asks(era, form("Where else?")));
     await tasks.cancel(second.taskId);
@@ -69,21 +80,28 @@ for (const era of ERAS) {
   });
 
   test(`a task brings a ${era} server's form to the host's dialog`, async (t) => {
-    const { world, host, tasks } = await rig(t, { config, capabilities: DIALOG, options: [...options, ...MACHINE] });
+    const { world, host, tasks } = await rig(t, {
+      config,
+      capabilities: DIALOG,
+      options: [...options, ...MACHINE],
+    });
     const args = asks(era, form());
     const { inputRequests, requestState } = (await host.call("write", args)).result;
     const inputResponses = { [Object.keys(inputRequests)[0]]: { action: "cancel" } };
     const { taskId } = (await host.call("write", args, { inputResponses, requestState })).result;
     await approveIt(world);
 
-    const shown = async () => Object.entries((await tasks.reaches(taskId, "input_required")).inputRequests)[0];
+    const shown = async () =>
+      Object.entries((await tasks.reaches(taskId, "input_required")).inputRequests)[0];
     const [first, request] = await shown();
     assert.match(request.params.message, /Which city/);
     await tasks.update(taskId, { other: accept({ city: "Bern" }), [first]: accept({ city: 7 }) });
     const [second] = await shown();
     assert.notEqual(second, first);
     await tasks.update(taskId, { [first]: accept({ city: "Rome" }), [second]: accept({ city: "Oslo" }) });
-    assert.deepEqual(answersIn((await tasks.reaches(taskId, "completed")).result), [accept({ city: "Oslo" })]);
+    assert.deepEqual(answersIn((await tasks.reaches(taskId, "completed")).result), [
+      accept({ city: "Oslo" }),
+    ]);
   });
 }
 
@@ -207,7 +225,10 @@ test("a server's own task passes through, also from within mayi's", async (t) =>
   await approveIt(world);
   assert.deepEqual((await tasks.reaches(taskId, "completed")).result, done.result);
   await tasks.cancel(taskId);
-  assert.deepEqual(server.all("tasks/cancel").map(({ params }) => params.taskId), ["its-own"]);
+  assert.deepEqual(
+    server.all("tasks/cancel").map(({ params }) => params.taskId),
+    ["its-own"],
+  );
 });
 
 async function hub(t, blocks) {
@@ -221,7 +242,12 @@ async function hub(t, blocks) {
 }
 
 const note = (id, tool, text) => ({ type: "call_tool", id, server: "notes", tool, arguments: { text } });
-const question = (id) => ({ type: "elicit_input", id, message: `The ${id} city?`, requestedSchema: form().requestedSchema });
+const question = (id) => ({
+  type: "elicit_input",
+  id,
+  message: `The ${id} city?`,
+  requestedSchema: form().requestedSchema,
+});
 const FLOW = [
   note("before", "read", "start"),
   question("first"),
@@ -255,7 +281,9 @@ test("a flow's task goes on in a new process at each question, and no block runs
     until(text, async () => {
       await tasks.get(taskId);
       const [open] = await list(world);
-      return open?.message.includes(text) && (await tasks.get(taskId)).result.statusMessage?.includes(open.id);
+      return (
+        open?.message.includes(text) && (await tasks.get(taskId)).result.statusMessage?.includes(open.id)
+      );
     });
 
   let tasks = await restart();

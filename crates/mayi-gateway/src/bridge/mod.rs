@@ -91,7 +91,7 @@ impl Gateway {
             }
             declared.insert("elicitation".into(), modes.into());
         }
-        let mut declared = declared.into();
+        let mut declared = Value::from(declared);
         // The hub could not tell which of its servers a task's id belongs to.
         if self.is_member {
             crate::host::undeclare_tasks(&mut declared);

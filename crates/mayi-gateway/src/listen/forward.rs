@@ -4,6 +4,7 @@
 //! headers, so the owner checks its Host, its Origin and its caller as it does any other's.
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::Duration;
 
 use axum::body::{Body, Bytes};
@@ -98,7 +99,7 @@ pub(super) async fn in_session(
 /// The owner's response, if a modern request goes on with a call that another node holds.
 pub(super) async fn to_held_call(
     node: &Node,
-    host: &std::sync::Arc<Host>,
+    host: &Arc<Host>,
     headers: &HeaderMap,
     request: &Message,
 ) -> Result<Option<Response>, Refusal> {
@@ -133,7 +134,7 @@ async fn send(
     message: Option<&Message>,
 ) -> Result<Option<Response>, Refusal> {
     let unknown = |why: &str| {
-        let why = format_args!("this request belongs to another node, which cannot be reached now: {why}");
+        let why = format!("this request belongs to another node, which cannot be reached now: {why}");
         Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, why, 1)
     };
     let Some(origin) = node.options.node.address(owner).await.map_err(unknown)? else { return Ok(None) };

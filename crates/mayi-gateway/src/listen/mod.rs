@@ -29,10 +29,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::auth::Callers;
 pub(crate) use self::auth::SignInSettings;
+use self::forward::Forwarder;
 use self::metrics::Metrics;
 pub use self::metrics::REQUEST_LOG;
 use self::rate::Rate;
-use self::forward::Forwarder;
 use self::sessions::Sessions;
 pub(crate) use self::settings::Settings;
 pub use self::site::PublicUrl;

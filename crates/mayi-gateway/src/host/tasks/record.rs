@@ -157,7 +157,8 @@ impl Record {
             _ if open.members().next().is_none() => ("working", None),
             _ => ("input_required", Some(("inputRequests", open.to_string()))),
         };
-        let time = |time| json!(jiff::Timestamp::try_from(time).map(|it| format!("{it:.3}")).ok());
+        let time =
+            |time: SystemTime| json!(jiff::Timestamp::try_from(time).map(|it| format!("{it:.3}")).ok());
         let ttl = self.updated.duration_since(self.created).unwrap_or_default() + self.lifetime();
         let mut view = Object::default();
         view.set("resultType", json!("complete"));
