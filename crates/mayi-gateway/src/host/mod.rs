@@ -126,6 +126,7 @@ impl Host {
         stream: Option<Stream>,
         service: Service,
     ) {
+        let has_stream = stream.is_some();
         let Some(leg) = Leg::open(self, id, &request, stream) else {
             let text = format!("the id {id} belongs to a request that is still in flight");
             return self.out.send(Message::error(Some(id), INVALID_REQUEST, text));

@@ -21,7 +21,7 @@ pub(crate) enum Place {
 impl Host {
     /// `None` if this process will do.
     pub(crate) fn place_of(self: &Arc<Self>, request: &Message) -> Option<Place> {
-        let (call, params) = (Call::new(self, request.id()?, request.clone()), request.body());
+        let (call, params) = (Call::new(self, request.id()?, request.clone(), true), request.body());
         if tasks::is_about_a_task(&call) {
             return Some(Place::Task(self.task_key(&params.read::<String>("taskId")?)));
         }

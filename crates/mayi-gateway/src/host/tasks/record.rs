@@ -58,6 +58,7 @@ pub(super) struct Pause {
     /// How many answers to it were not valid.
     pub(super) faults: usize,
     pub(super) expires: SystemTime,
+    pub(super) has_connection: bool,
 }
 
 /// One of a task's `inputRequests`.

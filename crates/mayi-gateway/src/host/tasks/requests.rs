@@ -61,7 +61,7 @@ async fn answer(task: &Task, call: &Arc<Call>, service: &Service) -> Result<Opti
 /// Asks the server about its task, which the host knows by mayi's id.
 async fn relay(task: &Task, call: &Call, service: &Service, id: &str) -> Message {
     let request = call.request.edited(|params| params.set("taskId", json!(id)));
-    let inner = Call::new(&call.host, &call.id, request);
+    let inner = Call::new(&call.host, &call.id, request, !call.has_connection);
     let _finished = inner.finished.drop_guard_ref();
     let response = call.cancelled.run_until_cancelled(service.clone().serve(inner.clone())).await;
     let response = response.unwrap_or_else(|| call.last_word());

@@ -81,6 +81,7 @@ async fn pause(call: &Call, halt: &Halt) -> Result<Pause, Error> {
         question: halt.question.clone(),
         faults: halt.faults,
         expires,
+        has_connection: call.has_connection,
     })
 }
 
@@ -168,7 +169,7 @@ pub(super) async fn standing(task: &Task, pause: &Pause, inputs: &[Offer]) -> Re
 
 fn call_of(task: &Task, pause: &Pause) -> Arc<Call> {
     let id = task.host.ids.next();
-    Call::new(&task.host, &id, Message::request(&id, "tools/call", &pause.params))
+    Call::new(&task.host, &id, Message::request(&id, "tools/call", &pause.params), !pause.has_connection)
 }
 
 async fn resume(task: &Task, service: &Service, Claim { lease, pause, reply, missed }: Claim) {
