@@ -10,6 +10,8 @@ mod error;
 mod expr;
 mod files;
 mod flow;
+#[cfg(fuzzing)]
+pub mod fuzzing;
 mod gate;
 mod gateway;
 mod host;

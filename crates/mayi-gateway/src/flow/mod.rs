@@ -51,7 +51,7 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    fn read(node: &Node, config: &Config) -> Result<Self, Problem> {
+    pub(crate) fn read(node: &Node, config: &Config) -> Result<Self, Problem> {
         let file: File = node.read()?;
         check::all(&file, node, config)?;
         let mut input_schema = file.input_schema.unwrap_or_default();
