@@ -26,6 +26,8 @@ let newest = Number(openCards().at(-1)?.dataset.seq ?? 0);
 /** Updates run one after another. */
 let updates = Promise.resolve();
 let leaving = false;
+/** What the stream last said. @type {string[] | null | undefined} */
+let latest;
 
 /** @param {ParentNode} within */
 function openCards(within = document) {
@@ -90,8 +92,9 @@ function retire(card) {
 
 /** Cards that stay are not touched, so a draft and the focus survive. @param {string[]} ids */
 async function reconcile(ids) {
-  count.textContent = ids.length ? String(ids.length) : "";
-  document.title = ids.length ? `(${ids.length}) ${title}` : title;
+  // The stream names at most a hundred.
+  count.textContent = ids.length > 99 ? "99+" : String(ids.length || "");
+  document.title = ids.length ? `(${count.textContent}) ${title}` : title;
   const cards = openCards();
   const [open, shown] = [new Set(ids), new Set(cards.map((card) => card.dataset.id))];
   if (!list) {
@@ -101,7 +104,7 @@ async function reconcile(ids) {
     return;
   }
   const same = ids.every((id) => shown.has(id)) && cards.length === ids.length;
-  if (same && !list.querySelector(".tally")) return;
+  if (same && !document.querySelector(".tally, #pages a")) return;
   const { cards: fresh, ids: current } = await fetchCards();
   for (const card of openCards()) if (!current.has(card.dataset.id ?? "")) retire(card);
   for (const card of fresh) {
@@ -120,16 +123,16 @@ function parse(html) {
 }
 
 /** @param {Document} page a newer rendering */
-function showVotes(page) {
-  for (const tally of page.querySelectorAll(".tally")) {
-    const shown = document.getElementById(tally.id);
-    if (shown && !shown.isEqualNode(tally)) shown.replaceWith(tally);
+function refreshParts(page) {
+  for (const part of page.querySelectorAll(".tally, #pages")) {
+    const shown = document.getElementById(part.id);
+    if (shown && !shown.isEqualNode(part)) shown.replaceWith(part);
   }
 }
 
 async function recheck() {
   const page = parse(await (await fetch(location.href)).text());
-  showVotes(page);
+  refreshParts(page);
   const [now, before] = [page, document].map((it) => it.querySelector("article")?.className);
   // A decision under way here still has its link to open.
   if (now !== before && !leaving && !document.querySelector("form[aria-busy]")) location.reload();
@@ -137,16 +140,17 @@ async function recheck() {
 
 /** The cards that this tab lacks, and the ids of all that are open. */
 async function fetchCards() {
-  const response = await fetch(`${list?.dataset.source}?after=${newest}`);
+  const response = await fetch(`${list?.dataset.source}&has=${newest}`);
   if (!response.ok) throw new Error(response.statusText);
   const page = parse(await response.text());
-  showVotes(page);
+  refreshParts(page);
   const ids = page.querySelector("[data-open]")?.getAttribute("data-open") ?? "";
   return { cards: openCards(page), ids: new Set(ids.split(" ")) };
 }
 
 /** @param {string[] | null} ids the open questions, or null without a connection */
 function update(ids) {
+  latest = ids;
   const state = ids ? "Live" : "Offline";
   if (connection.textContent !== state) {
     connection.textContent = state;
@@ -168,11 +172,8 @@ async function leaveIfSignedOut() {
 function watch() {
   const source = connection.dataset.source ?? "";
   const tabs = new BroadcastChannel(source);
-  /** @type {string[] | null | undefined} */
-  let latest;
   /** @param {string[] | null} ids */
   const share = (ids) => {
-    latest = ids;
     tabs.postMessage(ids);
     update(ids);
   };
@@ -218,6 +219,8 @@ async function decide(event) {
       announce(button.dataset.done ?? RECORDED[button.value]);
       if (button.dataset.opens) openLink(card, button.dataset.opens);
       else retire(card);
+      // On a later page, the stream may have nothing to say of this question.
+      if (document.querySelector("#pages a")) update(latest ?? null);
     } else if (response.status === 202) {
       announce("Your approval is counted. The call waits for more.");
       document.querySelector("h1")?.focus({ preventScroll: true });

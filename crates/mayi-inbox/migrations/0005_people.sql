@@ -17,3 +17,6 @@ ALTER TABLE questions ADD COLUMN approvers TEXT;
 ALTER TABLE questions ADD COLUMN votes TEXT NOT NULL DEFAULT '[]';
 -- The person behind the call, where they may not decide.
 ALTER TABLE questions ADD COLUMN excluded TEXT;
+
+CREATE INDEX questions_uncollected ON questions (seq)
+    WHERE status = 'accepted' AND live_until IS NOT NULL AND NOT delivered;

@@ -14,5 +14,5 @@ pub use schema::check_arguments;
 pub use store::DatabaseUrl;
 pub use store::{
     Account, ApiKey, Approved, Approvers, Channel, Collected, Decider, Entry, Event, Grant, Head, Item,
- Lease, NewQuestion, Person, Pruned, Recipient, Record, Settlement, Shelf, Store, Turn, Vote, Watch,
+    Lease, NewQuestion, Person, Pruned, Recipient, Record, Settlement, Shelf, Store, Turn, Vote, Watch,
 };

@@ -67,7 +67,8 @@ pub(crate) struct Config {
 
 impl Config {
     pub(crate) fn read(node: &Node) -> Result<Self, Problem> {
-        let File { settings, listen, sign_in, mut vars, servers, scorers, mut rules, notify } = node.read()?;
+        let File { settings, listen, sign_in, mut vars, servers, scorers, mut rules, notify } =
+            node.read()?;
         settings.validate(node.at("settings"))?;
         sign_in.iter().try_for_each(|it| it.validate(node.at("sign_in")))?;
         for (name, value) in &mut vars {

@@ -108,9 +108,11 @@ async fn open(call: &Call, sealed: &str) -> Result<Round, Message> {
     let sealed: String = serde_json::from_str(sealed).map_err(|_| refuse(call, "it is not a string"))?;
     let keys = keys(&call.host).await.map_err(|error| call.error(INTERNAL_ERROR, error))?;
     let payload =
-        keys.open(nodes::split(&sealed).1, &call.fingerprint(), SystemTime::now()).map_err(|error| match error {
-            OpenError::Expired => refuse(call, format!("{error} (limit state-seconds)")),
-            _ => refuse(call, error),
+        keys.open(nodes::split(&sealed).1, &call.fingerprint(), SystemTime::now()).map_err(|error| {
+            match error {
+                OpenError::Expired => refuse(call, format!("{error} (limit state-seconds)")),
+                _ => refuse(call, error),
+            }
         })?;
     serde_json::from_slice(&payload).map_err(|_| refuse(call, "it was made by another program"))
 }

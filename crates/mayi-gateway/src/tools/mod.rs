@@ -38,8 +38,10 @@ pub(crate) struct Tool {
     name: &'static str,
     /// Its entry in `tools/list`, but for the name.
     definition: fn() -> Value,
-    work: for<'a> fn(&'a Arc<Call>, Arguments) -> BoxFuture<'a, Result<Done, Mistake>>,
+    work: Work,
 }
+
+type Work = for<'a> fn(&'a Arc<Call>, Arguments) -> BoxFuture<'a, Result<Done, Mistake>>;
 
 /// What a tool yields.
 struct Done {

@@ -1,4 +1,4 @@
-//! The event streams. Both follow the open questions; the page's tells only their ids.
+//! The event streams. Both follow the oldest open questions; the page's tells only their ids.
 
 use std::time::{Duration, SystemTime};
 
@@ -12,6 +12,9 @@ use crate::{Entry, Vote, Watch};
 
 /// Repeating the list keeps the connection alive.
 const REPEAT: Duration = Duration::from_secs(20);
+
+/// How many open questions are followed. As they end, later ones take their places.
+pub(super) const FOLLOWED: usize = 100;
 
 pub(super) type Events = Vec<Result<Event, axum::Error>>;
 
@@ -67,7 +70,8 @@ impl<N: Narrator> Follower<N> {
             let wait = left()?.min(self.repeat_at.saturating_duration_since(Instant::now()));
             let _ = tokio::time::timeout(wait, self.watch.changed()).await;
             left()?;
-            let entries = self.viewer.under_way().await.ok()?;
+            let mut entries = self.viewer.open(0, FOLLOWED).await.ok()?.entries;
+            entries.extend(self.viewer.uncollected(FOLLOWED).await.ok()?);
             // After the read, so that nothing asked since a revocation gets out.
             self.viewer.is_current().await.ok()?.then_some(())?;
             let state = |it: &Entry| (it.id.clone(), it.settlement.is_none(), it.votes.clone());

@@ -15,6 +15,9 @@ use super::viewer::Viewer;
 use super::{events, extras, panel, search};
 use crate::{Error, Store};
 
+/// Fewer than the event stream follows, so that a tab learns when there is a next page.
+const CARDS: usize = events::FOLLOWED / 2;
+
 pub(super) type Reply<T = Html<String>> = Result<T, Response>;
 
 pub(super) fn router() -> Router<Store> {
@@ -53,20 +56,25 @@ pub(super) fn recorded(settled: bool) -> StatusCode {
     if settled { StatusCode::NO_CONTENT } else { StatusCode::ACCEPTED }
 }
 
-async fn waiting(viewer: Viewer) -> Reply {
-    let open = viewer.open().await.map_err(viewer.fail())?;
+async fn waiting(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
+    let open = viewer.open(cursor.after, CARDS).await.map_err(viewer.fail())?;
     Ok(Html(viewer.view().waiting(&open).into()))
 }
 
-#[derive(Deserialize)]
-struct Cursor {
-    after: Option<i64>,
+/// Places in the order of asking.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Cursor {
+    /// Where the page starts.
+    pub(super) after: i64,
+    /// The newest card that a tab has.
+    has: i64,
 }
 
 /// The open cards that a tab does not have yet.
 async fn cards(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
-    let open = viewer.open().await.map_err(viewer.fail())?;
-    Ok(Html(viewer.view().update(&open, cursor.after.unwrap_or(0)).into()))
+    let open = viewer.open(cursor.after, CARDS).await.map_err(viewer.fail())?;
+    Ok(Html(viewer.view().update(&open, cursor.has).into()))
 }
 
 async fn history(viewer: Viewer, uri: Uri) -> Reply {

@@ -56,6 +56,14 @@ impl std::fmt::Debug for Visitor {
     }
 }
 
+/// A run of open questions.
+pub(super) struct Page {
+    pub(super) entries: Vec<Entry>,
+    pub(super) after: i64,
+    /// The `after` of the next page, if there is one.
+    pub(super) next: Option<i64>,
+}
+
 /// The inbox as one visitor has it.
 pub(super) struct Viewer {
     store: Store,
@@ -79,12 +87,17 @@ impl FromRequestParts<Store> for Viewer {
 }
 
 impl Viewer {
-    pub(super) async fn open(&self) -> Result<Vec<Entry>, Error> {
-        Ok(self.under_way().await?.into_iter().filter(|entry| entry.settlement.is_none()).collect())
+    /// The oldest `most` open questions after the [`Entry::seq`] given.
+    pub(super) async fn open(&self, after: i64, most: usize) -> Result<Page, Error> {
+        let mut entries = self.store.open_for(&self.visitor.reader, after, most + 1).await?;
+        let has_more = entries.len() > most;
+        entries.truncate(most);
+        let next = entries.last().filter(|_| has_more).map(|entry| entry.seq);
+        Ok(Page { entries, after, next })
     }
 
-    pub(super) async fn under_way(&self) -> Result<Vec<Entry>, Error> {
-        self.store.under_way(&self.visitor.reader).await
+    pub(super) async fn uncollected(&self, most: usize) -> Result<Vec<Entry>, Error> {
+        self.store.uncollected(&self.visitor.reader, most).await
     }
 
     pub(super) async fn history(

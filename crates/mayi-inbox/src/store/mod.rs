@@ -39,6 +39,7 @@ mod transfer;
 #[cfg(test)]
 mod upkeep_tests;
 mod verify;
+mod waiting;
 mod watch;
 
 use std::fmt;

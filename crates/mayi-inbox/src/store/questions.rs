@@ -6,7 +6,7 @@ use super::audit::{self, Event, Record};
 use super::db::{On, Row, query};
 use super::decide::{lapse, load};
 use super::team::votes;
-use super::{Approvers, Entry, NewQuestion, Person, Reader, Store, clock, content, outbox};
+use super::{Approvers, Entry, NewQuestion, Person, Store, clock, content, outbox};
 use crate::Error;
 
 impl Store {
@@ -92,18 +92,6 @@ impl Store {
                 .all(self.db().await?)
                 .await?;
         rows.iter().map(Entry::from_row).collect()
-    }
-
-    /// A reader's open questions, and their accepted ones that still wait for the asker. Oldest first.
-    pub(crate) async fn under_way(&self, reader: &Reader) -> Result<Vec<Entry>, Error> {
-        self.sweep().await?;
-        let select = query("SELECT * FROM questions WHERE live_until > 0 AND status IN ('open', 'accepted')");
-        let rows = select.all(self.db().await?).await?;
-        let mut entries = rows.iter().map(Entry::from_row).collect::<Result<Vec<_>, _>>()?;
-        entries.retain(|entry| !entry.host_only && reader.may_act_on(entry));
-        // Not in SQL, where the order would lead the planner to walk the whole history.
-        entries.sort_by_key(|entry| entry.seq);
-        Ok(entries)
     }
 
     /// Settled questions, newest first, from before the [`Entry::seq`] given.

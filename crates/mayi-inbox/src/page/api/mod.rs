@@ -6,8 +6,9 @@ mod item;
 use std::collections::BTreeSet;
 
 use axum::body::Bytes;
+use axum::extract::Query;
 use axum::extract::rejection::BytesRejection;
-use axum::http::header::CONTENT_TYPE;
+use axum::http::header::{CONTENT_TYPE, LINK};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
 use axum::response::sse::Event;
@@ -19,7 +20,7 @@ use serde::Serialize;
 use self::item::Item;
 use super::events::{self, Events, Narrator};
 use super::refusal::Refusal;
-use super::routes::{Asked, Reply, recorded};
+use super::routes::{Asked, Cursor, Reply, recorded};
 use super::search;
 use super::viewer::Viewer;
 use crate::store::Summary;
@@ -43,9 +44,12 @@ pub(super) fn router() -> Router<Store> {
         })
 }
 
-async fn list(viewer: Viewer) -> Reply<Response> {
-    let open = viewer.open().await.map_err(viewer.fail())?;
-    Ok(Json(open.iter().map(Item::of).collect::<Vec<_>>()).into_response())
+async fn list(viewer: Viewer, uri: Uri) -> Reply<Response> {
+    let Query(cursor) = Query::<Cursor>::try_from_uri(&uri)
+        .map_err(|error| viewer.refuse(Refusal::new(StatusCode::BAD_REQUEST, error.body_text())))?;
+    let open = viewer.open(cursor.after, events::FOLLOWED).await.map_err(viewer.fail())?;
+    let next = open.next.map(|seq| [(LINK, format!(r#"<questions?after={seq}>; rel="next""#))]);
+    Ok((next, Json(open.entries.iter().map(Item::of).collect::<Vec<_>>())).into_response())
 }
 
 #[derive(Serialize)]

@@ -2,8 +2,8 @@
 
 use maud::{Markup, html};
 
+use super::View;
 use super::layout::Tab;
-use super::{View, card};
 use crate::page::search::{Found, OUTCOMES, Search};
 use crate::page::urls::escape;
 use crate::store::Summary;

@@ -25,6 +25,7 @@ use self::layout::Tab;
 use super::Visitor;
 use super::draft::Draft;
 use super::urls::Urls;
+use super::viewer::Page;
 use crate::Entry;
 
 /// Renders for one visitor.
@@ -34,26 +35,42 @@ pub(super) struct View<'a> {
 }
 
 impl View<'_> {
-    pub(super) fn waiting(&self, open: &[Entry]) -> Markup {
+    pub(super) fn waiting(&self, open: &Page) -> Markup {
         let content = html! {
-            #cards data-source=(self.urls.to("cards")) { @for entry in open { (self.card(entry, None)) } }
+            #cards data-source=(self.urls.to(&format!("cards?after={}", open.after))) {
+                @for entry in &open.entries { (self.card(entry, None)) }
+            }
             .empty {
-                h2 { "Nothing is waiting" }
+                h2 { @if open.after > 0 { "No later questions" } @else { "Nothing is waiting" } }
                 p { "When an agent needs your decision, it appears here." }
             }
+            (self.pages(open))
         };
         self.frame("Waiting for you", Some(Tab::Waiting), content)
     }
 
-    /// The cards past `after` and the votes on the others, with the ids of all that were open at the same moment.
-    pub(super) fn update(&self, open: &[Entry], after: i64) -> Markup {
+    fn pages(&self, open: &Page) -> Markup {
+        html! {
+            #pages {
+                @if open.after > 0 { a.button href=(self.urls.waiting()) { "Oldest questions" } }
+                @if let Some(seq) = open.next {
+                    a.button href={ (self.urls.waiting()) "?after=" (seq) } { "Later questions" }
+                }
+            }
+        }
+    }
+
+    /// The page's cards past `has` and the votes on the others, with the ids of all that were open at the same moment.
+    pub(super) fn update(&self, page: &Page, has: i64) -> Markup {
+        let open = &page.entries;
         let ids: Vec<_> = open.iter().map(|entry| entry.id.as_str()).collect();
         html! {
             div data-open=(ids.join(" ")) {
-                @for entry in open.iter().filter(|entry| entry.seq > after) { (self.card(entry, None)) }
-                @for entry in open.iter().filter(|entry| entry.seq <= after) {
+                @for entry in open.iter().filter(|entry| entry.seq > has) { (self.card(entry, None)) }
+                @for entry in open.iter().filter(|entry| entry.seq <= has) {
                     (tally::of(entry, self.visitor.reader.person()))
                 }
+                (self.pages(page))
             }
         }
     }

@@ -12,6 +12,8 @@ const ANYONE: &str = "*";
 const GROUP: &str = "group:";
 /// They decide the approvals that no rule and no caller gives to anyone.
 const OPERATORS: &str = "group:operators";
+/// They may decide any review, so that an agent can ask somebody other than its own person.
+const REVIEWERS: &str = "group:reviewers";
 /// The owner of the data folder. No person can have this name.
 const LOCAL: &str = ":local";
 
@@ -89,6 +91,10 @@ impl Reader {
         }
     }
 
+    pub(in crate::store) fn is_reviewer(&self) -> bool {
+        self.names().iter().any(|name| name == REVIEWERS)
+    }
+
     pub(crate) fn person(&self) -> Option<&str> {
         if let Self::Person(person) = self { Some(&person.name) } else { None }
     }
@@ -105,6 +111,8 @@ impl Entry {
     pub(in crate::store) fn audience(&self) -> Vec<&str> {
         match (&self.approvers, &self.person, &self.question) {
             (Some(approvers), ..) => approvers.who.iter().map(String::as_str).collect(),
+            (None, Some(person), Question::Review(_)) => vec![person, REVIEWERS],
+            (None, None, Question::Review(_)) => vec![LOCAL, OPERATORS, REVIEWERS],
             (None, Some(person), _) => vec![person],
             (None, None, Question::Approval(_)) => vec![LOCAL, OPERATORS],
             // A form or a link may be private to a person, and nobody knows which.

@@ -14,6 +14,7 @@ on_both_engines!(
     one_decline_ends_it,
     no_other_channel_gets_round_the_approvers,
     each_question_has_its_audience,
+    a_page_of_open_questions_passes_over_those_of_others,
     a_vote_goes_with_its_voters_right,
     a_question_that_its_rule_cannot_hold_is_refused,
     no_grant_or_edit_gets_round_the_approvers,
@@ -120,7 +121,7 @@ async fn each_question_has_its_audience(site: Site) {
             for name in ["dev", "sre1", "op", "guest", "local"] {
                 let reader = reader(&store, name).await;
                 let seen = match is_open {
-                    true => store.under_way(&reader).await,
+                    true => store.open_for(&reader, 0, 99).await,
                     false => store.search(&reader, &Default::default(), None, 99).await,
                 };
                 let sees = seen.unwrap().iter().any(|entry| entry.id == id);
@@ -129,6 +130,24 @@ async fn each_question_has_its_audience(site: Site) {
             store.withdraw(&id).await.unwrap();
         }
     }
+}
+
+async fn a_page_of_open_questions_passes_over_those_of_others(site: Site) {
+    let store = team(&site).await;
+    let mut theirs = Vec::new();
+    for n in 0..12 {
+        let who = if n % 4 == 3 { "guest" } else { "sre1" };
+        let new =
+            NewQuestion { approvers: Approvers::new(&[who], 1, false).ok(), ..ruled(&n.to_string(), 1) };
+        theirs.extend(Some(store.ask(&new).await.unwrap().seq).filter(|_| who == "guest"));
+    }
+    let guest = reader(&store, "guest").await;
+    let page = async |after| -> Vec<_> {
+        store.open_for(&guest, after, 2).await.unwrap().iter().map(|entry| entry.seq).collect()
+    };
+    assert_eq!(page(0).await, theirs[..2]);
+    assert_eq!(page(theirs[1]).await, theirs[2..]);
+    assert!(page(theirs[2]).await.is_empty());
 }
 
 async fn a_vote_goes_with_its_voters_right(site: Site) {
