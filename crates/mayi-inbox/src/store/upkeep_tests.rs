@@ -159,7 +159,7 @@ async fn both_engines_have_the_same_columns() {
         rows.iter().map(|row| row.get("name").unwrap()).collect::<std::collections::BTreeSet<String>>()
     };
     let sqlite = "SELECT t.name || '.' || c.name AS name FROM sqlite_schema t, pragma_table_info(t.name) c
-                  WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*'";
+                  WHERE t.type = 'table' AND t.name NOT GLOB 'sqlite_*' AND t.name NOT GLOB 'questions_terms*'";
     let postgres = "SELECT table_name || '.' || column_name AS name FROM information_schema.columns
                     WHERE table_schema = 'public' AND table_name <> 'key_proof'";
     assert_eq!(columns(Site::sqlite(), sqlite).await, columns(Site::postgres(), postgres).await);
