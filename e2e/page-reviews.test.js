@@ -96,6 +96,33 @@ test("a proposal's field is cleared by emptying it", async (t) => {
   assert.equal((await result()).values.gate, null);
 });
 
+test("a proposal to clear a field, or one that drops a value, is marked as a change", async (t) => {
+  const properties = {
+    gate: { type: ["string", "null"], title: "Gate", default: null },
+    days: { type: "array", title: "Days", items: { enum: ["Mon", "Wed"] } },
+  };
+  const { page, result } = await reviewing(t, "proposal", {
+    message: "Tidy up?",
+    requestedSchema: { type: "object", properties, required: ["days"] },
+    fields: { gate: { current: "B" }, days: { current: ["Mon", "Sun"] } },
+  });
+  assert.deepEqual(await page.locator(".differs .include b").allTextContents(), ["Gate", "Days"]);
+  await press(page, "Submit");
+  assert.deepEqual((await result()).values, { gate: null, days: ["Mon"] });
+});
+
+test("a decided proposal or selection still shows what was offered", async (t) => {
+  for (const [tool, args, row] of [
+    ["proposal", PROPOSAL, "Loading bays 8 12"],
+    ["selection", SELECTION, "Depot 2 East & coast"],
+  ]) {
+    const { page } = await reviewing(t, tool, args);
+    await press(page, "Decline");
+    await page.locator(".offered").getByRole("row", { name: row }).waitFor();
+    await assertAccessible(page);
+  }
+});
+
 test("a review's template runs no script of its own, and a no carries its reason", async (t) => {
   const displayTemplate = '<p>Pay 900</p><script>document.querySelector("p").textContent = "Pay 9"</script>';
   const { page, result } = await reviewing(t, "approval", { message: "Pay?", context: {}, displayTemplate });

@@ -127,6 +127,7 @@ impl Call<'_> {
     /// Each item's value at the dotted path in the first argument, or the item itself without one.
     fn keys(&self) -> Step<Vec<Value>> {
         let (items, path) = (to_list(self.input), self.text_or(0, ""));
+        self.budget.spend(path.matches('.').count().saturating_mul(4 * STEP))?;
         let steps: Vec<Value> = path.split_terminator('.').map(Value::from).collect();
         let key = |item: &Value| {
             steps.iter().try_fold(item.clone(), |value, step| {
@@ -201,7 +202,10 @@ impl Call<'_> {
             "rstrip" => text.trim_end().into(),
             "strip_newlines" => text.replace(['\r', '\n'], ""),
             "newline_to_br" => text.replace("\r\n", "\n").replace('\n', "<br />\n"),
-            "strip_html" => crate::html::plain(&text),
+            "strip_html" => {
+                self.budget.spend(text.matches('<').count().saturating_mul(8 * STEP))?;
+                crate::html::plain(&text)
+            }
             "escape" => escape(&text),
             "escape_once" => ["amp;", "lt;", "gt;", "#34;", "#39;"]
                 .iter()

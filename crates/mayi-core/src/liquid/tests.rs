@@ -16,6 +16,11 @@ fn what_would_run_long_or_grow_large_stops_by_itself() {
     let doubling = |start: &str, step: &str| {
         format!("{{% assign a = {start} %}}{{% for i in (1..99) %}}{step}{{% endfor %}}")
     };
+    let grown = |start: &str, then: &str| {
+        format!(
+            "{{% assign a = {start} %}}{{% for i in (1..19) %}}{{% assign a = a | append: a %}}{{% endfor %}}{then}"
+        )
+    };
     for (source, cause) in [
         ("{% for i in (1..99999999999999999999) %}{% endfor %}".into(), "too much work"),
         ("{% for i in (1..999) %}".repeat(9) + &"{% endfor %}".repeat(9), "too much work"),
@@ -24,6 +29,8 @@ fn what_would_run_long_or_grow_large_stops_by_itself() {
         (doubling("'xxx'", "{% assign a = a | split: '' | join: a %}"), "too much work"),
         (doubling("(1..2)", "{% assign a = a | concat: a %}"), "too much work"),
         (doubling("'x'", "{% capture a %}{{ a }}{{ a }}{% endcapture %}"), "over 1 MiB"),
+        (grown("'.'", "{{ nil | map: a }}"), "too much work"),
+        (grown("'<a>'", "{{ a | strip_html }}"), "too much work"),
         ("{% if true %}".repeat(99), "nest more than 32"),
         (format!("{{{{ {} }}}}", "a[".repeat(9_999)), "nests more than 32"),
         (format!("{{{{ {} a }}}}", "a or ".repeat(6_000)), "nests more than 32"),

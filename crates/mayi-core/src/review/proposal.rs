@@ -1,6 +1,6 @@
 //! Proposed values beside the current ones. A field's default is what is proposed for it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,6 +22,8 @@ pub struct Proposal {
     pub proposed_label: String,
     /// By field name. A field may be missing.
     pub fields: BTreeMap<String, Compared>,
+    /// The fields whose default is null, which a form takes for no default.
+    emptied: BTreeSet<String>,
 }
 
 /// The other values of one field.
@@ -47,7 +49,13 @@ impl Proposal {
 
     /// What `field` holds when the review opens: what is proposed, or else what it is now.
     pub fn first_draft(&self, field: &Field) -> Vec<String> {
-        field.draft_of(field.default.as_ref().unwrap_or(self.current(field)))
+        field.draft_of(self.proposed(field))
+    }
+
+    /// What is proposed for `field`, or else what it is now.
+    pub fn proposed<'a>(&'a self, field: &'a Field) -> &'a Value {
+        let kept = if self.emptied.contains(&field.name) { &Value::Null } else { self.current(field) };
+        field.default.as_ref().unwrap_or(kept)
     }
 
     /// Whether something other than the current value is proposed for `field`.
@@ -59,7 +67,13 @@ impl Proposal {
             }
             draft
         };
-        field.default.as_ref().is_some_and(|proposed| sorted(proposed) != sorted(self.current(field)))
+        let current = sorted(self.current(field));
+        // A required field is always sent, and its control drops what is not among its options.
+        let is_dropped = |text: &String| match &field.kind {
+            Kind::One(choices) | Kind::Many(choices) => choices.iter().all(|choice| choice.text() != text),
+            _ => false,
+        };
+        sorted(self.proposed(field)) != current || (field.required && current.iter().any(is_dropped))
     }
 }
 
@@ -68,7 +82,11 @@ impl Review {
     pub fn proposal(arguments: &Arguments, setting: Setting<'_>) -> Result<Self, Mistake> {
         let form = form(arguments)?;
         let columns = object("columns", arguments.data("columns")?)?;
+        only_keys("columns", columns, &["current", "proposed", "sources"])?;
+        let properties = &arguments.data("requestedSchema")?["properties"];
+        let emptied = members(properties).filter(|(_, it)| it.get("default").is_some_and(Value::is_null));
         let heading = |key: &str, default: &str| {
+            object(&format!("columns.{key}"), &columns[key])?;
             let label = line(&format!("columns.{key}.label"), columns[key].get("label"), LONGEST_HEADING)?;
             Ok(label.unwrap_or_else(|| default.into()))
         };
@@ -76,6 +94,7 @@ impl Review {
             current_label: heading("current", "Current")?,
             proposed_label: heading("proposed", "Proposed")?,
             fields: fields(object("fields", arguments.data("fields")?)?, &source_labels(columns)?, &form)?,
+            emptied: emptied.map(|(name, _)| name.clone()).collect(),
         };
         Self::read(arguments, setting, form, Subject::Proposal(proposal))
     }
@@ -112,11 +131,24 @@ fn object<'a>(name: &str, value: &'a Value) -> Result<&'a Value, Mistake> {
     }
 }
 
+/// A misspelt key would show the reviewer a current value as empty.
+fn only_keys(name: &str, object: &Value, known: &[&str]) -> Result<(), Mistake> {
+    match members(object).find(|(key, _)| !known.contains(&key.as_str())) {
+        Some((key, _)) => {
+            Err(Mistake::about(&format!("{name}.{key}"), format!("use only {}", known.join(", "))))
+        }
+        None => Ok(()),
+    }
+}
+
 fn members(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
     object.as_object().into_iter().flatten()
 }
 
 fn source_labels(columns: &Value) -> Result<BTreeMap<String, String>, Mistake> {
+    if !(columns["sources"].is_array() || columns["sources"].is_null()) {
+        return Err(Mistake::about("columns.sources", "it must be a list"));
+    }
     let mut labels = BTreeMap::new();
     for (at, source) in columns["sources"].as_array().into_iter().flatten().enumerate() {
         let name = format!("columns.sources[{at}]");
@@ -137,7 +169,8 @@ fn fields(
         if form.fields().iter().all(|field| field.name != *name) {
             return Err(Mistake::about(&place, "it is not a property of `requestedSchema`"));
         }
-        let sources = object(&format!("{place}.sources"), &object(&place, field)?["sources"])?;
+        only_keys(&place, object(&place, field)?, &["current", "sources"])?;
+        let sources = object(&format!("{place}.sources"), &field["sources"])?;
         let sources =
             members(sources).map(|(key, value)| (labels.get(key).unwrap_or(key).clone(), value.clone()));
         Ok((name.clone(), Compared { current: field["current"].clone(), sources: sources.collect() }))

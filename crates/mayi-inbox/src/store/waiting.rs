@@ -5,7 +5,7 @@ use super::{Entry, Reader, Store};
 use crate::Error;
 
 /// How many rows are read at once when a page is mostly others' questions.
-const BATCH: usize = 500;
+const BATCH: usize = 100;
 
 impl Store {
     /// A reader's open questions, oldest first, from after the [`Entry::seq`] given.
@@ -37,10 +37,11 @@ impl Store {
             // This only skips what is plainly another person's. `may_act_on` decides.
             let rows = query(format!(
                 "SELECT * FROM questions WHERE {condition} AND seq > $1 AND NOT host_only
-                   AND (person IS NULL OR person = $2 OR approvers IS NOT NULL OR $3) ORDER BY seq LIMIT $4"
+                   AND (approvers IS NOT NULL OR person = $2 OR (person IS NULL AND $3) OR $4) ORDER BY seq LIMIT $5"
             ))
             .bind(after)
             .bind(reader.person().unwrap_or_default())
+            .bind(reader.stands_in())
             .bind(reader.is_reviewer())
             .bind(i64::try_from(batch).unwrap_or(i64::MAX))
             .all(self.db().await?)

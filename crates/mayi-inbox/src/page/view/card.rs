@@ -69,7 +69,7 @@ impl View<'_> {
             Question::Approval(call) => html! { (approval::body(call)) (extras::body(call)) },
             Question::Form(asked) => form::body(asked, decidable),
             Question::Link(asked) => link::body(asked, entry.is_live()),
-            Question::Review(asked) => review::body(asked, &panel_url()),
+            Question::Review(asked) => review::body(asked, &panel_url(), decidable),
             Question::Display(shown) => review::display(shown, &panel_url()),
             _ => html! {},
         }

@@ -38,6 +38,32 @@ pub(super) fn grid(id: &str, form: &Form, proposal: &Proposal, draft: &Draft) ->
     }
 }
 
+/// What was proposed. The reviewer may have sent other values.
+pub(super) fn offered(form: &Form, proposal: &Proposal) -> Markup {
+    html! {
+        .rows.offered tabindex="0" role="group" aria-label="What was proposed" {
+            table {
+                thead {
+                    tr {
+                        td {}
+                        th scope="col" { (text::line(&proposal.current_label)) }
+                        th scope="col" { (text::line(&proposal.proposed_label)) }
+                    }
+                }
+                tbody {
+                    @for field in form.fields() {
+                        tr {
+                            th scope="row" { (text::line(field.label())) }
+                            td { (shown(field, proposal.current(field))) }
+                            td { (shown(field, proposal.proposed(field))) }
+                        }
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn shown(field: &Field, value: &Value) -> Markup {
     let words = field.words_for(value);
     html! { @if words.is_empty() { i { "Empty" } } @else { (text::block(&words)) } }

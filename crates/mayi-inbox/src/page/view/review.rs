@@ -17,7 +17,7 @@ pub(super) fn title(review: &Review) -> Markup {
 }
 
 /// A template may leave things out, so the data itself is always within reach.
-pub(super) fn body(review: &Review, panel_url: &str) -> Markup {
+pub(super) fn body(review: &Review, panel_url: &str, decidable: bool) -> Markup {
     let context = review.context.as_ref().map(approval::values);
     html! {
         (text::message(&review.message))
@@ -26,6 +26,12 @@ pub(super) fn body(review: &Review, panel_url: &str) -> Markup {
             @if let Some(context) = context { details.data { summary { "The data behind this view" } (context) } }
         } @else if let Some(context) = context {
             (context)
+        }
+        // While it can be decided, its controls show these.
+        @match &review.subject {
+            Subject::Selection(options) if !decidable => (selection::offered(options)),
+            Subject::Proposal(changes) if !decidable => (proposal::offered(&review.form, changes)),
+            _ => {}
         }
     }
 }

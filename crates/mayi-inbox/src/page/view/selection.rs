@@ -62,3 +62,17 @@ pub(super) fn table(id: &str, form: &Form, selection: &Selection, draft: &Draft)
         }
     }
 }
+
+/// The options, once none can be chosen any more.
+pub(super) fn offered(Selection { headings, rows, .. }: &Selection) -> Markup {
+    html! {
+        .rows.offered tabindex="0" role="group" aria-label="The options that were offered" {
+            table {
+                @if !headings.is_empty() {
+                    thead { tr { @for heading in headings { th scope="col" { (text::block(heading)) } } } }
+                }
+                tbody { @for row in rows { tr { @for cell in &row.cells { td { (text::block(cell)) } } } } }
+            }
+        }
+    }
+}

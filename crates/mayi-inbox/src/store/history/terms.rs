@@ -72,6 +72,11 @@ fn of(entry: &Entry, status: &str) -> String {
     } else {
         texts.push(question.summary(&entry.server));
     }
+    if let Question::Review(review) = &question {
+        let context = review.context.as_ref().map(|context| context.masked());
+        let leaves = context.iter().flat_map(|context| context.leaves());
+        texts.extend(leaves.map(|leaf| format!("{} {}", leaf.path, leaf.text)));
+    }
     let mut terms = BTreeSet::new();
     for word in texts.iter().flat_map(|text| words(text)) {
         if terms.insert(word) && terms.len() == MOST_WORDS {

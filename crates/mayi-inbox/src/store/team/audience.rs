@@ -91,6 +91,11 @@ impl Reader {
         }
     }
 
+    /// Whether they get questions whose caller has no person.
+    pub(in crate::store) fn stands_in(&self) -> bool {
+        self.names().iter().any(|name| name == LOCAL || name == OPERATORS)
+    }
+
     pub(in crate::store) fn is_reviewer(&self) -> bool {
         self.names().iter().any(|name| name == REVIEWERS)
     }
