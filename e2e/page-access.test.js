@@ -8,6 +8,7 @@ import { test } from "node:test";
 import { card, connected, newPage, open, press, signInUrl } from "./support/browser.js";
 import * as cli from "./support/cli.js";
 import { connect } from "./support/hosts.js";
+import { listen } from "./support/listen.js";
 import { NO_WAIT } from "./support/options.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { rig } from "./support/rig.js";
@@ -211,6 +212,15 @@ test("a port that another program holds is never taken for the inbox", async (t)
   const page = await open(world);
   await card(page, "moved").waitFor();
   assert.deepEqual([first.asked, second.asked], [[], []]);
+});
+
+test("the page leaves the port of a stopped --listen server free", async (t) => {
+  const world = new World(t);
+  const node = await listen(world, { server: scripted(world), options });
+  await signInUrl(world);
+  await node.process.crash();
+  const link = await ask(await connect(world, { server: scripted(world), options }));
+  assert.notEqual(link.origin, node.origin);
 });
 
 test("with no other mayi running, `mayi inbox open` serves the page and prints no code", async (t) => {

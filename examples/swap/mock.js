@@ -11,7 +11,7 @@ const routes = {
     const fromAmount = Number(query.get("amount"));
     // The price moves with each quote.
     const price = 2_000 + 500 * quotes++;
-    return { id: `q${quotes}`, fromAmount, toAmount: fromAmount / price };
+    return { id: `q${quotes}`, fromAmount, toAmount: Number((fromAmount / price).toFixed(6)) };
   },
   "GET /recipients": () => ({
     recipients: [

@@ -63,8 +63,8 @@ pub(crate) struct Flags {
     /// Marks an entry that `mayi uninstall` restores, and has no other effect
     #[arg(long = "installed", value_name = "FROM", num_args = 0..=1, require_equals = true, hide = true)]
     _installed: Option<String>,
-    /// Set a limit: message-bytes, depth, fields, options, text-bytes, state-bytes, state-seconds, rounds
-    /// or open-questions
+    /// Set a limit: message-bytes, depth, fields, options, text-bytes, state-bytes, state-seconds, rounds,
+    /// open-questions or in-flight-bytes
     #[arg(long, value_name = "NAME=N", value_parser = limit)]
     limit: Vec<(String, usize)>,
     #[command(flatten)]

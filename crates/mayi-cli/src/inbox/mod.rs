@@ -89,7 +89,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None if terminal::is_attended() => walk::run(&store).await?,
         None | Some(Command::List { json: false }) => print(&view::list(&store.open(usize::MAX).await?))?,
         Some(Command::List { json: true }) => print(&view::json(&store.open(usize::MAX).await?))?,
-        Some(Command::Open) => open::run(&settings::page(&home, &store)?).await?,
+        Some(Command::Open) => open::run(&settings::page(&home, &store)?, &store).await?,
         Some(Command::Show { id }) => print(&view::whole(&store.get(&id).await?))?,
         Some(Command::Approve { id }) => answer::approve(&store, &id).await?,
         Some(Command::Answer { id, json }) => answer::answer(&store, &id, json.as_deref()).await?,

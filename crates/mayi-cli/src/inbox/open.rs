@@ -1,16 +1,22 @@
 //! `mayi inbox open`.
 
-use mayi_inbox::Page;
+use mayi_inbox::{Page, Store, Team};
 
 use super::terminal::{is_attended, note};
 
-pub(super) async fn run(page: &Page) -> anyhow::Result<()> {
+pub(super) async fn run(page: &Page, store: &Store) -> anyhow::Result<()> {
+    if let Some(team) = Team::announced(store).await? {
+        note(&format!(
+            "Questions for named people are on the team's page, {}. This page has the others.",
+            team.origin()
+        ));
+    }
     if page.is_served().await {
         return sign_in(page).await;
     }
     let stay = async {
         sign_in(page).await?;
-        note("No other mayi is running, so this one serves the page. Press Ctrl-C to stop.");
+        note("No other mayi serves this page, so this one does. Press Ctrl-C to stop.");
         Ok(tokio::signal::ctrl_c().await?)
     };
     tokio::select! {

@@ -16,6 +16,9 @@ const TURN: &str = "page.lock";
 const LIVE: &str = "page.live";
 const ADDRESS: &str = "page.addr";
 
+/// Follows an address that belongs to another server, which will want it back.
+const MOUNTED: &str = " mounted";
+
 const RETRY: Duration = Duration::from_millis(20);
 /// A process that is exiting may release its lock a moment before its port.
 const PORT_RELEASE: Duration = Duration::from_millis(400);
@@ -30,19 +33,20 @@ pub(super) struct Seat {
 impl Seat {
     pub(super) async fn take(home: &Home, wanted: SocketAddr) -> Result<(Self, TcpListener), Error> {
         let turn = home.locked(TURN).await?;
-        let listener = bind(wanted, recorded(home)).await.map_err(Error::Listen)?;
+        let last = recorded(home).filter(|(_, is_mounted)| !is_mounted).map(|(addr, _)| addr);
+        let listener = bind(wanted, last).await.map_err(Error::Listen)?;
         let addr = listener.local_addr().map_err(Error::Listen)?;
-        Ok((Self::announce(home, addr, turn).await?, listener))
+        Ok((Self::announce(home, addr, "", turn).await?, listener))
     }
 
     /// For a page that is served at `addr` already.
     pub(super) async fn take_at(home: &Home, addr: SocketAddr) -> Result<Self, Error> {
-        Self::announce(home, addr, home.locked(TURN).await?).await
+        Self::announce(home, addr, MOUNTED, home.locked(TURN).await?).await
     }
 
-    async fn announce(home: &Home, addr: SocketAddr, turn: File) -> Result<Self, Error> {
+    async fn announce(home: &Home, addr: SocketAddr, mark: &str, turn: File) -> Result<Self, Error> {
         let mut file = home.file(ADDRESS)?;
-        let written = file.set_len(0).and_then(|()| file.write_all(format!("{addr}\n").as_bytes()));
+        let written = file.set_len(0).and_then(|()| file.write_all(format!("{addr}{mark}\n").as_bytes()));
         written.map_err(Error::at(&home.path().join(ADDRESS)))?;
         Ok(Self { addr, _live: home.locked(LIVE).await?, _turn: turn })
     }
@@ -53,7 +57,7 @@ pub(super) async fn find(home: &Home, patience: Duration) -> Result<SocketAddr, 
     let deadline = Instant::now() + patience;
     loop {
         let live = matches!(home.file(LIVE)?.try_lock_shared(), Err(TryLockError::WouldBlock));
-        if live && let Some(addr) = recorded(home) {
+        if live && let Some((addr, _)) = recorded(home) {
             return Ok(addr);
         }
         if Instant::now() >= deadline {
@@ -63,9 +67,12 @@ pub(super) async fn find(home: &Home, patience: Duration) -> Result<SocketAddr, 
     }
 }
 
-fn recorded(home: &Home) -> Option<SocketAddr> {
+/// The last address, and whether the page was mounted there.
+fn recorded(home: &Home) -> Option<(SocketAddr, bool)> {
     let text = std::fs::read_to_string(home.path().join(ADDRESS)).ok()?;
-    text.strip_suffix('\n')?.parse().ok().filter(|addr: &SocketAddr| addr.ip().is_loopback())
+    let line = text.strip_suffix('\n')?;
+    let addr: SocketAddr = line.trim_end_matches(MOUNTED).parse().ok()?;
+    addr.ip().is_loopback().then_some((addr, line.ends_with(MOUNTED)))
 }
 
 /// Prefers the last address to a new one, so that open tabs and links keep working.

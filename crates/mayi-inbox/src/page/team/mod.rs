@@ -53,6 +53,11 @@ impl Team {
         Ok(store.shelf(SHELF).get(ORIGIN).await?.map(|origin| Self::new(store.clone(), &origin.value)))
     }
 
+    /// Where the page is served.
+    pub fn origin(&self) -> &str {
+        &self.origin
+    }
+
     /// The URL of one question. It signs nobody in.
     pub fn link(&self, id: &str) -> String {
         Urls::under(&self.origin).question(id)
