@@ -77,7 +77,10 @@ test("every form says who decided, where, how fast, and whether the call was for
 
   const text = (value) => (value instanceof Object ? JSON.stringify(value) : `${value ?? ""}`);
   const asText = (record) => Object.fromEntries(Object.entries(record).map(([key, it]) => [key, text(it)]));
-  assert.deepEqual(await csv(world), records.map(asText));
+  assert.deepEqual(
+    await csv(world),
+    records.map((record) => asText({ person: null, ...record })),
+  );
 
   const table = (await cli.output(world, ["audit"])).split("\n");
   assert.match(table[0], /^# +TIME +QUESTION +EVENT +SERVER +TOOL +BY +CHANNEL +TOOK +DETAIL$/);

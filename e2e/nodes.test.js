@@ -185,9 +185,7 @@ test("a session's stream and its end are forwarded; a request names no address a
 test("another caller cannot use a session, or read, answer, cancel or redeem a task, on any node", async (t) => {
   const world = await newWorld(t);
   const [token, theirs] = [await createKey(world, "ci"), await createKey(world, "other")];
-  const none = { error: { code: -32601, message: "Method not found" } };
-  const scripts = { "tasks/get": none, "tasks/update": none, "tasks/cancel": none };
-  const { server, nodes } = await rig(t, 2, { world, config: { scripts } });
+  const { server, nodes } = await rig(t, 2, { world });
   const session = await moved(await nodes[0].raw({ token }), nodes[1]);
   assert.equal((await session.call("read", {}, { authorization: `Bearer ${theirs}` }).done()).status, 404);
   assert.equal((await session.call("read", {}, { authorization: null }).done()).status, 401);

@@ -8,7 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Webhook } from "standardwebhooks";
 import * as cli from "./support/cli.js";
 import { connect } from "./support/hosts.js";
-import { listen } from "./support/listen.js";
+import { createKey, listen } from "./support/listen.js";
 import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
 import { answers } from "./support/person.js";
 import { usePostgres } from "./support/postgres.js";
@@ -81,6 +81,20 @@ test("mayi serve tells of its own tools' questions", async (t) => {
   const hook = await add("webhook");
   (await start({ server: null })).call("elicit_confirm", { message: "Ship it?" });
   assert.equal(verified((await hook.gets(1))[0]).data.id, (await cli.openQuestion(world)).id);
+});
+
+test("a team server links to its own page, and tells of a caller's reviews but not of its forms", async (t) => {
+  const { world, file, add } = setting(t);
+  const hook = await add("webhook");
+  const token = await createKey(world, "laptop", "--person", "dev@example.com");
+  const options = ["--config", file, "--public-url", "https://localhost:8443", ...NO_WAIT];
+  const host = await (await listen(world, { options })).connect({ token });
+  host.call("elicit_confirm", { message: "Ship it?" }).catch(() => {});
+  await cli.openQuestion(world);
+  const { structuredContent } = await host.call("elicit_approval", { message: "Buy it?", context: { n: 1 } });
+  const { url, summary } = verified((await hook.gets(1))[0]).data;
+  assert.deepEqual([url, summary], [structuredContent.reviewUrl, "mayi asks for a review"]);
+  assert.equal(url, `https://localhost:8443/q/${structuredContent.elicitationId}`);
 });
 
 for (const role of ["wrap", "serve"]) {

@@ -18,9 +18,9 @@ import { World } from "./support/world.js";
 
 const options = [...NO_WAIT, ...SCRIPTS, "--no-open"];
 const DIALOG = { ...TASKS, elicitation: { form: {} } };
-const NO_SUCH_METHOD = { error: { code: -32601, message: "Method not found" } };
+const NOT_FOUND = { error: { code: -32601, message: "Method not found" } };
 const WITHOUT_TASKS = {
-  scripts: { "tasks/get": NO_SUCH_METHOD, "tasks/update": NO_SUCH_METHOD, "tasks/cancel": NO_SUCH_METHOD },
+  scripts: { "tasks/get": NOT_FOUND, "tasks/update": { retry: NOT_FOUND }, "tasks/cancel": NOT_FOUND },
 };
 
 async function rig(t, setup) {
@@ -301,8 +301,13 @@ test("a flow's task goes on in a new process at each question, and no block runs
 test("a flow's task asks in the host's dialog across a restart, and a cancelled one starts anew", async (t) => {
   const { world, server, start } = await hub(t, FLOW);
   const host = await start(DIALOG);
-  const { requestState } = (await host.call("go")).result;
-  const { taskId } = (await host.call("go", {}, { requestState, inputResponses: { first: {} } })).result;
+  // Replies without an answer leave the first question to the inbox.
+  let { requestState, taskId } = (await host.call("go")).result;
+  while (requestState) {
+    ({ requestState, taskId } = (
+      await host.call("go", {}, { requestState, inputResponses: { first: {} } })
+    ).result);
+  }
   await acceptInInbox(world, "The first city?", { city: "Oslo" });
   const [key] = Object.keys((await tasksOf(host).reaches(taskId, "input_required")).inputRequests);
   await host.crash();

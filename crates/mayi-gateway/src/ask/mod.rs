@@ -12,7 +12,7 @@ use std::time::{Duration, SystemTime};
 use mayi_core::{Digest, Outcome, Question, Silence, Stage};
 use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement, Team, Watch};
 
-pub(crate) use self::not_run::NotRun;
+pub(crate) use self::not_run::{Listing, NotRun};
 pub(crate) use self::outage::persist;
 use crate::host::{Call, Caller, Carried, Seat};
 use crate::{Options, Via, lock, notify};
@@ -73,10 +73,6 @@ impl Asker {
         Self { options, caller, summoned: Mutex::default() }
     }
 
-    pub(crate) fn caller_name(&self) -> &str {
-        &self.caller.name
-    }
-
     /// A question of this caller's on the usual terms, outside any call and with no dialog.
     pub(crate) fn prompt(
         &self,
@@ -110,7 +106,7 @@ impl Asker {
         prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
         self.address(&mut prompt.new);
         loop {
-            let (entry, carried) = Box::pin(self.open(&prompt)).await?;
+            let (entry, carried) = Box::pin(self.open(&mut prompt)).await?;
             let settlement = tokio::select! {
                 biased;
                 () = &mut unwanted => None,
@@ -146,7 +142,7 @@ impl Asker {
     pub(crate) async fn post(&self, mut new: NewQuestion) -> Result<(Entry, Option<String>), Error> {
         self.address(&mut new);
         let entry = self.options.store.ask(&new).await?;
-        let link = self.link(&entry).await;
+        let link = link(&self.options, &entry).await;
         self.summon(&entry, link.as_deref());
         Ok((entry, link))
     }
@@ -186,9 +182,10 @@ impl Asker {
     }
 
     /// The question that a retry answers, with the host's reply; or else a new or joined one.
-    async fn open(&self, prompt: &Prompt<'_>) -> Result<(Entry, Option<Carried>), Error> {
-        let entry = self.options.store.ask(&prompt.new).await?;
+    async fn open(&self, prompt: &mut Prompt<'_>) -> Result<(Entry, Option<Carried>), Error> {
         let carried = prompt.calls.first().and_then(|call| call.take_carried());
+        prompt.new.awaited = carried.as_ref().map(|carried| carried.question.clone());
+        let entry = self.options.store.ask(&prompt.new).await?;
         let carried = carried.filter(|carried| carried.question == entry.id);
         Ok((entry, carried))
     }
@@ -219,10 +216,11 @@ impl Asker {
                 Err(why) if entry.host_only => Box::pin(store.give_up(&entry.id, why)).await?,
                 Err(_) => {
                     prompt.seat = None;
-                    let link = Box::pin(self.link(entry)).await;
+                    let link = Box::pin(link(&self.options, entry)).await;
                     self.summon(entry, link.as_deref());
                     if prompt.terms.may_pend {
-                        waiting.iter().for_each(|waiting| waiting.in_inbox(link.clone()));
+                        let listing = Listing { link, has_approvers: entry.approvers.is_some() };
+                        waiting.iter().for_each(|waiting| waiting.in_inbox(listing.clone()));
                     }
                 }
             }
@@ -231,17 +229,6 @@ impl Asker {
         tokio::select! {
             outcome = settled => outcome,
             failure = shown => failure,
-        }
-    }
-
-    /// Approvers sign in to a team's page, which for a process on stdio is another one on the same store.
-    async fn link(&self, entry: &Entry) -> Option<String> {
-        match &self.options.team {
-            Some(team) => Some(team.link(&entry.id)),
-            None if entry.approvers.is_some() => {
-                Some(Team::announced(&self.options.store).await.ok()??.link(&entry.id))
-            }
-            None => self.options.page.link(&entry.id).await,
         }
     }
 
@@ -265,5 +252,17 @@ impl Asker {
                 }
             });
         }
+    }
+}
+
+/// Where a person finds a question. Approvers sign in to a team's page, which for a process on stdio is
+/// another one on the same store.
+pub(crate) async fn link(options: &Options, entry: &Entry) -> Option<String> {
+    match &options.team {
+        Some(team) => Some(team.link(&entry.id)),
+        None if entry.approvers.is_some() => {
+            Some(Team::announced(&options.store).await.ok()??.link(&entry.id))
+        }
+        None => options.page.link(&entry.id).await,
     }
 }

@@ -18,17 +18,35 @@ pub(crate) struct NotRun {
     text: String,
 }
 
+/// Where in the inbox a question waits.
+#[derive(Clone)]
+pub(crate) struct Listing {
+    pub(crate) link: Option<String>,
+    /// Whether a rule names who decides. The user may not be among them.
+    pub(crate) has_approvers: bool,
+}
+
+impl Listing {
+    pub(crate) fn advice(&self) -> String {
+        let whose = if self.has_approvers { "its approvers'" } else { "their" };
+        let place = self.link.as_ref().map_or_else(String::new, |link| format!(" ({link})"));
+        format!("Tell the user that it waits in {whose} inbox{place}.")
+    }
+}
+
 impl NotRun {
-    pub(crate) fn pending(id: &str, link: Option<&str>, has_started: bool) -> Self {
+    pub(crate) fn pending(id: &str, listing: &Listing, has_started: bool) -> Self {
         let state = if has_started {
             "This call has not finished: the server asked the user a question, which is not answered yet."
+        } else if listing.has_approvers {
+            "This call has not run: it waits for approval."
         } else {
             "This call has not run: it waits for the user's approval."
         };
-        let place = link.map_or_else(String::new, |link| format!(" ({link})"));
         let text = format!(
-            "{state} Tell the user that it waits in their inbox{place}. Then repeat the identical call, \
-             with the same arguments, to keep waiting or to get its result."
+            "{state} {} Then repeat the identical call, with the same arguments, to keep waiting or to get \
+             its result.",
+            listing.advice()
         );
         Self { status: "pending", id: Some(id.into()), text }
     }
@@ -44,7 +62,7 @@ impl NotRun {
         Self { status: "blocked", id, text }
     }
 
-    /// For any outcome that is not a yes.
+    /// For any outcome that is not a yes, and for a yes that lapsed.
     pub(crate) fn after(id: String, outcome: &Outcome) -> Self {
         let (status, text) = match outcome {
             Outcome::Declined(reason) => {
@@ -57,6 +75,12 @@ impl NotRun {
                     .into(),
             ),
             Outcome::Unanswered(why) => ("unanswered", unanswered(why)),
+            Outcome::Accepted(_) => (
+                "unanswered",
+                "A person said yes, but that lapsed before this call could go on, so it did not run to its end. \
+                 Tell the user; repeating the call asks again."
+                    .into(),
+            ),
             _ => ("unanswered", unanswered("no approval was recorded")),
         };
         Self { status, id: Some(id), text }

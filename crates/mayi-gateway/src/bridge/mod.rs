@@ -92,8 +92,11 @@ impl Gateway {
             declared.insert("elicitation".into(), modes.into());
         }
         let mut declared = Value::from(declared);
-        // The hub could not tell which of its servers a task's id belongs to.
-        if self.is_member {
+        // A question inside a server's task reaches only the host's dialog. And the hub could not tell which
+        // of its servers a task's id belongs to.
+        let needs_inbox =
+            self.options.via == Via::Inbox || (self.options.via == Via::Auto && !host.shows_forms());
+        if needs_inbox || self.is_member {
             crate::host::undeclare_tasks(&mut declared);
         }
         declared

@@ -158,8 +158,8 @@ fn is_plain(name: &str) -> bool {
 impl Receiver {
     pub(crate) fn wants(&self, new: &NewQuestion) -> bool {
         // A form or a link is for the person behind the call, so not for a channel that is everyone's.
-        let is_for_anyone =
-            matches!(new.question, Question::Approval(_)) || new.caller == Caller::local().name;
+        let is_for_anyone = matches!(new.question, Question::Approval(_) | Question::Review(_))
+            || new.caller == Caller::LOCAL;
         self.callers.as_ref().map_or(is_for_anyone, |callers| callers.matches(&new.caller))
             && self.servers.as_ref().is_none_or(|servers| servers.matches(&new.server))
     }

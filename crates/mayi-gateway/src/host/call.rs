@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::target::Target;
 use super::{Host, Profile, Reply};
+use crate::ask::Listing;
 use crate::lock;
 use crate::wire::protocol::VERSION;
 use crate::wire::{Id, Message, Outbox};
@@ -67,8 +68,8 @@ pub(super) struct State {
 /// A question that the call waits for.
 pub(super) struct Wait {
     pub(super) question: String,
-    /// Since when only the inbox has it, and its link.
-    pub(super) in_inbox: Option<(Instant, Option<String>)>,
+    /// Since when only the inbox has it, and where.
+    pub(super) in_inbox: Option<(Instant, Listing)>,
 }
 
 /// A request for the next `input_required`.
@@ -256,7 +257,9 @@ impl Call {
         let mut state = self.state();
         let (Some(token), Some(wait)) = (state.progress_token.clone(), state.waits.first()) else { return };
         let text = match &wait.in_inbox {
-            Some((_, Some(link))) => format!("Waiting for a person to answer at {link}"),
+            Some((_, Listing { link: Some(link), .. })) => {
+                format!("Waiting for a person to answer at {link}")
+            }
             _ => "Waiting for a person to answer".into(),
         };
         state.progress += PROGRESS_STEP;
@@ -273,25 +276,21 @@ impl State {
     }
 
     /// When a leg that arrived at `arrived` has waited on the inbox long enough, and for which question.
-    pub(super) fn pending_at(
-        &self,
-        arrived: Instant,
-        wait: Duration,
-    ) -> Option<(Instant, String, Option<String>)> {
+    pub(super) fn pending_at(&self, arrived: Instant, wait: Duration) -> Option<(Instant, String, Listing)> {
         let in_inbox = self.waits.iter().map(|waiting| {
-            let (since, link) = waiting.in_inbox.clone()?;
-            Some((since.max(arrived) + wait, waiting.question.clone(), link))
+            let (since, listing) = waiting.in_inbox.clone()?;
+            Some((since.max(arrived) + wait, waiting.question.clone(), listing))
         });
         // Never while a dialog is up: a person may be looking at it.
-        in_inbox.collect::<Option<Vec<_>>>()?.into_iter().min()
+        in_inbox.collect::<Option<Vec<_>>>()?.into_iter().min_by_key(|(at, ..)| *at)
     }
 }
 
 impl Waiting<'_> {
     /// Only the inbox has the question now, so the call may return *pending*.
-    pub(crate) fn in_inbox(&self, link: Option<String>) {
+    pub(crate) fn in_inbox(&self, listing: Listing) {
         if let Some(wait) = self.call.state().waits.iter_mut().find(|wait| wait.question == self.question) {
-            wait.in_inbox = Some((Instant::now(), link));
+            wait.in_inbox = Some((Instant::now(), listing));
         }
         self.call.changed.notify_one();
     }

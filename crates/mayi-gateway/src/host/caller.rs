@@ -8,8 +8,11 @@ pub(crate) struct Caller {
 }
 
 impl Caller {
+    /// The name of this machine's user.
+    pub(crate) const LOCAL: &str = "local";
+
     /// The user of this machine.
     pub(crate) fn local() -> Self {
-        Self { name: "local".into(), person: None }
+        Self { name: Self::LOCAL.into(), person: None }
     }
 }

@@ -140,8 +140,8 @@ async fn attend<F: Future<Output = Message>>(
         let is_draining = call.host.draining.is_cancelled();
         let wait = if is_draining { Duration::ZERO } else { options.wait };
         let pending = call.state().pending_at(leg.arrived, wait);
-        if let Some((_, question, link)) = pending.as_ref().filter(|(at, ..)| *at <= Instant::now()) {
-            let response = NotRun::pending(question, link.as_deref(), call.state().held).respond(call);
+        if let Some((_, question, listing)) = pending.as_ref().filter(|(at, ..)| *at <= Instant::now()) {
+            let response = NotRun::pending(question, listing, call.state().held).respond(call);
             return Turn::Paused { response, berth: call.fingerprint(), patience: options.expire };
         }
         let is_waiting = !call.state().waits.is_empty();

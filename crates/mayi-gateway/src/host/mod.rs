@@ -17,7 +17,7 @@ mod subscriptions;
 mod target;
 mod tasks;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt as _;
@@ -73,6 +73,8 @@ pub(crate) struct Host {
     asked: Mutex<HashMap<Id, oneshot::Sender<Message>>>,
     /// Held calls that wait for their next leg.
     parked: Mutex<HashMap<Digest, Vec<oneshot::Sender<Leg>>>>,
+    /// The ids of the waiting tasks that go on here once their question is settled.
+    tended: Mutex<HashSet<String>>,
 }
 
 impl Host {
@@ -97,6 +99,7 @@ impl Host {
             legs: Mutex::default(),
             asked: Mutex::default(),
             parked: Mutex::default(),
+            tended: Mutex::default(),
         })
     }
 
@@ -144,7 +147,7 @@ impl Host {
                 Err(refusal) => return leg.respond(refusal),
             };
             // Boxed: passed by value, the work would take its room three times over.
-            driver::drive(&call, leg, &service, Box::pin(work(&call, &service))).await;
+            driver::drive(&call, leg, &service, Box::pin(tasks::serve(&call, &service))).await;
         });
     }
 
@@ -163,23 +166,4 @@ impl Host {
         }
         None
     }
-}
-
-async fn work(call: &Arc<Call>, service: &Service) -> Message {
-    if tasks::is_about_a_task(call) {
-        return Box::pin(tasks::serve(call.clone(), service.clone())).await;
-    }
-    let response = service.clone().serve(call.clone()).await;
-    if call.method() == "server/discover" {
-        return tasks::declare(call, response);
-    }
-    let node = &call.host.options.node;
-    // A server that mayi started is this node's alone, and so are its tasks.
-    if node.own_id().is_some()
-        && tasks::is_eligible(call)
-        && let Some(id) = tasks::started_by(&response)
-    {
-        Box::pin(node.keep_here(call.host.task_key(&id))).await;
-    }
-    response
 }

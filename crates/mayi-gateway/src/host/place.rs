@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mayi_core::Digest;
 
-use super::{Call, Host, tasks};
+use super::{Call, Caller, Host, tasks};
 use crate::nodes;
 use crate::wire::Message;
 use crate::wire::protocol::may_ask;
@@ -36,6 +36,7 @@ impl Host {
 
     /// The same only for this caller's task with this id on this server.
     pub(super) fn task_key(&self, id: &str) -> Digest {
-        Digest::of(&["task", &self.scope, &self.caller.name, id])
+        let Caller { name, person } = &self.caller;
+        Digest::of(&["task", &self.scope, name, person.as_deref().unwrap_or_default(), id])
     }
 }

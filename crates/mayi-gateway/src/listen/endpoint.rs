@@ -19,6 +19,7 @@ use super::session::Session;
 use super::{Node, forward};
 use crate::gate;
 use crate::host::Caller;
+use crate::wire::protocol::may_ask;
 use crate::wire::{Frame, Message};
 
 /// How long a body may take to arrive.
@@ -121,16 +122,22 @@ async fn post(
         }
         return Ok(StatusCode::ACCEPTED.into_response());
     };
-    if node.sessions.is_draining() && message.body().get("requestState").is_none() {
+    // An answer or a cancellation is never turned away: a call could run that the host has tried to stop.
+    let is_answer = matches!(method, "tasks/update" | "tasks/cancel")
+        || (is_modern && may_ask(method) && message.body().read::<String>("requestState").is_some());
+    let is_follow_up = is_answer || method == "tasks/get";
+    if node.sessions.is_draining() && !is_follow_up {
         return Err(Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, "this server is stopping", 1));
     }
-    node.rate.spend(caller)?;
+    if !is_answer {
+        node.rate.spend(caller)?;
+    }
     let (session, is_opening) = match (is_modern, method) {
         (true, _) => (node.sessions.modern(caller)?, false),
         (false, "initialize") => (node.sessions.open_legacy(caller)?, true),
         (false, _) => (session_of(node, caller, headers)?, false),
     };
-    let exchange = session.exchange()?;
+    let exchange = session.exchange(is_follow_up)?;
     if is_modern
         && let Some(response) =
             forward::to_held_call(node, &session.connection.host, headers, &message).await?

@@ -88,13 +88,15 @@ impl Session {
         self.connection.host.tasks.len()
     }
 
-    pub(super) fn exchange(self: &Arc<Self>) -> Result<Exchange, Refusal> {
+    /// Room is kept for a request that follows up on a call, so that a full session can still end its calls.
+    pub(super) fn exchange(self: &Arc<Self>, is_follow_up: bool) -> Result<Exchange, Refusal> {
         let (mut state, most) = (lock(&self.state), self.settings.max_calls.get());
-        if state.exchanges.max(self.calls()) >= most {
+        let taken = if is_follow_up { state.exchanges / 2 } else { state.exchanges.max(self.calls()) };
+        if taken >= most {
             let why = format!("{most} calls are in flight already (listen.max_calls)");
             return Err(Refusal::for_now(StatusCode::TOO_MANY_REQUESTS, why, 1));
         }
-        if self.connection.is_behind() {
+        if self.connection.is_behind() && !is_follow_up {
             let why = "the server is not reading its input";
             return Err(Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, why, 1));
         }

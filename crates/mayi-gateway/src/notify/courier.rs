@@ -90,7 +90,7 @@ impl Courier {
             tracing::error!("gave up telling `{name}` of question {id}, which expired over a day ago");
             return store.finish_notification(lease).await;
         }
-        let link = self.options.page.link(id).await;
+        let link = crate::ask::link(&self.options, &entry).await;
         let notice = Notice::new(&lease.id, &entry, link, lease.with_arguments && receiver.arguments);
         match attempt(receiver, &notice).await {
             Ok(()) if lease.attempt == 1 => {}

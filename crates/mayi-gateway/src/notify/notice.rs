@@ -33,6 +33,8 @@ impl<'a> Notice<'a> {
         match &self.entry.question {
             Question::Approval(call) => format!("{server}: run {}?", inert(&call.tool, NAME_CHARS)),
             Question::Link(_) => format!("{server} asks to open a link"),
+            Question::Review(_) => format!("{server} asks for a review"),
+            Question::Display(_) => format!("{server} has something to show"),
             _ => format!("{server} has a question"),
         }
     }

@@ -8,7 +8,7 @@ use mayi_core::review::Display;
 use mayi_core::text::visible_line;
 use serde_json::{Value, json};
 
-use super::review::{post, setting};
+use super::review::{post, render};
 use super::{Arguments, Done, Mistake, Tool, now};
 use crate::Options;
 use crate::host::Call;
@@ -54,7 +54,7 @@ fn definition() -> Value {
 
 async fn show(call: &Arc<Call>, arguments: Arguments) -> Result<Done, Mistake> {
     let options = &call.host.options;
-    let display = Display::read(&arguments, setting(options))?;
+    let display = render(call, arguments, Display::read).await?;
     let summary =
         display.summary.clone().or_else(|| display.title.clone()).unwrap_or_else(|| "Shown.".into());
     // Some hosts show apps without declaring that they do, so the view always gets its content.
@@ -62,6 +62,10 @@ async fn show(call: &Arc<Call>, arguments: Arguments) -> Result<Done, Mistake> {
     let meta = json!({"mayi/display": {"title": title, "html": display.document().html}});
     let result = if shows_apps(&call.profile().capabilities) {
         json!({"shownIn": "app", "summary": summary})
+    } else if options.team.is_some() && call.host.caller.person.is_none() {
+        let why = "Nothing was shown: this host shows no apps, and your key names no person whose inbox could. \
+            Tell the user, whose operator can make a key with --person.";
+        return Err(Mistake(why.into()));
     } else {
         let (_, url) = post(call, Question::Display(display), options.expire).await?;
         json!({"shownIn": "inbox", "summary": summary, "url": url})

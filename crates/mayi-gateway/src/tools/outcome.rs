@@ -9,6 +9,7 @@ use mayi_inbox::{Entry, Error};
 use serde_json::{Value, json};
 
 use super::{Arguments, Done, Mistake, Tool};
+use crate::ask;
 use crate::host::Call;
 
 const ID: &str = "elicitationId";
@@ -86,11 +87,15 @@ fn failure(error: Error) -> Mistake {
 
 async fn find(call: &Call, arguments: &Arguments) -> Result<Entry, Mistake> {
     let options = &call.host.options;
-    let entry =
-        options.store.review(arguments.text(ID)?, call.host.asker.caller_name()).await.map_err(failure)?;
+    let (id, caller) = (arguments.text(ID)?, &call.host.caller);
+    let entry = options.store.review(id, &caller.name).await.map_err(failure)?;
+    // A key's name can pass to another person.
+    if entry.person != caller.person.as_deref().map(str::to_ascii_lowercase) {
+        return Err(failure(Error::Unknown(id.into())));
+    }
     if entry.settlement.is_none() {
         // After a restart, this is what brings the page behind `reviewUrl` back.
-        options.page.link(&entry.id).await;
+        ask::link(options, &entry).await;
     }
     Ok(entry)
 }

@@ -9,7 +9,6 @@ use mayi_inbox::Entry;
 use serde_json::{Value, json};
 
 use super::{Arguments, Done, Mistake, Tool};
-use crate::Options;
 use crate::host::Call;
 
 pub(super) const APPROVAL: Tool = Tool {
@@ -104,8 +103,16 @@ fn definition(title: &str, about: &str, own: Value, required: &[&str]) -> Value 
     })
 }
 
-pub(super) fn setting(options: &Options) -> Setting<'_> {
-    Setting::new(&options.display_origins, SystemTime::now())
+/// Runs `read` on another thread: a template may take a moment, and other calls must go on.
+pub(super) async fn render<T: Send + 'static>(
+    call: &Call,
+    arguments: Arguments,
+    read: fn(&Arguments, Setting<'_>) -> Result<T, Mistake>,
+) -> Result<T, Mistake> {
+    let options = call.host.options.clone();
+    let rendering = move || read(&arguments, Setting::new(&options.display_origins, SystemTime::now()));
+    let rendered = tokio::task::spawn_blocking(rendering).await;
+    rendered.map_err(|error| Mistake(format!("mayi could not render this: {error}.")))?
 }
 
 async fn open(
@@ -122,7 +129,7 @@ async fn open(
         Some(seconds) => Duration::try_from_secs_f64(seconds).map_or(longest, |wanted| wanted.min(longest)),
         None => longest,
     };
-    let review = read(&arguments, setting(options))?;
+    let review = render(call, arguments, read).await?;
     let (entry, url) = post(call, Question::Review(review.into()), lifetime).await?;
     let expires = jiff::Timestamp::try_from(entry.expires_at).unwrap_or(jiff::Timestamp::MAX);
     Ok(json!({"elicitationId": entry.id, "reviewUrl": url, "expiresAt": format!("{expires:.3}")}).into())

@@ -37,6 +37,9 @@ pub struct NewQuestion {
     pub approvers: Option<Approvers>,
     /// Who is told of it. Joining a question tells nobody again.
     pub notify: Vec<Recipient>,
+    /// The id of a question that the asker has been waiting for. If it has this fingerprint and a person
+    /// refused it, that stands, even when an identical call has collected the refusal.
+    pub awaited: Option<String>,
 }
 
 impl NewQuestion {
@@ -55,6 +58,7 @@ impl NewQuestion {
             person: None,
             approvers: None,
             notify: Vec::new(),
+            awaited: None,
         }
     }
 }

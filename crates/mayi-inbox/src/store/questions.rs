@@ -26,6 +26,14 @@ impl Store {
         self.sweep().await?;
         let mut tx = self.begin().await?;
         let fingerprint = new.fingerprint.to_string();
+        if let Some(id) = &new.awaited {
+            let refused = query(
+                "SELECT * FROM questions WHERE id = $1 AND fingerprint = $2 AND status IN ('declined', 'cancelled')",
+            );
+            if let Some(row) = refused.bind(id).bind(&fingerprint).optional(&mut tx).await? {
+                return Entry::from_row(&row);
+            }
+        }
         if let Some(row) = live(&mut tx, &new.fingerprint).await? {
             let entry = Entry::from_row(&row)?;
             if (&entry.person, &entry.approvers) != (&person, &new.approvers) {

@@ -9,13 +9,16 @@ mod record;
 mod requests;
 mod run;
 mod steward;
+mod upstream;
+
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
 pub(crate) use self::lease::Leases;
-pub(super) use self::requests::serve;
 pub(super) use self::run::adopt;
 use super::Call;
+use crate::connection::Service;
 use crate::wire::Message;
 
 const EXTENSION: &str = "io.modelcontextprotocol/tasks";
@@ -35,14 +38,50 @@ pub(super) fn is_about_a_task(call: &Call) -> bool {
     call.is_modern && matches!(call.method(), "tasks/get" | "tasks/update" | "tasks/cancel")
 }
 
+/// Answers a request: about one of mayi's tasks here, and any other through `service`.
+pub(super) async fn serve(call: &Arc<Call>, service: &Service) -> Message {
+    if is_about_a_task(call) {
+        return Box::pin(requests::serve(call.clone(), service.clone())).await;
+    }
+    let is_subscription = call.is_modern && call.method() == "subscriptions/listen";
+    if is_subscription
+        && !is_declared(call)
+        && call.request.body().child("notifications").get("taskIds").is_some()
+    {
+        return undeclared(call);
+    }
+    let response = pass_on(call, service).await;
+    if call.method() == "server/discover" {
+        return declare(call, response);
+    }
+    let node = &call.host.options.node;
+    // A server that mayi started is this node's alone, and so are its tasks.
+    if node.own_id().is_some()
+        && is_eligible(call)
+        && let Some(id) = started_by(&response)
+    {
+        Box::pin(node.keep_here(call.host.task_key(&id))).await;
+    }
+    response
+}
+
+async fn pass_on(call: &Arc<Call>, service: &Service) -> Message {
+    let serving = service.clone().serve(call.clone());
+    if upstream::is_guarded(call) { Box::pin(upstream::guard(call, serving)).await } else { serving.await }
+}
+
+fn undeclared(call: &Call) -> Message {
+    call.lacks(json!({"extensions": {EXTENSION: {}}}))
+}
+
 /// The id of the task with which a server answered.
-pub(super) fn started_by(response: &Message) -> Option<String> {
+fn started_by(response: &Message) -> Option<String> {
     let result = response.body();
     result.read("taskId").filter(|_| !response.is_error() && result.read("resultType") == Some("task"))
 }
 
 /// Adds the extension to the result of `server/discover`.
-pub(super) fn declare(call: &Call, greeting: Message) -> Message {
+fn declare(call: &Call, greeting: Message) -> Message {
     let body = greeting.body();
     let has_it = body.child("capabilities").child("extensions").get(EXTENSION).is_some();
     if has_it || greeting.is_error() || !is_declared(call) {

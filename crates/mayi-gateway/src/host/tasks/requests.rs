@@ -7,21 +7,25 @@ use mayi_inbox::Error;
 use serde_json::json;
 
 use super::record::{Record, Stage, Task};
-use super::{EXTENSION, is_declared, lease, run};
+use super::{is_declared, lease, pass_on, run, undeclared};
 use crate::connection::Service;
 use crate::host::Call;
+use crate::lock;
 use crate::wire::Message;
 use crate::wire::protocol::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
 
+pub(super) const UNKNOWN: &str = "params.taskId names no task of yours, or one that has expired";
 const CUT_OFF: &str = "The process that ran this task was lost, so the call's outcome is unknown. It was not run \
                        again. Find out whether it took effect before you repeat it.";
 
-pub(in crate::host) async fn serve(call: Arc<Call>, service: Service) -> Message {
+pub(super) async fn serve(call: Arc<Call>, service: Service) -> Message {
     if let Some(refusal) = call.unsupported_revision() {
         return refusal;
     }
-    let task = call.request.body().read("taskId").and_then(|id| Task::named(&call.host, id));
-    if let Some(task) = task.filter(|_| is_declared(&call)) {
+    if !is_declared(&call) {
+        return undeclared(&call);
+    }
+    if let Some(task) = call.request.body().read("taskId").and_then(|id| Task::named(&call.host, id)) {
         match answer(&task, &call, &service).await {
             Ok(Some(response)) => return response,
             Ok(None) => {}
@@ -29,12 +33,9 @@ pub(in crate::host) async fn serve(call: Arc<Call>, service: Service) -> Message
         }
     }
     // It may be the server's own.
-    let response = service.serve(call.clone()).await;
+    let response = pass_on(&call, &service).await;
     match response.is_error().then(|| response.body().read("code")).flatten() {
-        Some(METHOD_NOT_FOUND) if is_declared(&call) => {
-            call.error(INVALID_PARAMS, "params.taskId names no task of yours, or one that has expired")
-        }
-        Some(METHOD_NOT_FOUND) => call.lacks(json!({"extensions": {EXTENSION: {}}})),
+        Some(METHOD_NOT_FOUND) => call.error(INVALID_PARAMS, UNKNOWN),
         _ => response,
     }
 }
@@ -71,12 +72,13 @@ async fn relay(task: &Task, call: &Call, service: &Service, id: &str) -> Message
     response.edited(|result| result.set("taskId", json!(task.id)))
 }
 
-/// Runs the task here if its wait is over.
+/// Runs the task here if its wait is over, or else once it is.
 async fn advance(task: &Task, record: &Record, service: &Service) -> Result<(), Error> {
-    if let Stage::Waiting(pause) = &record.stage
-        && !matches!(run::standing(task, pause, &record.inputs).await?, run::Standing::Open)
-    {
-        task.host.tasks.spawn(run::tend(task.clone(), service.clone()));
+    let Stage::Waiting(pause) = &record.stage else { return Ok(()) };
+    let is_tended = lock(&task.host.tended).contains(&task.id);
+    // Whoever tends it waits for the store alone, and does not see a reply of the host's.
+    if !is_tended || !matches!(run::standing(task, pause, &record.inputs).await?, run::Standing::Open) {
+        run::tend(task.clone(), service.clone());
     }
     Ok(())
 }

@@ -16,6 +16,7 @@ use crate::ask::{NotRun, persist};
 use crate::connection::Service;
 use crate::host::driver::alongside;
 use crate::host::{Call, Carried, Leg, Reply};
+use crate::lock;
 use crate::wire::{Edit as _, Message, Outbox};
 
 /// Makes a task of a call that would return *pending*. Gives the leg back if the store cannot take it.
@@ -47,7 +48,7 @@ pub(in crate::host) async fn adopt<F: Future<Output = Message>>(
     if let Some(lease) = lease {
         carry(&task, call, &lease.name, work).await;
     }
-    call.host.tasks.spawn(tend(task, service.clone()));
+    tend(task, service.clone());
     None
 }
 
@@ -95,10 +96,16 @@ struct Claim {
 }
 
 /// Takes a task on whenever its wait is over, so that it runs even if nobody polls.
-pub(super) async fn tend(task: Task, service: Service) {
-    if let Err(error) = take_turns(&task, &service).await {
-        tracing::warn!("a task goes on only when it is next polled: {error}");
-    }
+pub(super) fn tend(task: Task, service: Service) {
+    let is_first = lock(&task.host.tended).insert(task.id.clone());
+    task.host.tasks.clone().spawn(async move {
+        if let Err(error) = take_turns(&task, &service).await {
+            tracing::warn!("a task goes on only when it is next polled: {error}");
+        }
+        if is_first {
+            lock(&task.host.tended).remove(&task.id);
+        }
+    });
 }
 
 async fn take_turns(task: &Task, service: &Service) -> Result<(), Error> {
@@ -156,8 +163,10 @@ pub(super) async fn standing(task: &Task, pause: &Pause, inputs: &[Offer]) -> Re
         entry => entry?,
     };
     let is_live = entry.is_live();
+    let is_unused = entry.settlement.as_ref().is_some_and(|settlement| !settlement.delivered);
     Ok(match entry.settlement.map(|settlement| settlement.outcome) {
         None if inputs.iter().all(|offer| offer.reply.is_none()) => Standing::Open,
+        Some(yes @ Outcome::Accepted(_)) if !is_live && is_unused => Standing::Missed(yes),
         // An identical call took the yes or withdrew the question. This one asks for itself, if there is time.
         Some(Outcome::Accepted(_) | Outcome::Unanswered(Silence::Withdrawn)) if !is_live => {
             if pause.expires > SystemTime::now() { Standing::Due } else { expired }

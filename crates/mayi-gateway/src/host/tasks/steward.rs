@@ -35,8 +35,7 @@ impl Halt {
 
 pub(super) fn note(state: &State) -> Option<String> {
     Some(match &state.waits.first()?.in_inbox {
-        Some((_, Some(link))) => format!("Waiting for a person. Tell the user to answer at {link}"),
-        Some(_) => "Waiting for a person. Tell the user to answer in their inbox".into(),
+        Some((_, listing)) => format!("Waiting for a person. {}", listing.advice()),
         None => "Waiting for a person to answer".into(),
     })
 }
