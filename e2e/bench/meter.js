@@ -23,6 +23,9 @@ export const wakeups = (pid) => overThreads(pid, (task) => status(task, "volunta
 /** Resident memory, in KiB. @param {number} pid */
 export const resident = (pid) => status(`/proc/${pid}`, "VmRSS");
 
+/** The part of it that no other process shares, in KiB. @param {number} pid */
+export const unshared = (pid) => status(`/proc/${pid}`, "RssAnon");
+
 /** The most that was ever resident, in KiB. @param {number} pid */
 export const peak = (pid) => status(`/proc/${pid}`, "VmHWM");
 

@@ -7,7 +7,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { until } from "../support/wait.js";
 import { Client } from "./client.js";
-import { cpuEach, medians, peak, resident, wakeups } from "./meter.js";
+import { cpuEach, medians, peak, resident, unshared, wakeups } from "./meter.js";
 import { MAYI, PLAIN, ROOT, stop, TYPESCRIPT } from "./stage.js";
 import { figure, listed } from "./table.js";
 
@@ -112,7 +112,7 @@ export async function idle(stage) {
   return [
     {
       work: "Idle memory of `mayi wrap`",
-      mayi: `${figure(mayi)} MiB, ${figure(ratio)}×; ${woken} wake-ups in 5 s`,
+      mayi: `${figure(mayi)} MiB, ${figure(ratio)}×, of which ${figure(unshared(gateway.pid) / 1024)} MiB are private; ${woken} wake-ups in 5 s`,
       peers: listed(peers, "MiB"),
       target: "at most 0.25× the smallest; no polling",
       met: ratio <= 0.25 && woken === 0,

@@ -1,5 +1,7 @@
 //! A form as one host can show it, and that host's answer converted back.
 
+use std::sync::Arc;
+
 use serde_json::{Map, Value, json};
 
 use super::draft::chosen;
@@ -18,7 +20,7 @@ const CONFIRM: (&str, &str) = ("confirm", "yes");
 #[derive(Clone, Debug)]
 pub struct Written {
     form: Form,
-    schema: Value,
+    schema: Arc<Value>,
     dialect: Dialect,
 }
 
@@ -59,6 +61,8 @@ impl Form {
         if let Some(draft @ Value::String(_)) = self.schema.get("$schema") {
             schema["$schema"] = draft.clone();
         }
+        // Thousands may wait at once, and most forms need no change.
+        let schema = if schema == *self.schema { self.schema.clone() } else { schema.into() };
         Some(Written { form: self.clone(), schema, dialect: *host })
     }
 

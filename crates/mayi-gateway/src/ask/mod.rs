@@ -174,7 +174,8 @@ impl Asker {
 
     async fn settlement(&self, id: &str, mut watch: Watch) -> Result<Settlement, Error> {
         loop {
-            match Box::pin(self.options.store.get(id)).await?.settlement {
+            let settlement = Box::pin(self.options.store.get(id)).await?.settlement;
+            match settlement {
                 Some(settlement) => return Ok(settlement),
                 None => watch.changed().await,
             }
@@ -185,7 +186,11 @@ impl Asker {
     async fn open(&self, prompt: &mut Prompt<'_>) -> Result<(Entry, Option<Carried>), Error> {
         let carried = prompt.calls.first().and_then(|call| call.take_carried());
         prompt.new.awaited = carried.as_ref().map(|carried| carried.question.clone());
-        let entry = self.options.store.ask(&prompt.new).await?;
+        let mut entry = self.options.store.ask(&prompt.new).await?;
+        // A clone shares its form with the original, where the store's copy would hold a second one.
+        if entry.question == prompt.new.question {
+            entry.question = prompt.new.question.clone();
+        }
         let carried = carried.filter(|carried| carried.question == entry.id);
         Ok((entry, carried))
     }

@@ -51,7 +51,7 @@ fn definition() -> Value {
     })
 }
 
-async fn confirm(call: &Arc<Call>, arguments: Arguments) -> Result<Value, Mistake> {
+fn form(arguments: &Arguments) -> Result<Form, Mistake> {
     let [ok, cancel] = arguments.labels([("ok", "OK"), ("cancel", "Cancel")])?;
     let options = json!([{"const": "ok", "title": ok}, {"const": "cancel", "title": cancel}]);
     let schema = json!({
@@ -59,8 +59,11 @@ async fn confirm(call: &Arc<Call>, arguments: Arguments) -> Result<Value, Mistak
         "properties": {"value": {"type": "string", "title": "Your answer", "oneOf": options}},
         "required": ["value"],
     });
-    let form = Form::read(&schema, &Limits::default()).map_err(|error| Mistake::about("labels", error))?;
-    Ok(match now::ask(call, &arguments, form).await? {
+    Form::read(&schema, &Limits::default()).map_err(|error| Mistake::about("labels", error))
+}
+
+async fn confirm(call: &Arc<Call>, arguments: Arguments) -> Result<Value, Mistake> {
+    Ok(match now::ask(call, &arguments, form(&arguments)?).await? {
         Reply::Accepted(content) => {
             json!({"confirmed": content.get("value").is_some_and(|value| value == "ok")})
         }

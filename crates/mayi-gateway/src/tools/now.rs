@@ -8,7 +8,7 @@ use mayi_core::{Content, FormQuestion, Outcome, Question, Silence};
 use serde_json::{Value, json};
 
 use super::{Arguments, Mistake};
-use crate::ask::Terms;
+use crate::ask::{Prompt, Terms};
 use crate::host::Call;
 
 const SHORTEST: f64 = 60.0;
@@ -31,16 +31,21 @@ pub(super) fn annotations() -> Value {
     json!({"readOnlyHint": true, "destructiveHint": false, "idempotentHint": false, "openWorldHint": false})
 }
 
-/// Asks `message` with `form`, for as long as `timeoutSeconds` says and the operator allows.
-pub(super) async fn ask(call: &Arc<Call>, arguments: &Arguments, form: Form) -> Result<Reply, Mistake> {
+fn prompt<'a>(call: &'a Arc<Call>, message: &str, form: Form, wait: Duration) -> Prompt<'a> {
     let (options, asker) = (&call.host.options, &call.host.asker);
-    let question = Question::Form(FormQuestion::new(arguments.text("message")?, form));
-    let seconds = arguments.number("timeoutSeconds")?.unwrap_or(USUAL).clamp(SHORTEST, LONGEST);
-    let wait = Duration::from_secs_f64(seconds).min(options.expire);
+    let question = Question::Form(FormQuestion::new(message, form));
     let mut prompt =
         asker.prompt(question, options.own_name().into(), call.profile().name(), call.fingerprint());
     prompt.terms = Terms { timeout: wait, expire: wait, may_pend: false, ..prompt.terms };
-    let outcome = match asker.ask(prompt.within(call, "answer"), call.unwanted()).await {
+    prompt.within(call, "answer")
+}
+
+/// Asks `message` with `form`, for as long as `timeoutSeconds` says and the operator allows.
+pub(super) async fn ask(call: &Arc<Call>, arguments: &Arguments, form: Form) -> Result<Reply, Mistake> {
+    let message = arguments.text("message")?;
+    let seconds = arguments.number("timeoutSeconds")?.unwrap_or(USUAL).clamp(SHORTEST, LONGEST);
+    let wait = Duration::from_secs_f64(seconds).min(call.host.options.expire);
+    let outcome = match call.host.asker.ask(prompt(call, message, form, wait), call.unwanted()).await {
         Ok(answered) => answered.outcome,
         Err(error) => return Ok(Reply::Failed(format!("mayi could not ask: {error}"))),
     };
