@@ -62,7 +62,7 @@ impl NotRun {
         Self { status: "blocked", id, text }
     }
 
-    /// For any outcome that is not a yes, and for a yes that lapsed.
+    /// For any outcome that is not a yes.
     pub(crate) fn after(id: String, outcome: &Outcome) -> Self {
         let (status, text) = match outcome {
             Outcome::Declined(reason) => {
@@ -75,15 +75,17 @@ impl NotRun {
                     .into(),
             ),
             Outcome::Unanswered(why) => ("unanswered", unanswered(why)),
-            Outcome::Accepted(_) => (
-                "unanswered",
-                "A person said yes, but that lapsed before this call could go on, so it did not run to its end. \
-                 Tell the user; repeating the call asks again."
-                    .into(),
-            ),
             _ => ("unanswered", unanswered("no approval was recorded")),
         };
         Self { status, id: Some(id), text }
+    }
+
+    /// For an outcome that can no longer be collected.
+    pub(crate) fn missed(id: String, outcome: &Outcome) -> Self {
+        let Outcome::Accepted(_) = outcome else { return Self::after(id, outcome) };
+        let text = "A person said yes, but that lapsed before this call could go on, so it did not run to its end. \
+                    Tell the user; repeating the call asks again.";
+        Self { status: "unanswered", id: Some(id), text: text.into() }
     }
 
     /// For a call that had started, and that cannot go on after this outcome of the server's question.

@@ -184,7 +184,7 @@ fn call_of(task: &Task, pause: &Pause) -> Arc<Call> {
 async fn resume(task: &Task, service: &Service, Claim { lease, pause, reply, missed }: Claim) {
     let call = call_of(task, &pause);
     let Pause { question, faults, .. } = pause;
-    let refusal = missed.map(|outcome| NotRun::after(question.clone(), &outcome).respond(&call));
+    let refusal = missed.map(|outcome| NotRun::missed(question.clone(), &outcome).respond(&call));
     // With this the call asks even if the rules have been eased since, so a person's no stands.
     call.state().carried = Some(Carried { question, reply, faults });
     let work = Box::pin(async {
