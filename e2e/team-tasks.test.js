@@ -83,6 +83,31 @@ test("a full session, or a caller over its rate, can still cancel a task", async
   }
 });
 
+test("a server that stalls is sent nothing more, and mayi's own task can still be cancelled", async (t) => {
+  const { server, token, hostOf } = await rig(t, { options: ["--via", "inbox"] });
+  const host = await hostOf(token);
+  const tasks = tasksOf(host);
+  const own = await tasks.start("write", STAGING);
+  await tasks.start("read", { script: { result: { resultType: "task", taskId: "its-own" } } });
+  const [pid] = server.pids();
+  process.kill(pid, "SIGSTOP");
+  try {
+    // The first is being written, and the second fills the queue.
+    const large = [1, 2].map(() => host.request("completion/complete", { fill: "x".repeat(6 << 20) }));
+    const probes = [];
+    await until("a refusal", () => {
+      probes.push(host.request("completion/complete", {}));
+      return probes.some(({ status }) => status === 503);
+    });
+    assert.match((await tasks.update("its-own", {})).error.message, /not reading its input/);
+    await tasks.cancel(own.taskId);
+    await tasks.reaches(own.taskId, "cancelled");
+    for (const request of [...large, ...probes]) request.abort();
+  } finally {
+    process.kill(pid, "SIGCONT");
+  }
+});
+
 test("a caller over its rate can still answer in the host's dialog", async (t) => {
   const config = "[listen]\nrequests_per_minute = 1\n";
   const { token, hostOf } = await rig(t, { config, options: ["--via", "host"] });

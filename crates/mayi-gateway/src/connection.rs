@@ -39,6 +39,10 @@ pub(crate) enum Service {
 }
 
 impl Service {
+    pub(crate) fn is_behind(&self) -> bool {
+        matches!(self, Self::Relay(gateway) if gateway.upstream.out.is_full())
+    }
+
     pub(crate) async fn serve(self, call: Arc<Call>) -> Message {
         match self {
             // Boxed, so that neither pays for the other's size.
@@ -104,7 +108,7 @@ impl Connection {
 
     /// Whether the wrapped server has fallen behind in reading.
     pub(crate) fn is_behind(&self) -> bool {
-        matches!(&self.service, Service::Relay(gateway) if gateway.upstream.out.is_full())
+        self.service.is_behind()
     }
 
     /// Completes when the wrapped server ends, with how it did.

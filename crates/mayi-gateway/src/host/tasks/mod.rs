@@ -20,6 +20,7 @@ pub(super) use self::run::adopt;
 use super::Call;
 use crate::connection::Service;
 use crate::wire::Message;
+use crate::wire::protocol::INTERNAL_ERROR;
 
 const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 
@@ -66,8 +67,18 @@ pub(super) async fn serve(call: &Arc<Call>, service: &Service) -> Message {
 }
 
 async fn pass_on(call: &Arc<Call>, service: &Service) -> Message {
+    if let Some(refusal) = held_back(call, service) {
+        return refusal;
+    }
     let serving = service.clone().serve(call.clone());
     if upstream::is_guarded(call) { Box::pin(upstream::guard(call, serving)).await } else { serving.await }
+}
+
+/// Over HTTP a request about a task is let in while the server stalls, since the task may be mayi's. One for
+/// the server stops here, or they would pile up.
+fn held_back(call: &Call, service: &Service) -> Option<Message> {
+    (call.method().starts_with("tasks/") && service.is_behind())
+        .then(|| call.error(INTERNAL_ERROR, "mayi: the server is not reading its input"))
 }
 
 fn undeclared(call: &Call) -> Message {

@@ -7,7 +7,7 @@ use mayi_inbox::Error;
 use serde_json::json;
 
 use super::record::{Record, Stage, Task};
-use super::{is_declared, lease, pass_on, run, undeclared};
+use super::{held_back, is_declared, lease, pass_on, run, undeclared};
 use crate::connection::Service;
 use crate::host::Call;
 use crate::lock;
@@ -61,6 +61,9 @@ async fn answer(task: &Task, call: &Arc<Call>, service: &Service) -> Result<Opti
 
 /// Asks the server about its task, which the host knows by mayi's id.
 async fn relay(task: &Task, call: &Call, service: &Service, id: &str) -> Message {
+    if let Some(refusal) = held_back(call, service) {
+        return refusal;
+    }
     let request = call.request.edited(|params| params.set("taskId", json!(id)));
     let inner = Call::new(&call.host, &call.id, request, !call.has_connection);
     let _finished = inner.finished.drop_guard_ref();
