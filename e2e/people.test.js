@@ -203,6 +203,31 @@ test("two nodes on PostgreSQL share invitations, sessions, votes and revocations
   await stream.done();
 });
 
+test("while the database is away the page says so, and the same card is approved afterwards", async (t) => {
+  const world = new World(t);
+  const postgres = await usePostgres(world);
+  const { node, token } = await team(t, { world });
+  const host = await node.connect({ token });
+  const id = await waiting(host, { target: "staging" });
+  const [page, api] = [await invitedPage(world, DEV), await invitedApi(t, world, DEV)];
+  await connected(page);
+
+  await postgres.crash();
+  const { status, body } = await api.answer(id, { action: "accept" });
+  assert.deepEqual([status, body.error], [503, "unavailable"]);
+  await press(card(page, "staging"), "Approve");
+  await page.getByText("cannot reach its database").waitFor();
+  const other = await page.context().newPage();
+  assert.equal((await other.goto(page.url())).status(), 503);
+  await assertAccessible(other);
+
+  await postgres.start();
+  await until("the database", async () => (await api.request("/questions")).status === 200);
+  await press(card(page, "staging"), "Approve");
+  await cli.audited(world, "approved");
+  assertRan(await host.call("write", { target: "staging" }));
+});
+
 test("the history is searched, filtered, counted and paged", async (t) => {
   const { world, node, token } = await team(t, { options: ["--via", "inbox"] });
   const [host, dev] = [await node.connect({ token }), await invitedApi(t, world, DEV)];

@@ -59,6 +59,11 @@ impl Refusal {
             Error::Invalid(problems) => {
                 Self { message: format!("Not recorded: {error}."), ..Self::invalid(problems.iter()) }
             }
+            Error::Unavailable(_) => {
+                tracing::warn!("the inbox page failed: {error}");
+                let message = "The inbox cannot reach its database. Try again in a moment.";
+                Self::new(StatusCode::SERVICE_UNAVAILABLE, message)
+            }
             _ => {
                 // The cause may name files, and the visitor may not be signed in.
                 tracing::warn!("the inbox page failed: {error}");
@@ -75,6 +80,7 @@ impl Refusal {
             StatusCode::NOT_FOUND => ("not_found", "Not found"),
             StatusCode::CONFLICT => ("settled", "Too late"),
             StatusCode::UNPROCESSABLE_ENTITY => ("invalid", "Not sent"),
+            StatusCode::SERVICE_UNAVAILABLE => ("unavailable", "Away for now"),
             status if status.is_client_error() => ("bad_request", "Not understood"),
             _ => ("failed", "Something went wrong"),
         };
