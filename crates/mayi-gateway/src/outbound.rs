@@ -1,10 +1,11 @@
 //! Plain HTTP requests to a place that the operator named. No error quotes a URL or a header: either may
 //! hold a secret.
 
-use std::sync::LazyLock;
+use std::error::Error as _;
+use std::sync::OnceLock;
 
 use reqwest::redirect::Policy;
-use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode};
+use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 
 use crate::Remote;
 
@@ -14,12 +15,22 @@ pub(crate) fn builder() -> ClientBuilder {
     Client::builder().redirect(Policy::none()).retry(reqwest::retry::never()).user_agent(agent)
 }
 
-static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().build());
-static LOOPBACK: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| builder().no_proxy().build());
+/// The client for `url`. Plain HTTP also works on a system without certificates, such as a small container.
+pub(crate) fn client(url: &Url, builder: impl Fn() -> ClientBuilder) -> Result<Client, String> {
+    match builder().build() {
+        Err(_) if url.scheme() == "http" => builder().tls_certs_only([]).build(),
+        built => built,
+    }
+    .map_err(cause)
+}
 
 pub(crate) fn request(method: Method, remote: Remote) -> Result<RequestBuilder, String> {
-    let client = if remote.is_loopback() { &LOOPBACK } else { &CLIENT };
-    let client = client.as_ref().map_err(|error| format!("HTTP is not available: {error}"))?;
+    static CLIENTS: [[OnceLock<Result<Client, String>>; 2]; 2] =
+        [const { [const { OnceLock::new() }; 2] }; 2];
+    let (is_loopback, is_plain) = (remote.is_loopback(), remote.url.scheme() == "http");
+    let client = CLIENTS[usize::from(is_loopback)][usize::from(is_plain)]
+        .get_or_init(|| client(&remote.url, || if is_loopback { builder().no_proxy() } else { builder() }));
+    let client = client.as_ref().map_err(|why| format!("HTTP is not available: {why}"))?;
     Ok(client.request(method, remote.url).headers(remote.headers))
 }
 
@@ -47,8 +58,15 @@ pub(crate) async fn send(
 /// Why `place` gave no answer.
 pub(crate) fn lost(place: &str, error: reqwest::Error) -> String {
     if error.is_connect() || error.is_builder() {
-        return format!("{place} cannot be reached: {}", error.without_url());
+        return format!("{place} cannot be reached: {}", cause(error));
     }
     let how = if error.is_timeout() { "did not answer in time" } else { "broke off" };
     format!("{place} {how}, so the outcome is unknown")
+}
+
+/// The innermost cause, without the URL.
+pub(crate) fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let innermost = std::iter::successors(error.source(), |&error| error.source()).last();
+    innermost.map_or_else(|| error.to_string(), ToString::to_string)
 }

@@ -42,7 +42,7 @@ const SILENCE: Duration = Duration::from_secs(60);
 const BROKE_OFF: &str = "the node that had this request was lost, so its outcome is unknown";
 
 pub(super) struct Forwarder {
-    client: reqwest::Result<reqwest::Client>,
+    client: Result<reqwest::Client, String>,
     /// The forwarded requests that have no full response yet.
     in_flight: TaskTracker,
 }
@@ -53,7 +53,7 @@ impl Forwarder {
         let client = client.read_timeout(settings.keep_alive.0.saturating_add(SILENCE));
         // Works on a system that has no certificates.
         let client = if is_plain { client.tls_certs_only([]) } else { client };
-        Self { client: client.build(), in_flight: TaskTracker::new() }
+        Self { client: client.build().map_err(outbound::cause), in_flight: TaskTracker::new() }
     }
 
     pub(super) async fn drain(&self) {
@@ -141,7 +141,7 @@ async fn send(
     if origin.is_empty() {
         return Err(unknown("it was started without --node-url"));
     }
-    let client = node.forwarder.client.as_ref().map_err(|error| unknown(&error.to_string()))?;
+    let client = node.forwarder.client.as_ref().map_err(|why| unknown(why))?;
     let mut headers = end_to_end(headers.clone());
     headers.extend(HeaderValue::from_str(owner).ok().map(|owner| (MEANT_FOR, owner)));
     let request = client.request(method, format!("{origin}{PATH}")).headers(headers);

@@ -1,13 +1,12 @@
 //! Fetching an issuer's metadata and public keys.
 
-use std::error::Error as _;
-
-use reqwest::{Client, Method, RequestBuilder, Url, redirect};
+use reqwest::{Client, Method, RequestBuilder, Url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use crate::listen::site::is_loopback;
+use crate::outbound;
 
 const LARGEST_DOCUMENT: usize = 1 << 20;
 
@@ -53,12 +52,10 @@ pub(super) struct Issuer {
 }
 
 impl Issuer {
-    pub(super) fn new(name: SafeUrl, jwks: Option<SafeUrl>) -> reqwest::Result<Self> {
-        let mut client = Client::builder().redirect(redirect::Policy::none());
-        if is_local(&jwks.as_ref().unwrap_or(&name).url) {
-            client = client.no_proxy();
-        }
-        Ok(Self { client: client.build()?, name, jwks })
+    pub(super) fn new(name: SafeUrl, jwks: Option<SafeUrl>) -> Result<Self, String> {
+        let url = &jwks.as_ref().unwrap_or(&name).url;
+        let builder = || if is_local(url) { outbound::builder().no_proxy() } else { outbound::builder() };
+        Ok(Self { client: outbound::client(url, builder)?, name, jwks })
     }
 
     pub(super) async fn keys(&self) -> Result<Vec<Value>, String> {
@@ -105,10 +102,7 @@ impl Issuer {
         url: &Url,
         complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value, String> {
-        let failed = |error: reqwest::Error| {
-            let causes = std::iter::successors(error.source(), |cause| (*cause).source());
-            format!("{url}: {}", causes.last().unwrap_or(&error))
-        };
+        let failed = |error| format!("{url}: {}", outbound::cause(error));
         let mut response = complete(self.client.request(method, url.clone())).send().await.map_err(failed)?;
         if !response.status().is_success() {
             return Err(format!("{url} answered {}", response.status()));

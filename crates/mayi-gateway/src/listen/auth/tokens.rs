@@ -76,7 +76,7 @@ impl Source {
 impl Tokens {
     pub(super) fn new(settings: JwtSettings) -> Result<Self, Error> {
         let issuer = Issuer::new(settings.issuer.clone(), settings.jwks_url.clone());
-        let issuer = issuer.map_err(|error| Error::Issuer(error.to_string()))?;
+        let issuer = issuer.map_err(Error::Issuer)?;
         let source = Arc::new(Source { issuer, keys: Fresh::new("the issuer's keys", SPACING) });
         let (followed, every) = (source.clone(), settings.refresh.map_or(REFRESH, |it| it.0));
         let stop = CancellationToken::new();

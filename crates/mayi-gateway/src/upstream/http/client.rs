@@ -1,14 +1,14 @@
 //! The one place from which HTTP requests go to the server.
 
-use std::error::Error as _;
 use std::time::Duration;
 
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
-use reqwest::{Method, Response, StatusCode, Url};
+use reqwest::{ClientBuilder, Method, Response, StatusCode, Url};
 
 use super::Remote;
 use crate::Options;
+use crate::outbound::{self, cause};
 use crate::upstream::oauth::OAuth;
 use crate::wire::Message;
 
@@ -26,37 +26,12 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(remote: Remote, options: &Options) -> Result<Self, String> {
-        let origin = remote.url.origin();
-        // The other redirects turn a POST into a GET, and another origin must not see the headers.
-        let redirects = Policy::custom(move |attempt| {
-            let keeps_method =
-                matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-            if keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS
-            {
-                attempt.follow()
-            } else {
-                attempt.stop()
-            }
-        });
-        let mut builder = reqwest::Client::builder()
-            .user_agent(concat!("mayi/", env!("CARGO_PKG_VERSION")))
-            .redirect(redirects)
-            .referer(false)
-            .retry(reqwest::retry::never())
-            .connect_timeout(CONNECTING)
-            .pool_idle_timeout(IDLE);
-        if remote.is_loopback() {
-            builder = builder.no_proxy();
-            if remote.url.scheme() == "http" {
-                // Works on a system that has no certificates.
-                builder = builder.tls_certs_only([]);
-            }
-        }
+        let http = outbound::client(&remote.url, || builder(&remote))?;
         // Tokens are kept in the data folder, which a store in memory lacks.
         let oauth = options.store.home().filter(|_| !remote.has_credentials()).cloned().map(|home| {
             OAuth::new(remote.url.clone(), home, options.open_browser, remote.oauth_client.clone())
         });
-        Ok(Self { http: builder.build().map_err(cause)?, oauth, remote })
+        Ok(Self { http, oauth, remote })
     }
 
     /// Sends one request and waits for the head of its response. `url` has the server's origin.
@@ -122,16 +97,31 @@ impl Client {
     }
 }
 
+fn builder(remote: &Remote) -> ClientBuilder {
+    let origin = remote.url.origin();
+    // The other redirects turn a POST into a GET, and another origin must not see the headers.
+    let redirects = Policy::custom(move |attempt| {
+        let keeps_method =
+            matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
+        if keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+            attempt.follow()
+        } else {
+            attempt.stop()
+        }
+    });
+    let builder = outbound::builder().redirect(redirects).referer(false);
+    let builder = builder.connect_timeout(CONNECTING).pool_idle_timeout(IDLE);
+    match (remote.is_loopback(), remote.url.scheme()) {
+        // Saves reading the system's certificates for each connection.
+        (true, "http") => builder.no_proxy().tls_certs_only([]),
+        (true, _) => builder.no_proxy(),
+        (false, _) => builder,
+    }
+}
+
 /// Every `WWW-Authenticate` header, as one list.
 fn challenge(response: &Response) -> Option<String> {
     let values = response.headers().get_all(WWW_AUTHENTICATE);
     let values: Vec<_> = values.iter().filter_map(|value| value.to_str().ok()).collect();
     (!values.is_empty()).then(|| values.join(", "))
-}
-
-/// The innermost cause, without the URL.
-pub(super) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let innermost = std::iter::successors(error.source(), |&error| error.source()).last();
-    innermost.map_or_else(|| error.to_string(), ToString::to_string)
 }

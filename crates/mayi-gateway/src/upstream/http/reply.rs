@@ -8,8 +8,8 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use tokio::time::{Instant, timeout};
 
-use super::client::cause;
 use super::{GRACE, MAY_HAVE_RUN, failure};
+use crate::outbound::cause;
 use crate::wire::sse::{Cursor, Event, Parser};
 use crate::wire::{Frame, Id, Message, Unreadable};
 

@@ -59,8 +59,7 @@ impl Provider for OpenId {
 impl OpenId {
     /// Contacts nobody yet.
     pub(in crate::listen) fn new(settings: Settings) -> Result<Self, Error> {
-        let issuer =
-            Issuer::new(settings.issuer.clone(), None).map_err(|it| Error::Issuer(it.to_string()))?;
+        let issuer = Issuer::new(settings.issuer.clone(), None).map_err(Error::Issuer)?;
         let metadata = Fresh::new("the sign-in provider's metadata", Duration::from_secs(1));
         Ok(Self { settings, issuer, metadata })
     }

@@ -78,7 +78,15 @@ fn read_headers(headers: &BTreeMap<&str, &str>) -> Result<HeaderMap, String> {
     headers.iter().map(read).collect()
 }
 
+/// Plain HTTP also works on a system without certificates, such as a small container.
 fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<reqwest::Client> {
+    match builder(url, headers.clone()).build() {
+        Err(_) if url.scheme() == "http" => builder(url, headers).tls_certs_only([]).build(),
+        built => built,
+    }
+}
+
+fn builder(url: &Url, headers: HeaderMap) -> reqwest::ClientBuilder {
     let origin = url.origin();
     // The other redirects turn a POST into a GET, and another origin must not see the headers.
     let redirects = Policy::custom(move |attempt| {
@@ -102,9 +110,9 @@ fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<reqwest::Client> {
     if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
-            // Works on a system that has no certificates.
+            // Saves reading the system's certificates.
             builder = builder.tls_certs_only([]);
         }
     }
-    builder.build()
+    builder
 }
