@@ -8,6 +8,8 @@ mod digest;
 pub mod extras;
 pub mod form;
 mod html;
+#[doc(hidden)]
+pub mod http;
 pub mod json;
 mod limits;
 mod link;

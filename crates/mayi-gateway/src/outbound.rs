@@ -1,9 +1,9 @@
 //! Plain HTTP requests to a place that the operator named. No error quotes a URL or a header: either may
 //! hold a secret.
 
-use std::error::Error as _;
 use std::sync::OnceLock;
 
+use mayi_core::http::{innermost_cause, is_loopback};
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 
@@ -15,8 +15,10 @@ pub(crate) fn builder() -> ClientBuilder {
     Client::builder().redirect(Policy::none()).retry(reqwest::retry::never()).user_agent(agent)
 }
 
-/// The client for `url`. Plain HTTP also works on a system without certificates, such as a small container.
+/// The client for `url`. It takes no proxy to loopback, and plain HTTP also works on a system without
+/// certificates, such as a small container.
 pub(crate) fn client(url: &Url, builder: impl Fn() -> ClientBuilder) -> Result<Client, String> {
+    let builder = || if is_loopback(url) { builder().no_proxy() } else { builder() };
     match builder().build() {
         Err(_) if url.scheme() == "http" => builder().tls_certs_only([]).build(),
         built => built,
@@ -27,9 +29,9 @@ pub(crate) fn client(url: &Url, builder: impl Fn() -> ClientBuilder) -> Result<C
 pub(crate) fn request(method: Method, remote: Remote) -> Result<RequestBuilder, String> {
     static CLIENTS: [[OnceLock<Result<Client, String>>; 2]; 2] =
         [const { [const { OnceLock::new() }; 2] }; 2];
-    let (is_loopback, is_plain) = (remote.is_loopback(), remote.url.scheme() == "http");
-    let client = CLIENTS[usize::from(is_loopback)][usize::from(is_plain)]
-        .get_or_init(|| client(&remote.url, || if is_loopback { builder().no_proxy() } else { builder() }));
+    let url = &remote.url;
+    let client = CLIENTS[usize::from(is_loopback(url))][usize::from(url.scheme() == "http")]
+        .get_or_init(|| client(url, builder));
     let client = client.as_ref().map_err(|why| format!("HTTP is not available: {why}"))?;
     Ok(client.request(method, remote.url).headers(remote.headers))
 }
@@ -66,7 +68,5 @@ pub(crate) fn lost(place: &str, error: reqwest::Error) -> String {
 
 /// The innermost cause, without the URL.
 pub(crate) fn cause(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let innermost = std::iter::successors(error.source(), |&error| error.source()).last();
-    innermost.map_or_else(|| error.to_string(), ToString::to_string)
+    innermost_cause(&error.without_url())
 }

@@ -1,7 +1,8 @@
 //! An entry with a URL, as a command and back. Other users can read a command line, so no secret may go there.
 
+use mayi_core::http::is_loopback;
 use serde_json::{Value, json};
-use url::{Host as Address, Url};
+use url::Url;
 
 use super::entry::{Left, MARK, Wrapper};
 use super::format::Object;
@@ -96,11 +97,7 @@ fn check_url(text: &str) -> Result<bool, &'static str> {
     if has_key || url.query().is_some() || url.fragment().is_some() || url.authority().contains('@') {
         return Err(SECRET);
     }
-    Ok(match url.host() {
-        Some(Address::Ipv4(address)) => address.is_loopback(),
-        Some(Address::Ipv6(address)) => address.is_loopback(),
-        name => name == Some(Address::Domain("localhost")),
-    })
+    Ok(is_loopback(&url))
 }
 
 /// The reverse of [`wrap`]. `origin` is the value of the mark.

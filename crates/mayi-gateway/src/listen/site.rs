@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use axum::http::header::{HOST, ORIGIN};
 use axum::http::{HeaderMap, StatusCode};
+use mayi_core::http::is_loopback_host;
 use reqwest::Url;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -63,7 +64,8 @@ impl Site {
 
     /// Whether other machines can reach it, directly or through a proxy.
     pub(super) fn is_exposed(&self) -> bool {
-        !self.addr.ip().is_loopback() || self.names.iter().any(|name| !is_loopback(host_of(name.authority())))
+        !self.addr.ip().is_loopback()
+            || self.names.iter().any(|name| !is_loopback_host(host_of(name.authority())))
     }
 
     /// The one name of this server, whatever a request says.
@@ -87,7 +89,7 @@ impl Site {
         let host = headers.get(HOST).and_then(|host| host.to_str().ok());
         let Some(host) = host.filter(|host| self.goes_by(host_of(host))) else { return refuse("Host") };
         let is_own = |origin: &str| {
-            origin.strip_prefix("http://") == Some(host) && is_loopback(host_of(host))
+            origin.strip_prefix("http://") == Some(host) && is_loopback_host(host_of(host))
                 || self.names.iter().any(|name| name.origin() == origin)
         };
         if headers.get_all(ORIGIN).iter().all(|origin| origin.to_str().is_ok_and(is_own)) {
@@ -99,7 +101,7 @@ impl Site {
 
     /// Ports do not count: a tunnel or a balancer may change them, and rebinding needs a name.
     fn goes_by(&self, host: &str) -> bool {
-        is_loopback(host)
+        is_loopback_host(host)
             || self.names.iter().any(|name| host_of(name.authority()).eq_ignore_ascii_case(host))
             || (!self.addr.ip().is_loopback() && host.parse::<IpAddr>().is_ok())
     }
@@ -110,9 +112,4 @@ fn host_of(authority: &str) -> &str {
     let host = authority.rsplit_once(':').filter(|(_, port)| port.bytes().all(|byte| byte.is_ascii_digit()));
     let host = host.map_or(authority, |(host, _)| host);
     host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host)
-}
-
-pub(super) fn is_loopback(host: &str) -> bool {
-    host.eq_ignore_ascii_case("localhost")
-        || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
 }

@@ -1,11 +1,11 @@
 //! Fetching an issuer's metadata and public keys.
 
+use mayi_core::http::is_loopback;
 use reqwest::{Client, Method, RequestBuilder, Url};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::listen::site::is_loopback;
 use crate::outbound;
 
 const LARGEST_DOCUMENT: usize = 1 << 20;
@@ -25,7 +25,7 @@ impl TryFrom<String> for SafeUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_local(url));
+        let is_safe = |url: &Url| url.scheme() == "https" || (url.scheme() == "http" && is_loopback(url));
         let url = Url::parse(&text).ok().filter(is_safe);
         Ok(Self { url: url.ok_or("expected an https URL; http is taken only on loopback")?, text })
     }
@@ -41,10 +41,6 @@ impl SafeUrl {
     }
 }
 
-fn is_local(url: &Url) -> bool {
-    url.host_str().is_some_and(is_loopback)
-}
-
 pub(super) struct Issuer {
     client: Client,
     name: SafeUrl,
@@ -54,8 +50,7 @@ pub(super) struct Issuer {
 impl Issuer {
     pub(super) fn new(name: SafeUrl, jwks: Option<SafeUrl>) -> Result<Self, String> {
         let url = &jwks.as_ref().unwrap_or(&name).url;
-        let builder = || if is_local(url) { outbound::builder().no_proxy() } else { outbound::builder() };
-        Ok(Self { client: outbound::client(url, builder)?, name, jwks })
+        Ok(Self { client: outbound::client(url, outbound::builder)?, name, jwks })
     }
 
     pub(super) async fn keys(&self) -> Result<Vec<Value>, String> {

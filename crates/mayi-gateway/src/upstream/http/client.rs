@@ -1,7 +1,6 @@
 //! The one place from which HTTP requests go to the server.
 
-use std::time::Duration;
-
+use mayi_core::http::{CONNECTING, IDLE, follows_redirect, is_loopback};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Method, Response, StatusCode, Url};
@@ -12,12 +11,6 @@ use crate::outbound::{self, cause};
 use crate::upstream::oauth::OAuth;
 use crate::wire::Message;
 
-const CONNECTING: Duration = Duration::from_secs(15);
-/// Many servers close an idle connection after five seconds. A call that crossed that close
-/// would be lost, as it is never sent twice.
-const IDLE: Duration = Duration::from_secs(4);
-const MOST_REDIRECTS: usize = 5;
-
 pub(super) struct Client {
     http: reqwest::Client,
     oauth: Option<OAuth>,
@@ -26,7 +19,7 @@ pub(super) struct Client {
 
 impl Client {
     pub(super) fn new(remote: Remote, options: &Options) -> Result<Self, String> {
-        let http = outbound::client(&remote.url, || builder(&remote))?;
+        let http = outbound::client(&remote.url, || builder(&remote.url))?;
         // Tokens are kept in the data folder, which a store in memory lacks.
         let oauth = options.store.home().filter(|_| !remote.has_credentials()).cloned().map(|home| {
             OAuth::new(remote.url.clone(), home, options.open_browser, remote.oauth_client.clone())
@@ -97,13 +90,10 @@ impl Client {
     }
 }
 
-fn builder(remote: &Remote) -> ClientBuilder {
-    let origin = remote.url.origin();
-    // The other redirects turn a POST into a GET, and another origin must not see the headers.
+fn builder(url: &Url) -> ClientBuilder {
+    let server = url.clone();
     let redirects = Policy::custom(move |attempt| {
-        let keeps_method =
-            matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-        if keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+        if follows_redirect(&server, attempt.status().as_u16(), attempt.url(), attempt.previous().len()) {
             attempt.follow()
         } else {
             attempt.stop()
@@ -111,12 +101,8 @@ fn builder(remote: &Remote) -> ClientBuilder {
     });
     let builder = outbound::builder().redirect(redirects).referer(false);
     let builder = builder.connect_timeout(CONNECTING).pool_idle_timeout(IDLE);
-    match (remote.is_loopback(), remote.url.scheme()) {
-        // Saves reading the system's certificates for each connection.
-        (true, "http") => builder.no_proxy().tls_certs_only([]),
-        (true, _) => builder.no_proxy(),
-        (false, _) => builder,
-    }
+    // Saves reading the system's certificates for each connection.
+    if is_loopback(url) && url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }
 }
 
 /// Every `WWW-Authenticate` header, as one list.

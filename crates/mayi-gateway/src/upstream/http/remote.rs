@@ -3,13 +3,11 @@
 use std::fmt;
 
 use mayi_core::Digest;
+use mayi_core::http::is_reserved;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
 use crate::OAuthClient;
-
-/// The transport sets these itself, as it does every `Mcp-*` header.
-const RESERVED: &[&str] = &["accept", "content-length", "content-type", "last-event-id", "transfer-encoding"];
 
 /// A server that is reached over HTTP.
 #[derive(Clone)]
@@ -42,7 +40,7 @@ impl Remote {
             InvalidRemote("a header's name is empty or has a character that HTTP forbids".into())
         })?;
         let invalid = |why| InvalidRemote(format!("the header {name} {why}"));
-        if RESERVED.contains(&header.as_str()) || header.as_str().starts_with("mcp-") {
+        if is_reserved(header.as_str()) {
             return Err(invalid("is set by mayi itself"));
         }
         let mut value = HeaderValue::try_from(value.trim())
@@ -77,11 +75,6 @@ impl Remote {
     pub(crate) fn label(&self) -> String {
         let host = self.url.host_str().unwrap_or_default();
         self.url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
-    }
-
-    pub(crate) fn is_loopback(&self) -> bool {
-        let host = self.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-        host == "localhost" || host.parse().is_ok_and(|address: std::net::IpAddr| address.is_loopback())
     }
 }
 

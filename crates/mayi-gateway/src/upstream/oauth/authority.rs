@@ -1,8 +1,8 @@
 //! The exchanges with a server's authorization server, through rmcp.
 
 use std::error::Error;
-use std::net::IpAddr;
 
+use mayi_core::http::is_loopback;
 use reqwest::Url;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, CredentialStore, InMemoryCredentialStore,
@@ -153,12 +153,9 @@ impl Authority {
 
 /// Codes and tokens travel only by https or on this machine, and the browser gets no other scheme.
 fn require_private(what: &str, address: &str) -> Result<(), String> {
-    let is_loopback = |host: &str| {
-        host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
-    };
     match Url::parse(address) {
         Ok(url) if url.scheme() == "https" => Ok(()),
-        Ok(url) if url.scheme() == "http" && url.host_str().is_some_and(is_loopback) => Ok(()),
+        Ok(url) if url.scheme() == "http" && is_loopback(&url) => Ok(()),
         _ => Err(format!("{what} is neither an https nor a loopback URL")),
     }
 }

@@ -4,15 +4,13 @@ mod body;
 mod exchange;
 
 use std::collections::BTreeMap;
-use std::error::Error as _;
-use std::net::IpAddr;
 use std::sync::Arc;
-use std::time::Duration;
 
 use mayi_core::Limits;
+use mayi_core::http::{CONNECTING, IDLE, follows_redirect, innermost_cause, is_loopback, is_reserved};
+use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::redirect::Policy;
-use reqwest::{StatusCode, Url};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
@@ -21,12 +19,6 @@ use tokio_util::sync::CancellationToken;
 
 use self::exchange::Endpoint;
 
-/// The transport sets these itself, as it does every `Mcp-*` header.
-const RESERVED: &[&str] = &["accept", "content-length", "content-type", "last-event-id", "transfer-encoding"];
-const CONNECTING: Duration = Duration::from_secs(15);
-/// Many servers close an idle connection after five seconds, and a call is never sent twice.
-const IDLE: Duration = Duration::from_secs(4);
-const MOST_REDIRECTS: usize = 5;
 /// Without a bound, a call whose server has died would wait for ever.
 const MOST_RECONNECTS: usize = 4;
 
@@ -37,9 +29,7 @@ pub(super) struct Failure(String);
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let innermost = std::iter::successors(error.source(), |&error| error.source()).last();
-        Self(innermost.map_or_else(|| error.to_string(), ToString::to_string))
+        Self(innermost_cause(&error.without_url()))
     }
 }
 
@@ -67,7 +57,7 @@ fn read_headers(headers: &BTreeMap<&str, &str>) -> Result<HeaderMap, String> {
     let read = |(&name, &value): (&&str, &&str)| {
         let name = HeaderName::try_from(name)
             .map_err(|_| "a header's name is empty or has a character that HTTP forbids")?;
-        if RESERVED.contains(&name.as_str()) || name.as_str().starts_with("mcp-") {
+        if is_reserved(name.as_str()) {
             return Err(format!("the header {name} is set by mayi itself"));
         }
         let mut value = HeaderValue::try_from(value.trim())
@@ -87,12 +77,9 @@ fn client(url: &Url, headers: HeaderMap) -> reqwest::Result<reqwest::Client> {
 }
 
 fn builder(url: &Url, headers: HeaderMap) -> reqwest::ClientBuilder {
-    let origin = url.origin();
-    // The other redirects turn a POST into a GET, and another origin must not see the headers.
+    let server = url.clone();
     let redirects = Policy::custom(move |attempt| {
-        let keeps_method =
-            matches!(attempt.status(), StatusCode::TEMPORARY_REDIRECT | StatusCode::PERMANENT_REDIRECT);
-        if keeps_method && attempt.url().origin() == origin && attempt.previous().len() <= MOST_REDIRECTS {
+        if follows_redirect(&server, attempt.status().as_u16(), attempt.url(), attempt.previous().len()) {
             attempt.follow()
         } else {
             attempt.stop()
@@ -106,8 +93,7 @@ fn builder(url: &Url, headers: HeaderMap) -> reqwest::ClientBuilder {
         .retry(reqwest::retry::never())
         .connect_timeout(CONNECTING)
         .pool_idle_timeout(IDLE);
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
+    if is_loopback(url) {
         builder = builder.no_proxy();
         if url.scheme() == "http" {
             // Saves reading the system's certificates.
