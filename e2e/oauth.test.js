@@ -8,6 +8,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { protectedServer } from "./servers/oauth.js";
 import { PAIRS } from "./support/questions.js";
 import { connectRaw, RawHost } from "./support/raw-host.js";
+import { proxy, through } from "./support/tls.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
 
@@ -236,4 +237,12 @@ test("a server without registration takes a client that was registered beforehan
   provider.access.clear();
   assert.equal(await scopes(host), "read");
   assert.deepEqual(provider.grants, ["code", "refresh"]);
+});
+
+test("NO_PROXY keeps a sign-in on loopback away from the proxy", async (t) => {
+  const { world, server, signIn } = await rig(t);
+  // It serves CONNECT alone, so a plain request to it would never be answered.
+  const { url } = await proxy(world, server.url);
+  const host = await signIn({ env: { ...through(url), no_proxy: "127.0.0.1", NO_PROXY: "127.0.0.1" } });
+  assert.equal(await scopes(host), "read");
 });
