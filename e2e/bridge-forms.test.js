@@ -73,7 +73,8 @@ test("every real form is answered in Codex's dialog", async (t) => {
     const { $schema, type, properties, required, ...others } = requestedSchema;
     assert.deepEqual(others, {});
     const shown = Object.values(properties).every((field) => ["string", "boolean"].includes(field.type));
-    return accept(shown ? entered(content, requestedSchema) : {});
+    const isStandIn = properties.confirm?.enum?.join() === "no,yes";
+    return accept(isStandIn ? { confirm: "yes" } : shown ? entered(content, requestedSchema) : {});
   };
   const server = await asking(world, "modern");
   const host = await connect(world, { name: CODEX, server, person, options: ["--via", "host"] });
@@ -223,7 +224,8 @@ describe("form-ui: a form without fields", () => {
   test("does not hang VS Code", async (t) => {
     const person = ({ requestedSchema }) => {
       assert.notDeepEqual(requestedSchema.properties, {});
-      return accept(filled(requestedSchema));
+      assert.deepEqual(requestedSchema.properties.confirm.enum, ["no", "yes"]);
+      return accept({ confirm: "yes" });
     };
     const { host } = await rig(t, { ...setup, name: "Visual Studio Code", person });
     assert.deepEqual(answersIn(await host.call("read", args)), [accept({})]);

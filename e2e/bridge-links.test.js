@@ -73,7 +73,9 @@ for (const { era, serverEra, config, pair } of PAIRS) {
 
     test("Codex gets an elicitationId in either era", async (t) => {
       const setup = { era, config, name: "codex-mcp-client", version: "2025-06-18" };
-      const { host } = await rawRig(t, { ...setup, capabilities: { elicitation: BOTH_MODES } });
+      // Under `auto`, Codex is turned away from the modern era.
+      const options = ["--via", "host"];
+      const { host } = await rawRig(t, { ...setup, options, capabilities: { elicitation: BOTH_MODES } });
       const id = host.start("tools/call", { name: "read", arguments: asks(serverEra, link()) });
       const { params } =
         era === "legacy"

@@ -27,7 +27,7 @@ for (const era of ERAS) {
       assert.deepEqual(requestedSchema.required, ["decision"]);
       assert.deepEqual(Object.keys(requestedSchema.properties), ["decision"]);
       const { decision } = requestedSchema.properties;
-      assert.deepEqual([decision.type, decision.enum], ["string", ["approve", "decline"]]);
+      assert.deepEqual([decision.type, decision.enum], ["string", ["decline", "approve"]]);
       assert.ok(!("default" in decision));
     });
 

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { DONE, mock } from "./servers/http-mock.js";
-import { approve, openQuestion, openQuestions } from "./support/cli.js";
+import { approve, events, openQuestion, openQuestions } from "./support/cli.js";
 import { FORM, GO, listen, listening } from "./support/listen.js";
 import { HUMAN, SCRIPTS } from "./support/options.js";
 import { assertRan, ERAS, textOf } from "./support/protocol.js";
@@ -242,11 +242,16 @@ describe("legacy", () => {
     assert.deepEqual(server.calls(), []);
   });
 
-  test("a disconnect cancels nothing", async (t) => {
+  test("a disconnect cancels nothing: the identical call joins the question, and runs once", async (t) => {
     const { world, mayi, server } = await listening(t, { options: SCRIPTS });
-    const call = await (await mayi.raw()).call("write").response;
-    call.abort();
-    await approve(world, (await openQuestion(world)).id);
-    await server.gets((message) => message.method === "tools/call");
+    const host = await mayi.raw();
+    const cut = await host.call("write").response;
+    const { id } = await openQuestion(world);
+    cut.abort();
+    const again = await host.call("write").response;
+    await approve(world, id);
+    assert.equal((await again.done()).result.content[0].text, "ran write");
+    assert.equal(server.calls().length, 1);
+    assert.deepEqual(await events(world), ["asked", "approved", "forwarded"]);
   });
 });

@@ -188,7 +188,10 @@ class Walk {
       life: records.flatMap(({ event }) => (event === "host_ignored" ? [] : [event])).join(" "),
     }));
     for (const { life } of questions) {
-      assert.match(life, /^asked( approved( forwarded| not_forwarded)?| declined| cancelled| unanswered)?$/);
+      assert.match(
+        life,
+        /^asked( approved( forwarded| not_forwarded| declined| cancelled)?| declined| cancelled| unanswered)?$/,
+      );
     }
     for (const [key, yeses] of this.yeses) {
       const count = (event) =>

@@ -42,9 +42,12 @@ pub(crate) struct Flags {
     /// A host's reply faster than this is not taken for a person's [default: 500; 2000 with --listen]
     #[arg(long, value_name = "N")]
     reflex_ms: Option<u64>,
-    /// How long a call waits on the inbox before it returns "pending" [default: 50]
+    /// How long a call waits on the inbox before it returns "pending" [default: as long as a known host waits; else 50]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     wait: Option<Duration>,
+    /// How long the host waits for a call, if you have set that
+    #[arg(long, value_name = "SECS", value_parser = seconds)]
+    host_timeout: Option<Duration>,
     /// How long the host's dialog may stay up [default: 300]
     #[arg(long, value_name = "SECS", value_parser = seconds)]
     timeout: Option<Duration>,
@@ -63,6 +66,9 @@ pub(crate) struct Flags {
     /// Marks an entry that `mayi uninstall` restores, and has no other effect
     #[arg(long = "installed", value_name = "FROM", num_args = 0..=1, require_equals = true, hide = true)]
     _installed: Option<String>,
+    /// The host's own limit before `mayi install` raised it. It has no effect either
+    #[arg(long = "raised-from", value_name = "VALUE", hide = true)]
+    _raised_from: Option<String>,
     /// Set a limit: message-bytes, depth, fields, options, text-bytes, state-bytes, state-seconds, rounds,
     /// open-questions or in-flight-bytes
     #[arg(long, value_name = "NAME=N", value_parser = limit)]
@@ -90,6 +96,7 @@ impl Flags {
         if self.http.listen().is_some() {
             options.reflex = listen::REFLEX;
         }
+        options.wait_for_known_hosts = self.wait.is_none();
         options.keys = settings::keys()?;
         if let Some(path) = &self.config {
             options.load_config(path)?;
@@ -104,6 +111,7 @@ impl Flags {
         };
         options.reflex = self.reflex_ms.map_or(options.reflex, Duration::from_millis);
         options.wait = self.wait.unwrap_or(options.wait);
+        options.host_timeout = self.host_timeout.or(options.host_timeout);
         options.timeout = self.timeout.unwrap_or(options.timeout);
         options.expire = self.expire.unwrap_or(options.expire);
         options.open_browser &= !self.no_open;

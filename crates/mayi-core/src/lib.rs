@@ -7,6 +7,8 @@ mod consent;
 mod digest;
 pub mod extras;
 pub mod form;
+#[doc(hidden)]
+pub mod hosts;
 mod html;
 #[doc(hidden)]
 pub mod http;

@@ -35,6 +35,8 @@ pub enum Silence {
     HostFailed,
     /// What came back did not fit the question.
     InvalidAnswer,
+    /// The server stopped waiting for the answer to its own question.
+    ServerGaveUp,
 }
 
 impl fmt::Display for Silence {
@@ -45,6 +47,7 @@ impl fmt::Display for Silence {
             Self::Withdrawn => "the question was withdrawn",
             Self::HostFailed => "the host could not show the question",
             Self::InvalidAnswer => "the host gave no valid answer",
+            Self::ServerGaveUp => "the server stopped waiting for the answer",
         })
     }
 }

@@ -5,9 +5,10 @@ use mayi_core::review::Origin;
 use mayi_core::seal::Keyring;
 use mayi_inbox::{Page, Store};
 
+use crate::ask::TerminalSize;
 use crate::config::Live;
 use crate::flow::Flows;
-use crate::host::Leases;
+use crate::host::{LearnedLimits, Leases};
 use crate::nodes::Nodes;
 use crate::{Listed, Policy};
 
@@ -54,8 +55,12 @@ pub struct Options {
     pub via: Via,
     /// A host's reply that is faster than this is not taken for a person's.
     pub reflex: Duration,
-    /// How long a call waits on the inbox before it returns *pending*.
+    /// How long after the host's request a call that waits on the inbox returns *pending*.
     pub wait: Duration,
+    /// Whether a call waits for as long as its host does, where that is known, in place of `wait`.
+    pub wait_for_known_hosts: bool,
+    /// How long the host waits for a call, if its user has set that.
+    pub host_timeout: Option<Duration>,
     /// How long a host's dialog may stay up.
     pub timeout: Duration,
     /// How long a question stays open.
@@ -78,6 +83,8 @@ pub struct Options {
     pub(crate) node: Nodes,
     pub(crate) leases: Leases,
     pub(crate) flows: Flows,
+    pub(crate) learned_limits: LearnedLimits,
+    pub(crate) terminal_size: fn() -> TerminalSize,
 }
 
 impl Options {
@@ -92,6 +99,8 @@ impl Options {
             via: Via::default(),
             reflex: Duration::from_millis(500),
             wait: Duration::from_secs(50),
+            wait_for_known_hosts: false,
+            host_timeout: None,
             timeout: Duration::from_secs(300),
             expire: Duration::from_secs(3_600),
             open_browser: true,
@@ -105,6 +114,8 @@ impl Options {
             node: Nodes::default(),
             leases: Leases::default(),
             flows: Flows::default(),
+            learned_limits: LearnedLimits::default(),
+            terminal_size: TerminalSize::assumed,
         }
     }
 

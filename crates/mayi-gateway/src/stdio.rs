@@ -8,6 +8,7 @@ use futures_util::FutureExt as _;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::time::timeout;
 
+use crate::ask::TerminalSize;
 use crate::connection::Connection;
 use crate::host::Caller;
 use crate::notify::Notifier;
@@ -20,13 +21,14 @@ const FLUSHING: Duration = Duration::from_secs(2);
 
 /// Serves a host on `input` and `output`, until it or the wrapped server ends, or `stop` completes.
 pub async fn on_stdio(
-    options: Options,
+    mut options: Options,
     role: Role,
     (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
     let (mut lines, page) = (Lines::new(input, options.limits), options.page.clone());
     let (to_host, mut for_host) = Outbox::new();
+    options.terminal_size = TerminalSize::of_this_process;
     let options = Arc::new(options);
     let connection = Connection::open(options.clone(), &role, Caller::local(), to_host)?;
     let notifier = Notifier::start(options);
@@ -42,7 +44,13 @@ pub async fn on_stdio(
 
     let reading = async {
         while let Some(frame) = lines.next().await {
+            let cancels =
+                matches!(&frame, Frame::One(Ok(it)) if it.method() == Some("notifications/cancelled"));
             on_frame(&connection, frame);
+            if cancels {
+                // Lets a call that timed out get ready for the identical one, which may be the next line.
+                tokio::task::yield_now().await;
+            }
             connection.room().await;
         }
     };

@@ -1,9 +1,11 @@
 //! The one path by which the gateway asks a person: the host's dialog, the inbox, or both.
 
+mod confirmation;
 mod consult;
 mod dialog;
 mod not_run;
 mod outage;
+mod screen;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
@@ -11,10 +13,15 @@ use std::time::{Duration, SystemTime};
 
 use mayi_core::{Digest, Outcome, Question, Silence, Stage};
 use mayi_inbox::{Approved, Channel, Decider, Entry, Error, NewQuestion, Settlement, Team, Watch};
+use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::confirmation::Confirmation;
+use self::consult::Said;
+use self::dialog::{Dialog, Unshown};
 pub(crate) use self::not_run::{Listing, NotRun};
 pub(crate) use self::outage::persist;
-use crate::host::{Call, Caller, Carried, Seat};
+pub(crate) use self::screen::TerminalSize;
+use crate::host::{Call, Caller, Carried, Seat, Waiting};
 use crate::{Options, Via, lock, notify};
 
 pub(crate) struct Asker {
@@ -32,10 +39,41 @@ pub(crate) struct Prompt<'a> {
     pub(crate) seat: Option<Seat>,
     /// The calls that report progress, and return *pending* if it takes long.
     pub(crate) calls: &'a [Arc<Call>],
-    /// The params of a server's own `elicitation/create`.
-    pub(crate) asked: Option<&'a str>,
+    pub(crate) purpose: Purpose<'a>,
+    /// Has fired if the question is unwanted because its server stopped waiting.
+    pub(crate) server_gave_up: Option<&'a CancellationToken>,
     /// The `_meta` of the host's reply, once that reply has decided the question.
     pub(crate) host_meta: Option<String>,
+}
+
+/// What a question is for, which decides how far the host is trusted with it.
+pub(crate) enum Purpose<'a> {
+    /// The gate asks whether a call may run.
+    Gate,
+    /// mayi asks for another kind of yes. For a form, this tells which answers are a no.
+    Confirmation(Option<Confirmation>),
+    /// mayi asks for values.
+    Data,
+    /// A server asks, with these params of `elicitation/create`.
+    Relayed(&'a str),
+}
+
+impl Purpose<'_> {
+    /// For a form of mayi's own. The fields named in `data` give no consent.
+    pub(crate) fn of_form(form: &mayi_core::form::Form, data: &[String]) -> Self {
+        Confirmation::of(form, data).map_or(Self::Data, |it| Self::Confirmation(Some(it)))
+    }
+
+    /// The no that `outcome` amounts to, if it is one.
+    pub(crate) fn refusal_in(&self, outcome: &Outcome) -> Option<Outcome> {
+        match (outcome, self) {
+            (Outcome::Declined(_) | Outcome::Cancelled, _) => Some(outcome.clone()),
+            (Outcome::Accepted(answer), Self::Confirmation(Some(it))) if it.is_refused_by(answer) => {
+                Some(Outcome::Declined(None))
+            }
+            _ => None,
+        }
+    }
 }
 
 /// Where one question goes, and for how long.
@@ -46,16 +84,16 @@ pub(crate) struct Terms {
     pub(crate) timeout: Duration,
     /// How long the question stays open.
     pub(crate) expire: Duration,
-    /// Whether its call returns *pending* after a long wait on the inbox.
+    /// Whether its call returns *pending* after `--wait`. If not, it does so only when the host would give up.
     pub(crate) may_pend: bool,
 }
 
 impl Prompt<'_> {
     /// Asks inside `call`. `key` names the question in a modern host's `inputRequests`.
-    pub(crate) fn within<'a>(self, call: &'a Arc<Call>, key: &str) -> Prompt<'a> {
+    pub(crate) fn within<'a>(self, call: &'a Arc<Call>, key: &str, purpose: Purpose<'a>) -> Prompt<'a> {
         let Self { new, terms, .. } = self;
         let (seat, calls) = (Some(call.seat(key)), std::slice::from_ref(call));
-        Prompt { new, terms, seat, calls, asked: None, host_meta: None }
+        Prompt { new, terms, seat, calls, purpose, server_gave_up: None, host_meta: None }
     }
 }
 
@@ -89,7 +127,15 @@ impl Asker {
         new.allow_scripts = allow_scripts;
         new.most_open = limits.open_questions;
         let terms = Terms { via, timeout, expire, may_pend: true };
-        Prompt { new, terms, seat: None, calls: &[], asked: None, host_meta: None }
+        Prompt {
+            new,
+            terms,
+            seat: None,
+            calls: &[],
+            purpose: Purpose::Data,
+            server_gave_up: None,
+            host_meta: None,
+        }
     }
 
     /// Asks, and waits for the outcome. The question is withdrawn when `unwanted` completes.
@@ -105,18 +151,23 @@ impl Asker {
         prompt.new.host_only = via == Via::Host;
         prompt.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
         self.address(&mut prompt.new);
+        prompt.calls.iter().for_each(|call| call.note_question());
         loop {
             let (entry, carried) = Box::pin(self.open(&mut prompt)).await?;
             let settlement = tokio::select! {
                 biased;
                 () = &mut unwanted => None,
-                settlement = self.attend(&entry, &mut prompt, carried) => Some(settlement?),
+                settlement = self.attend_until_collectable(&entry, &mut prompt, carried) => Some(settlement?),
             };
             let in_host = settlement
                 .as_ref()
                 .and_then(|it| it.by.as_ref())
                 .is_some_and(|by| by.channel == Channel::Host);
             let (outcome, approved) = match settlement {
+                None if prompt.server_gave_up.is_some_and(CancellationToken::is_cancelled) => {
+                    Box::pin(self.note_server_gave_up(&entry)).await?;
+                    (Outcome::Unanswered(Silence::ServerGaveUp), None)
+                }
                 None => {
                     Box::pin(self.withdraw(&entry.id, entry.expires_at)).await?;
                     (Outcome::Unanswered(Silence::Withdrawn), None)
@@ -167,6 +218,16 @@ impl Asker {
         Ok(())
     }
 
+    /// Ends a question in words that tell the person why it went.
+    async fn note_server_gave_up(&self, entry: &Entry) -> Result<(), Error> {
+        let server = mayi_core::text::visible_line(&entry.server);
+        tracing::warn!("{server} stopped waiting for the answer to question {}", entry.id);
+        if let Err(error) = self.options.store.give_up(&entry.id, Silence::ServerGaveUp).await {
+            tracing::warn!("could not record why question {} ended: {error}", entry.id);
+        }
+        self.withdraw(&entry.id, entry.expires_at).await
+    }
+
     /// Waits until a question is settled, and leaves its outcome in the store.
     pub(crate) async fn settled(&self, id: &str) -> Result<(), Error> {
         self.settlement(id, self.options.store.watch(Some(id)).await?).await.map(drop)
@@ -191,8 +252,61 @@ impl Asker {
         if entry.question == prompt.new.question {
             entry.question = prompt.new.question.clone();
         }
+        // The yes came from elsewhere while a dialog that cannot be withdrawn was still up.
+        if entry.has_unused_yes()
+            && let Some(reply) = carried.as_ref().and_then(|carried| carried.reply.as_ref())
+            && let Some(no) = self.refusal_in_reply(&entry, prompt, &reply.body)
+        {
+            self.record(&entry, prompt, Said { outcome: no, meta: None }).await?;
+            entry = self.options.store.get(&entry.id).await?;
+        }
         let carried = carried.filter(|carried| carried.question == entry.id);
         Ok((entry, carried))
+    }
+
+    /// The no in the host's reply to an earlier dialog, even if today's terms would show none.
+    fn refusal_in_reply(
+        &self,
+        entry: &Entry,
+        prompt: &Prompt<'_>,
+        reply: &Result<String, String>,
+    ) -> Option<Outcome> {
+        let dialog = match self.dialog(entry, prompt) {
+            Ok(dialog) => dialog,
+            Err(_) => Dialog::notice(entry, None, &prompt.seat.as_ref()?.profile),
+        };
+        prompt.purpose.refusal_in(&dialog.read(reply).ok()?)
+    }
+
+    /// Records what a person said in the host's dialog.
+    async fn record(&self, entry: &Entry, prompt: &mut Prompt<'_>, said: Said) -> Result<(), Error> {
+        let (store, by) = (&self.options.store, Decider::new(&entry.host, Channel::Host));
+        let refusal = prompt.purpose.refusal_in(&said.outcome);
+        prompt.host_meta = said.meta;
+        let mut decided = store.decide(&entry.id, said.outcome, &by).await;
+        // An unticked box is an answer to the store, and only a plain no can stop a yes that came first.
+        if let (Err(Error::Settled(_)), Some(no)) = (&decided, refusal) {
+            decided = store.decide(&entry.id, no, &by).await;
+        }
+        match decided {
+            Err(Error::Settled(_)) => Ok(()),
+            decided => decided,
+        }
+    }
+
+    /// A late yes runs nothing by itself, so its outcome stays in the store while no request waits for it.
+    /// Only a server's own call, which is under way already, goes on without one.
+    async fn attend_until_collectable(
+        &self,
+        entry: &Entry,
+        prompt: &mut Prompt<'_>,
+        carried: Option<Carried>,
+    ) -> Result<Settlement, Error> {
+        let settlement = self.attend(entry, prompt, carried).await?;
+        if let ([call], false) = (prompt.calls, matches!(prompt.purpose, Purpose::Relayed(_))) {
+            call.until_attended().await;
+        }
+        Ok(settlement)
     }
 
     /// Shows the question until it is settled, here or anywhere else.
@@ -209,32 +323,65 @@ impl Asker {
         let settled = self.settlement(&entry.id, Box::pin(store.watch(Some(&entry.id))).await?);
         let waiting: Vec<_> = prompt.calls.iter().map(|call| call.wait_for(&entry.id)).collect();
         let shown = async {
-            match self.consult_host(entry, prompt, carried).await? {
-                Ok(said) => {
-                    prompt.host_meta = said.meta;
-                    let by = Decider::new(&entry.host, Channel::Host);
-                    match Box::pin(store.decide(&entry.id, said.outcome, &by)).await {
-                        Ok(()) | Err(Error::Settled(_)) => {}
-                        Err(error) => return Err(error),
-                    }
-                }
-                Err(why) if entry.host_only => Box::pin(store.give_up(&entry.id, why)).await?,
-                Err(_) => {
-                    prompt.seat = None;
-                    let link = Box::pin(link(&self.options, entry)).await;
-                    self.summon(entry, link.as_deref());
-                    if prompt.terms.may_pend {
-                        let listing = Listing { link, has_approvers: entry.approvers.is_some() };
-                        waiting.iter().for_each(|waiting| waiting.in_inbox(listing.clone()));
-                    }
-                }
-            }
+            self.show(entry, prompt, carried, &waiting).await?;
             std::future::pending().await
         };
         tokio::select! {
             outcome = settled => outcome,
             failure = shown => failure,
         }
+    }
+
+    /// Tries the host's dialog, and falls back on the inbox.
+    async fn show(
+        &self,
+        entry: &Entry,
+        prompt: &mut Prompt<'_>,
+        carried: Option<Carried>,
+        waiting: &[Waiting<'_>],
+    ) -> Result<(), Error> {
+        let shown = self.dialog(entry, prompt);
+        let is_too_long = shown.as_ref().is_err_and(|why| *why == Unshown::TooLong);
+        let needs_notice = prompt.seat.as_ref().filter(|seat| seat.profile.facts().dialog.hides_progress);
+        let dialog = match (shown, needs_notice) {
+            (Ok(dialog), _) => Some(dialog),
+            (Err(_), Some(seat)) if is_too_long && !entry.host_only => {
+                let host = seat.profile.clone();
+                let link = Box::pin(self.list(entry, prompt.terms, true, waiting)).await;
+                Some(Dialog::notice(entry, link.as_deref(), &host))
+            }
+            (Err(_), _) => None,
+        };
+        let mut silence = Silence::HostFailed;
+        if let Some(dialog) = dialog {
+            waiting.iter().for_each(|waiting| waiting.set_dialog(true));
+            match self.consult_host(entry, prompt, &dialog, carried).await? {
+                Ok(said) => return Box::pin(self.record(entry, prompt, said)).await,
+                Err(why) => silence = why,
+            }
+        }
+        if entry.host_only {
+            return Box::pin(self.options.store.give_up(&entry.id, silence)).await;
+        }
+        prompt.seat = None;
+        Box::pin(self.list(entry, prompt.terms, is_too_long, waiting)).await;
+        waiting.iter().for_each(|waiting| waiting.set_dialog(false));
+        Ok(())
+    }
+
+    /// Points the person and the waiting calls to the inbox. Returns the question's link.
+    async fn list(
+        &self,
+        entry: &Entry,
+        terms: Terms,
+        is_too_long: bool,
+        waiting: &[Waiting<'_>],
+    ) -> Option<String> {
+        let link = link(&self.options, entry).await;
+        self.summon(entry, link.as_deref());
+        let listing = Listing { link: link.clone(), has_approvers: entry.approvers.is_some(), is_too_long };
+        waiting.iter().for_each(|waiting| waiting.in_inbox(listing.clone(), terms.may_pend));
+        link
     }
 
     /// Draws a person to the inbox, once for each question.

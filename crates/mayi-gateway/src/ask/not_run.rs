@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::host::Call;
 use crate::wire::Message;
 
-/// For prompts and resources, which have no `isError`. It lies outside JSON-RPC's reserved range.
+/// For responses that cannot have `isError`. It lies outside JSON-RPC's reserved range.
 const NOT_RUN: i64 = -31000;
 
 pub(crate) struct NotRun {
@@ -24,6 +24,8 @@ pub(crate) struct Listing {
     pub(crate) link: Option<String>,
     /// Whether a rule names who decides. The user may not be among them.
     pub(crate) has_approvers: bool,
+    /// Whether it is there because the host's dialog would have cut it.
+    pub(crate) is_too_long: bool,
 }
 
 impl Listing {
@@ -35,10 +37,11 @@ impl Listing {
 }
 
 impl NotRun {
-    pub(crate) fn pending(id: &str, listing: &Listing, has_started: bool) -> Self {
+    /// Without a `listing`, the question is in the host's dialog.
+    pub(crate) fn pending(id: &str, listing: Option<&Listing>, has_started: bool) -> Self {
         let state = if has_started {
             "This call has not finished: the server asked the user a question, which is not answered yet."
-        } else if listing.has_approvers {
+        } else if listing.is_some_and(|listing| listing.has_approvers) {
             "This call has not run: it waits for approval."
         } else {
             "This call has not run: it waits for the user's approval."
@@ -46,7 +49,10 @@ impl NotRun {
         let text = format!(
             "{state} {} Then repeat the identical call, with the same arguments, to keep waiting or to get \
              its result.",
-            listing.advice()
+            listing.map_or_else(
+                || "Tell the user that a dialog waits for their answer.".into(),
+                Listing::advice
+            )
         );
         Self { status: "pending", id: Some(id.into()), text }
     }
@@ -137,7 +143,9 @@ impl NotRun {
 
     pub(crate) fn respond(self, call: &Call) -> Message {
         let outcome = json!({"mayi/outcome": {"status": self.status, "id": self.id}});
-        if call.method() == "tools/call" {
+        // The only result that a request for a legacy task may get is a task.
+        let wants_task = !call.is_modern && call.request.body().get("task").is_some_and(|it| it != "null");
+        if call.method() == "tools/call" && !wants_task {
             call.result(
                 json!({"content": [{"type": "text", "text": self.text}], "isError": true, "_meta": outcome}),
             )

@@ -190,7 +190,7 @@ async fn stand_in(gateway: &Gateway, host: &Profile) -> Result<Arc<Greeting>, Me
     let params = json!({
         "protocolVersion": LEGACY.into_iter().find(|known| *known == host.revision).unwrap_or(LATEST_LEGACY),
         "capabilities": {},
-        "clientInfo": info.unwrap_or_else(|| json!({"name": "mayi", "version": env!("CARGO_PKG_VERSION")})),
+        "clientInfo": info.unwrap_or_else(|| json!({"name": "mayi-gateway", "version": env!("CARGO_PKG_VERSION")})),
     });
     let request = Message::request(&gateway.upstream.ids.next(), "initialize", params);
     let response = open_session(gateway, host, &request).await?;

@@ -81,7 +81,7 @@ async fn get(
     };
     // Only these methods can be repeated after *pending*.
     let calls = if may_ask(call.method()) { std::slice::from_ref(call) } else { &[] };
-    let answered = question::ask(gateway, (asked.clone(), &input.params), seat, calls, unwanted).await;
+    let answered = question::ask(gateway, (asked.clone(), &input.params), seat, calls, unwanted, None).await;
     let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
     match question::reply(asked, &answered) {
         Some(reply) => Ok((reply, Some(answered))),

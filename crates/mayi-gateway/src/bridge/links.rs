@@ -77,7 +77,7 @@ pub(super) fn offer_controls(
         .shared();
         while timeout(MOMENT, over.clone()).await.is_err() {
             let (asked, calls) = ((Question::Link(link.clone()), "{}"), std::slice::from_ref(&call));
-            let Ok(answered) = question::ask(&gateway, asked, None, calls, over.clone()).await else {
+            let Ok(answered) = question::ask(&gateway, asked, None, calls, over.clone(), None).await else {
                 return;
             };
             match answered.outcome {

@@ -6,9 +6,10 @@ use mayi_core::json::{Object, check_size};
 use mayi_core::{Digest, Outcome, Question, random_id};
 use mayi_inbox::Error;
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use crate::Gateway;
-use crate::ask::{Answered, Prompt};
+use crate::ask::{Answered, Prompt, Purpose};
 use crate::host::{Call, Profile, Seat};
 use crate::{Via, lock};
 
@@ -42,13 +43,16 @@ pub(super) async fn ask(
     seat: Option<Seat>,
     calls: &[Arc<Call>],
     unwanted: impl Future<Output = ()>,
+    server_gave_up: Option<&CancellationToken>,
 ) -> Result<Answered, Error> {
     let host =
         calls.first().map(|call| call.profile()).or_else(|| gateway.host.session()).unwrap_or_default();
     let claim = Claim::new(gateway, &question, calls);
     let asker = &gateway.host.asker;
     let prompt = asker.prompt(question, gateway.server_name(), host.name(), claim.fingerprint);
-    asker.ask(Prompt { seat, calls, asked: Some(asked), ..prompt }, unwanted).await
+    asker
+        .ask(Prompt { seat, calls, purpose: Purpose::Relayed(asked), server_gave_up, ..prompt }, unwanted)
+        .await
 }
 
 /// The result of `elicitation/create`. `None` if nobody answered, which the protocol cannot say.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use mayi_core::{Outcome, Question};
+use tokio_util::sync::CancellationToken;
 
 use super::links::{self, Completion};
 use super::{Crossing, question};
@@ -37,15 +38,22 @@ pub(crate) fn on_request(gateway: &Arc<Gateway>, id: Id, request: Message, origi
     if request.method() == Some("ping") {
         return gateway.upstream.out.send(Message::result(&id, "{}"));
     }
-    let withdrawn = gateway.gone.child_token();
+    let withdrawn = CancellationToken::new();
     lock(&gateway.bridge.requests).insert(id.clone(), withdrawn.clone());
     let (gateway, tasks) = (gateway.clone(), &gateway.host.tasks);
     tasks.spawn(async move {
         let unwanted = async {
-            withdrawn.run_until_cancelled(owners.gone()).await;
+            tokio::select! {
+                () = withdrawn.cancelled() => {}
+                () = gateway.gone.cancelled() => {}
+                // A server that finishes its call has no use for the answer either.
+                () = owners.gone() => if !owners.calls.iter().all(|call| call.cancelled.is_cancelled()) {
+                    withdrawn.cancel();
+                }
+            }
         };
         let response = if is_question {
-            answer(&gateway, &id, &request, &owners, unwanted).await
+            answer(&gateway, &id, &request, &owners, unwanted, &withdrawn).await
         } else {
             tokio::select! {
                 response = carry(&gateway, &id, &request, &owners) => response,
@@ -131,6 +139,7 @@ async fn answer(
     request: &Message,
     owners: &Owners,
     unwanted: impl Future<Output = ()>,
+    gave_up: &CancellationToken,
 ) -> Message {
     let refuse = |code, why: String| Message::error(Some(id), code, why);
     if let [call] = &owners.calls[..]
@@ -149,11 +158,13 @@ async fn answer(
         return refuse(INVALID_PARAMS, format!("the host did not declare {mode} elicitation"));
     }
     let completion = Completion::of(gateway, params);
-    let answered = match question::ask(gateway, (asked.clone(), params), seat, &owners.calls, unwanted).await
-    {
-        Ok(answered) => answered,
-        Err(error) => return refuse(INTERNAL_ERROR, format!("mayi could not ask the user: {error}")),
-    };
+    let answered =
+        match question::ask(gateway, (asked.clone(), params), seat, &owners.calls, unwanted, Some(gave_up))
+            .await
+        {
+            Ok(answered) => answered,
+            Err(error) => return refuse(INTERNAL_ERROR, format!("mayi could not ask the user: {error}")),
+        };
     let reply = question::reply(&asked, &answered);
     match (&answered.outcome, asked, &owners.calls[..]) {
         (Outcome::Unanswered(why), ..) => {

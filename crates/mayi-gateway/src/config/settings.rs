@@ -18,8 +18,10 @@ pub(super) struct Settings {
     via: Option<Via>,
     /// A host's reply that is faster than this is not taken for a person's.
     reflex_ms: Option<u64>,
-    /// How long a call waits on the inbox before it returns "pending".
+    /// How long a call waits on the inbox before it returns "pending". By default, as long as a known host does.
     wait: Option<Seconds>,
+    /// How long the host waits for a call, if you have set that.
+    host_timeout: Option<Seconds>,
     /// How long the host's dialog may stay up.
     timeout: Option<Seconds>,
     /// How long a question stays open.
@@ -58,6 +60,8 @@ impl Settings {
         options.via = self.via.unwrap_or(options.via);
         options.reflex = self.reflex_ms.map_or(options.reflex, Duration::from_millis);
         options.wait = self.wait.map_or(options.wait, |it| it.0);
+        options.wait_for_known_hosts &= self.wait.is_none();
+        options.host_timeout = self.host_timeout.map(|it| it.0).or(options.host_timeout);
         options.timeout = self.timeout.map_or(options.timeout, |it| it.0);
         options.expire = self.expire.map_or(options.expire, |it| it.0);
         options.open_browser &= !self.no_open;

@@ -1,15 +1,13 @@
 //! The blocks that ask a person.
 
-use mayi_core::form::{Form, Kind};
+use mayi_core::form::Form;
 use mayi_core::json::Exact;
-use mayi_core::{
-    Approval, Consent, Content, Digest, FormQuestion, Limits, Link, Outcome, Question, Risk, Silence,
-};
+use mayi_core::{Approval, Content, Digest, FormQuestion, Limits, Link, Outcome, Question, Risk, Silence};
 use serde_json::{Value, json};
 
 use super::block::{Block, ElicitInput, ElicitUrl, OnDecline, RiskCheck};
 use super::run::{Run, Stop};
-use crate::ask::{Answered, NotRun, Prompt, Terms};
+use crate::ask::{Answered, NotRun, Prompt, Purpose, Terms};
 use crate::expr::{Encoding, Template};
 use crate::risk::{Level, Subject};
 
@@ -27,22 +25,15 @@ pub(super) fn read_form(schema: &Value, limits: &Limits) -> Result<Form, String>
     }
 }
 
-/// Whether the form is a plain confirmation, and this answer is its no.
-fn says_no(form: &Form, answer: &Content) -> bool {
-    let Some(yes) = Consent::of(form) else { return false };
-    form.fields().iter().any(|field| {
-        let is_binary = !matches!(&field.kind, Kind::One(choices) if choices.len() > 2);
-        is_binary && yes.content.get(&field.name).is_some_and(|yes| answer.get(&field.name) != Some(yes))
-    })
-}
-
 impl Run<'_> {
     pub(super) async fn elicit_input(&mut self, block: &Block, asked: &ElicitInput) -> Result<Value, Stop> {
         let form = read_form(&asked.requested_schema.evaluate(&self.scope)?, &self.call.host.options.limits)?;
         let question = FormQuestion::new(self.message(asked.title.as_ref(), &asked.message)?, form.clone());
-        let Answered { id, outcome, .. } = self.ask(block, Question::Form(question)).await?;
+        let purpose = || Purpose::of_form(&form, &asked.data_fields);
+        let Answered { id, outcome, .. } = self.ask(block, Question::Form(question), purpose()).await?;
+        let says_no = purpose().refusal_in(&outcome).is_some();
         let (outcome, answer) = match outcome {
-            Outcome::Accepted(answer) if says_no(&form, &answer) => (Outcome::Declined(None), json!(answer)),
+            Outcome::Accepted(answer) if says_no => (Outcome::Declined(None), json!(answer)),
             Outcome::Accepted(answer) => (Outcome::Accepted(Content::new()), json!(answer)),
             other => (other, json!({})),
         };
@@ -55,8 +46,9 @@ impl Run<'_> {
         let is_whole = asked.url.source().starts_with("{{") && asked.url.source().matches("{{").count() == 1;
         let url = asked.url.render(&self.scope, if is_whole { Encoding::Text } else { Encoding::Url })?;
         let link = Link::new(self.message(asked.title.as_ref(), &asked.message)?, url);
+        let link = Question::Link(link.map_err(|error| error.to_string())?);
         let Answered { id, outcome, in_host, .. } =
-            self.ask(block, Question::Link(link.map_err(|error| error.to_string())?)).await?;
+            self.ask(block, link, Purpose::Confirmation(None)).await?;
         if in_host && !self.call.is_modern && matches!(outcome, Outcome::Accepted(_)) {
             self.links.push(id.clone());
         }
@@ -98,7 +90,7 @@ impl Run<'_> {
             };
         let question = confirmation(&risk);
         self.journal.note(&scored, json!(risk));
-        let Answered { id, outcome, .. } = self.ask(block, question).await?;
+        let Answered { id, outcome, .. } = self.ask(block, question, Purpose::Confirmation(None)).await?;
         self.settle(block, (id, outcome), OnDecline::Fail, json!({})).map(|_| json!(risk))
     }
 
@@ -125,15 +117,22 @@ impl Run<'_> {
         }
     }
 
-    async fn ask(&mut self, block: &Block, question: Question) -> Result<Answered, Stop> {
+    async fn ask(
+        &mut self,
+        block: &Block,
+        question: Question,
+        purpose: Purpose<'static>,
+    ) -> Result<Answered, Stop> {
         let call = self.call;
         if !self.journal.ask(block).await? {
             return Err(Stop::Response(
                 NotRun::in_flow(None, block.id(), &Outcome::Unanswered(Silence::Expired)).respond(call),
             ));
         }
-        let asked =
-            call.host.asker.ask(self.prompt(block, question).within(call, block.id()), call.unwanted());
+        let asked = call
+            .host
+            .asker
+            .ask(self.prompt(block, question).within(call, block.id(), purpose), call.unwanted());
         asked.await.map_err(|error| Stop::Response(NotRun::failed(&error).respond(call)))
     }
 

@@ -60,6 +60,9 @@ blocks! {
         requested_schema: JsonTemplate,
         /// The key under which the answer is kept. Without it, the answer's fields are the block's own.
         output_field: Option<String>,
+        /// The yes-or-no fields that are only data. A no to any other ends the flow.
+        #[serde(default)]
+        data_fields: Vec<String>,
         #[serde(default)]
         on_decline: OnDecline,
         /// How long the question stays open. The default is 60.

@@ -153,7 +153,11 @@ fn check_form(block: &ElicitInput, node: &Node) -> Result<Value, Problem> {
     } else {
         stand_in_for_templates(&mut schema);
         let form: Form = read_form(&schema, &Limits::default()).map_err(|why| written.problem(why))?;
-        shape_of(form.fields().iter().map(|field| &field.name))
+        let names = || form.fields().iter().map(|field| &field.name);
+        if let Some(stray) = block.data_fields.iter().find(|name| !names().any(|known| known == *name)) {
+            return Err(node.at("data_fields").problem(unknown("field", stray, names())));
+        }
+        shape_of(names())
     };
     let mut shape = match &block.output_field {
         Some(key) => json!({key: fields}),

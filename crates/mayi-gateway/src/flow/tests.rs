@@ -40,6 +40,7 @@ fn a_mistake_is_refused_with_its_line_and_a_way_out() {
         (get("https:///{{quote.price}}"), "the host must be fixed"),
         (form(r#"{"home": {"type": "object", "properties": {}}}"#, ""), "a form is flat"),
         (form(r#"{"password": {"type": "string"}}"#, ""), "use an `elicit_url` block"),
+        (form(r#"{"dry": {"type": "boolean"}}"#, r#", "dataFields": ["dyr"]"#), "unknown field `dyr`"),
         (form(r#"{"action": {"type": "string"}}"#, ""), "another `outputField`"),
     ] {
         let problem = load(&[set, &second]).unwrap_err();

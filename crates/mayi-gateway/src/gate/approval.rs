@@ -6,7 +6,7 @@ use mayi_core::{Approval, Digest, Question};
 use mayi_inbox::Approved;
 
 use super::decide::Decision;
-use crate::ask::{NotRun, Prompt};
+use crate::ask::{NotRun, Prompt, Purpose};
 use crate::host::Call;
 use crate::wire::Message;
 use crate::{Gateway, Via};
@@ -78,7 +78,11 @@ impl<'a> Case<'a> {
         prompt.terms.via = via;
         prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
 
-        let answered = gateway.host.asker.ask(prompt.within(call, "approval"), gateway.unwanted(call)).await;
+        let answered = gateway
+            .host
+            .asker
+            .ask(prompt.within(call, "approval", Purpose::Gate), gateway.unwanted(call))
+            .await;
         gateway.warnings.forget(&self.request);
         let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
         match answered.approved {

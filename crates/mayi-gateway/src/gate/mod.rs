@@ -16,6 +16,7 @@ mod tests;
 use std::sync::Arc;
 
 use mayi_core::Approval;
+use mayi_inbox::Channel;
 
 use self::approval::Case;
 use self::card::Edit;
@@ -78,18 +79,29 @@ async fn check_tool(
     step: &str,
 ) -> Result<Option<Box<Edit>>, Message> {
     let target = Target::of(request).map_err(|why| invalid(call, why))?;
-    let config = gateway.options.config.current();
-    let facts = facts(gateway, &config, &target);
-    let mut decision = decide(gateway, call, &facts).await;
-    // The host may bring a person's no, to a question that was asked under other rules or another score.
-    if step.is_empty() && call.brings_reply() {
-        decision.action = decision.action.max(Action::Ask);
+    loop {
+        let config = gateway.options.config.current();
+        let facts = facts(gateway, &config, &target);
+        let mut decision = decide(gateway, call, &facts).await;
+        // The host may bring a person's no, to a question that was asked under other rules or another score.
+        if step.is_empty() && call.brings_reply() {
+            decision.action = decision.action.max(Action::Ask);
+        }
+        if decision.action == Action::Allow && decision.rules.iter().all(|rule| rule.risk.is_none()) {
+            return Ok(None);
+        }
+        // Boxed, so that a call which is simply allowed does not pay for its size.
+        match Box::pin(examine(gateway, call, step, &target, &facts, &decision)).await? {
+            Verdict::Run(edit) => return Ok(edit),
+            Verdict::AskAgain => {}
+        }
     }
-    if decision.action == Action::Allow && decision.rules.iter().all(|rule| rule.risk.is_none()) {
-        return Ok(None);
-    }
-    // Boxed, so that a call which is simply allowed does not pay for its size.
-    Box::pin(examine(gateway, call, step, &target, &facts, &decision)).await
+}
+
+enum Verdict {
+    Run(Option<Box<Edit>>),
+    /// A yes was given on terms that no longer hold.
+    AskAgain,
 }
 
 /// The steps for a call that is not simply allowed.
@@ -100,7 +112,7 @@ async fn examine(
     target: &Target<'_>,
     facts: &Facts<'_>,
     decision: &Decision<'_>,
-) -> Result<Option<Box<Edit>>, Message> {
+) -> Result<Verdict, Message> {
     let arguments = facts.arguments().map_err(|why| invalid(call, why))?;
     let mut case = Case::new(gateway, call, step, Approval::new(facts.tool, None, arguments.clone()));
     if decision.action == Action::Deny {
@@ -110,7 +122,7 @@ async fn examine(
     match scoring::assess(&case, facts, decision).await.map_err(|why| invalid(call, why))? {
         Some(found) if found.level == Level::Block => return Err(case.block(found.why()).await),
         Some(found) => case.approval.risk = Some(found.risk),
-        None if decision.action == Action::Allow => return Ok(None),
+        None if decision.action == Action::Allow => return Ok(Verdict::Run(None)),
         None => {}
     }
 
@@ -123,15 +135,16 @@ async fn examine(
         }
     }
     if card::is_granted(&case, decision).await {
-        return Ok(None);
+        return Ok(Verdict::Run(None));
     }
     card::attach_preview(&mut case, facts, decision).await;
     let approved = case.ask(decision).await?;
     if let Some(arguments) = approved.edited().cloned() {
-        return edited::clear(case, approved, arguments).await.map(|edit| Some(edit.into()));
+        return edited::clear(case, approved, arguments).await.map(|edit| Verdict::Run(Some(edit.into())));
     }
 
     // While the person thought, the rules may have changed, or where a path leads.
+    let (asked_via, asked_under) = (case.via(decision), facts.config);
     let config = gateway.options.config.current();
     let facts = self::facts(gateway, &config, target);
     let decision = decide(gateway, call, &facts).await;
@@ -143,8 +156,28 @@ async fn examine(
         case.overrule(&approved, OTHER_APPROVERS).await;
         return Err(case.block(OTHER_APPROVERS.into()).await);
     }
+    let in_host = approved
+        .entry()
+        .settlement
+        .as_ref()
+        .and_then(|it| it.by.as_ref())
+        .is_some_and(|by| by.channel == Channel::Host);
+    if in_host && decision.action == Action::Ask && ![asked_via, Via::Host].contains(&case.via(&decision)) {
+        case.overrule(&approved, "a rule no longer takes the word of the host's dialog").await;
+        return Ok(Verdict::AskAgain);
+    }
+    // A scorer is not asked twice under the same rules.
+    if !std::ptr::eq(asked_under, &*config) {
+        let found = scoring::assess(&case, &facts, &decision).await.map_err(|why| invalid(call, why))?;
+        let shown = case.approval.risk.as_ref().map(|risk| risk.headline());
+        if found.is_some_and(|found| found.level == Level::Block || Some(found.risk.headline()) != shown) {
+            case.overrule(&approved, "a risk check now says more than was shown").await;
+            return Ok(Verdict::AskAgain);
+        }
+        gateway.warnings.forget(&case.request);
+    }
     card::start_grant(&case, approved).await;
-    Ok(None)
+    Ok(Verdict::Run(None))
 }
 
 /// Adds what the server and the rule say of a call. Returns its tool, if the server lists it.

@@ -1,5 +1,4 @@
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
-use std::time::Duration;
 
 use mayi_core::Digest;
 use serde_json::json;
@@ -7,6 +6,7 @@ use tokio::sync::{Notify, oneshot};
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::deadline::Deadlines;
 use super::target::Target;
 use super::{Host, Profile, Reply};
 use crate::ask::Listing;
@@ -34,6 +34,8 @@ pub(crate) struct Call {
     /// Fires when the call's work has ended.
     pub(crate) finished: CancellationToken,
     pub(super) changed: Notify,
+    /// Fires when a request of the host's takes the call up again.
+    pub(super) attended: Notify,
     fingerprint: OnceLock<Digest>,
     state: Mutex<State>,
 }
@@ -44,6 +46,12 @@ pub(super) struct State {
     pub(super) held: bool,
     /// Whether no more legs will come.
     pub(super) over: bool,
+    /// Whether no request of the host's waits for the call just now.
+    pub(super) is_unattended: bool,
+    /// Whether the work has stopped until one does.
+    pub(super) awaits_leg: bool,
+    /// Whether a person has been asked anything, so that there may be work of theirs to lose.
+    pub(super) has_asked: bool,
     pub(super) rounds: usize,
     pub(super) waits: Vec<Wait>,
     /// Seats that may yet add to the round.
@@ -68,8 +76,11 @@ pub(super) struct State {
 /// A question that the call waits for.
 pub(super) struct Wait {
     pub(super) question: String,
-    /// Since when only the inbox has it, and where.
+    /// Since when a person has been pointed to the inbox, and where to.
     pub(super) in_inbox: Option<(Instant, Listing)>,
+    pub(super) has_dialog: bool,
+    /// Whether `--wait` applies.
+    may_pend: bool,
 }
 
 /// A request for the next `input_required`.
@@ -122,6 +133,7 @@ impl Call {
             cancelled: CancellationToken::new(),
             finished: CancellationToken::new(),
             changed: Notify::new(),
+            attended: Notify::new(),
             fingerprint: OnceLock::new(),
         })
     }
@@ -201,9 +213,34 @@ impl Call {
     }
 
     pub(crate) fn wait_for<'a>(&'a self, question: &'a str) -> Waiting<'a> {
-        self.state().waits.push(Wait { question: question.into(), in_inbox: None });
+        self.state().waits.push(Wait {
+            question: question.into(),
+            in_inbox: None,
+            has_dialog: false,
+            may_pend: false,
+        });
         self.changed.notify_one();
         Waiting { call: self, question }
+    }
+
+    /// From here on, a timeout of the host's must not end the call.
+    pub(crate) fn note_question(&self) {
+        self.state().has_asked = true;
+        self.changed.notify_one();
+    }
+
+    /// Completes when a request of the host's waits for the call.
+    pub(crate) async fn until_attended(&self) {
+        loop {
+            let attended = self.attended.notified();
+            let is_unattended = self.state().is_unattended;
+            self.state().awaits_leg = is_unattended;
+            if !is_unattended {
+                return;
+            }
+            self.changed.notify_one();
+            attended.await;
+        }
     }
 
     /// Marks the call as waiting for an answer to its server's question.
@@ -257,6 +294,9 @@ impl Call {
         let mut state = self.state();
         let (Some(token), Some(wait)) = (state.progress_token.clone(), state.waits.first()) else { return };
         let text = match &wait.in_inbox {
+            Some((_, Listing { link, is_too_long: true, .. })) => {
+                format!("Too long to show here. Decide at {}", link.as_deref().unwrap_or("the inbox"))
+            }
             Some((_, Listing { link: Some(link), .. })) => {
                 format!("Waiting for a person to answer at {link}")
             }
@@ -275,22 +315,51 @@ impl State {
         self.out.as_ref().unwrap_or(&host.out).send(message);
     }
 
-    /// When a leg that arrived at `arrived` has waited on the inbox long enough, and for which question.
-    pub(super) fn pending_at(&self, arrived: Instant, wait: Duration) -> Option<(Instant, String, Listing)> {
-        let in_inbox = self.waits.iter().map(|waiting| {
-            let (since, listing) = waiting.in_inbox.clone()?;
-            Some((since.max(arrived) + wait, waiting.question.clone(), listing))
-        });
-        // Never while a dialog is up: a person may be looking at it.
-        in_inbox.collect::<Option<Vec<_>>>()?.into_iter().min_by_key(|(at, ..)| *at)
+    /// When a leg that arrived at `arrived` must return *pending*, and for which question.
+    pub(super) fn pending_at(&self, arrived: Instant, deadlines: &Deadlines) -> Option<(Instant, &Wait)> {
+        let wait = self.waits.iter().find(|wait| wait.in_inbox.is_some() || wait.has_dialog)?;
+        let after = if self.has_dialog() {
+            // A person may be looking at it, so the leg lasts for as long as the host lets it.
+            deadlines.with_dialog
+        } else if self.waits.iter().all(|wait| wait.may_pend) {
+            Some(deadlines.wait)
+        } else {
+            deadlines.last_moment
+        };
+        Some((arrived + after?, wait))
+    }
+
+    pub(super) fn has_dialog(&self) -> bool {
+        self.waits.iter().any(|wait| wait.has_dialog)
+    }
+
+    /// Whether the store has all of the call, so that its work can be dropped and started again.
+    pub(super) fn can_start_afresh(&self) -> bool {
+        !self.held && (self.awaits_leg || !self.waits.is_empty())
+    }
+
+    /// Whether, besides, nothing more would happen here until the next leg.
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.can_start_afresh() && self.waits.iter().all(|wait| wait.in_inbox.is_some() && !wait.has_dialog)
     }
 }
 
 impl Waiting<'_> {
-    /// Only the inbox has the question now, so the call may return *pending*.
-    pub(crate) fn in_inbox(&self, listing: Listing) {
-        if let Some(wait) = self.call.state().waits.iter_mut().find(|wait| wait.question == self.question) {
+    /// A person has been pointed to the inbox.
+    pub(crate) fn in_inbox(&self, listing: Listing, may_pend: bool) {
+        self.change(|wait| {
             wait.in_inbox = Some((Instant::now(), listing));
+            wait.may_pend = may_pend;
+        });
+    }
+
+    pub(crate) fn set_dialog(&self, is_up: bool) {
+        self.change(|wait| wait.has_dialog = is_up);
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Wait)) {
+        if let Some(wait) = self.call.state().waits.iter_mut().find(|wait| wait.question == self.question) {
+            change(wait);
         }
         self.call.changed.notify_one();
     }

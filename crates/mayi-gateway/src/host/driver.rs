@@ -10,6 +10,7 @@ use serde_json::Value;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
+use super::deadline::Departure;
 use super::state::{Asked, Round};
 use super::{Call, Leg, Reply, tasks};
 use crate::ask::NotRun;
@@ -19,6 +20,8 @@ use crate::wire::{Id, Message};
 
 const FIRST_PROGRESS: Duration = Duration::from_millis(500);
 const PROGRESS_EVERY: Duration = Duration::from_secs(2);
+/// A host may close a request's stream just before it says that it cancels.
+const CANCELLATION_MAY_FOLLOW: Duration = Duration::from_secs(2);
 
 /// How a leg ends.
 enum Turn {
@@ -28,6 +31,10 @@ enum Turn {
         response: Message,
         berth: Digest,
         patience: Duration,
+    },
+    /// The host stopped waiting without cancelling. The call waits for the identical one, as after *pending*.
+    Left {
+        may_yet_cancel: bool,
     },
     /// The call is given up, with a last word if the host still listens.
     Abandoned(Option<Message>),
@@ -41,6 +48,8 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, service: &Service, work: im
     }));
     loop {
         call.state().out = leg.out.clone();
+        call.state().is_unattended = false;
+        call.attended.notify_waiters();
         let turn = attend(call, &mut leg, work.as_mut()).await;
         // An abandoned call keeps its stream, to withdraw its questions there.
         if !matches!(turn, Turn::Abandoned(_)) {
@@ -54,7 +63,7 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, service: &Service, work: im
             leg = kept;
         }
         // A legacy host's next leg comes with its session.
-        if is_pending && call.is_modern && was_held {
+        if (is_pending || matches!(turn, Turn::Left { .. })) && call.is_modern && was_held {
             Box::pin(alongside(work.as_mut(), node.keep_here(call.fingerprint()))).await;
             is_known_to_nodes = true;
         }
@@ -65,34 +74,53 @@ pub(super) async fn drive(call: &Call, mut leg: Leg, service: &Service, work: im
                 return release(call, is_known_to_nodes).await;
             }
             // The question is in the store, and the next leg starts afresh from there.
-            Turn::Paused { response, .. } if !was_held => {
+            Turn::Paused { response, .. } if !was_held && (call.is_modern || !call.state().has_dialog()) => {
                 work.set(MaybeDone::Gone);
                 leg.respond(response);
                 return release(call, is_known_to_nodes).await;
             }
             Turn::Paused { response, berth, patience } => {
-                let next_leg = call.host.park(berth);
-                call.state().progress_token = None;
+                let next_leg = park(call, berth);
                 leg.respond(response);
-                let Some(next) = await_leg(call, next_leg, patience, work.as_mut()).await else {
-                    call.host.unpark_ended();
-                    break;
-                };
-                leg = next;
+                match await_leg(call, next_leg, patience, None, work.as_mut()).await {
+                    Some(next) => leg = next,
+                    None => break,
+                }
+                take_replies(call, &leg);
+            }
+            Turn::Left { may_yet_cancel } => {
+                let (next_leg, patience) = (park(call, call.fingerprint()), call.host.options.expire);
+                let lost_leg = may_yet_cancel.then_some(leg);
+                match await_leg(call, next_leg, patience, lost_leg, work.as_mut()).await {
+                    Some(next) => leg = next,
+                    None => break,
+                }
                 take_replies(call, &leg);
             }
             Turn::Abandoned(last_word) => {
-                last_word.into_iter().zip([leg]).for_each(|(response, leg)| leg.respond(response));
+                if let Some(response) = last_word {
+                    leg.respond(response);
+                }
                 break;
             }
         }
     }
+    call.host.unpark_ended();
     // The work withdraws its questions and tells the server.
     call.cancelled.cancel();
     call.close();
-    work.await;
+    if matches!(*work, MaybeDone::Future(_)) {
+        work.await;
+    }
     call.state().out = None;
     release(call, is_known_to_nodes).await;
+}
+
+fn park(call: &Call, berth: Digest) -> oneshot::Receiver<Leg> {
+    let mut state = call.state();
+    state.is_unattended = true;
+    state.progress_token = None;
+    call.host.park(berth)
 }
 
 /// Tells the other nodes that the identical call need not come here any more.
@@ -127,6 +155,7 @@ async fn attend<F: Future<Output = Message>>(
 ) -> Turn {
     let options = &call.host.options;
     let mut next_progress = None;
+    let mut is_lost = false;
     loop {
         if let Some(response) = work.as_mut().take_output() {
             return Turn::Finished(response);
@@ -137,30 +166,62 @@ async fn attend<F: Future<Output = Message>>(
                 Err(error) => Turn::Abandoned(Some(error)),
             };
         }
-        let is_draining = call.host.draining.is_cancelled();
-        let wait = if is_draining { Duration::ZERO } else { options.wait };
-        let pending = call.state().pending_at(leg.arrived, wait);
-        if let Some((_, question, listing)) = pending.as_ref().filter(|(at, ..)| *at <= Instant::now()) {
-            let response = NotRun::pending(question, listing, call.state().held).respond(call);
-            return Turn::Paused { response, berth: call.fingerprint(), patience: options.expire };
+        if is_lost && call.outlives(&Departure::Lost, leg.arrived) {
+            return Turn::Left { may_yet_cancel: true };
         }
+        let is_draining = call.host.draining.is_cancelled();
+        let pending_at = match pending(call, leg) {
+            Some((at, response)) if at <= Instant::now() => {
+                return Turn::Paused { response, berth: call.fingerprint(), patience: options.expire };
+            }
+            later => later.map(|(at, _)| at),
+        };
         let is_waiting = !call.state().waits.is_empty();
         next_progress = is_waiting.then(|| next_progress.unwrap_or_else(|| Instant::now() + FIRST_PROGRESS));
         tokio::select! {
             biased;
             notice = &mut leg.cancelled => {
+                let departure = notice.clone().map_or(Departure::Closed, Departure::Notice);
+                if (call.is_modern || notice.is_ok()) && call.outlives(&departure, leg.arrived) {
+                    return Turn::Left { may_yet_cancel: false };
+                }
                 call.state().cancel_notice = notice.ok();
                 return Turn::Abandoned(None);
+            }
+            () = lost(leg.lost.as_ref()), if !is_lost => {
+                is_lost = true;
+                let mut state = call.state();
+                state.is_unattended = true;
+                state.out = None;
             }
             () = work.as_mut() => {}
             () = call.changed.notified() => {}
             () = call.host.draining.cancelled(), if is_waiting && !is_draining => {}
-            () = until(pending.map(|(at, ..)| at)) => {}
+            () = until(pending_at) => {}
             () = until(next_progress) => {
                 call.report_waiting();
                 next_progress = Some(Instant::now() + PROGRESS_EVERY);
             }
         }
+    }
+}
+
+/// When the leg is to return *pending*, and that response.
+fn pending(call: &Call, leg: &Leg) -> Option<(Instant, Message)> {
+    if call.state().waits.is_empty() {
+        return None;
+    }
+    let deadlines = call.deadlines();
+    let state = call.state();
+    let (at, wait) = state.pending_at(leg.arrived, &deadlines)?;
+    let listing = wait.in_inbox.as_ref().map(|(_, listing)| listing);
+    Some((at, NotRun::pending(&wait.question, listing, state.held).respond(call)))
+}
+
+async fn lost(stream: Option<&tokio_util::sync::CancellationToken>) {
+    match stream {
+        Some(stream) => stream.cancelled().await,
+        None => std::future::pending().await,
     }
 }
 
@@ -214,23 +275,47 @@ async fn input_required(call: &Call, inputs: &str, round: Round) -> Turn {
 }
 
 /// Keeps the work going until the next leg comes. A finished result waits for as long as a question would.
+/// Work that the store has all of is dropped, which leaves its question open.
 async fn await_leg<F: Future>(
     call: &Call,
     mut next_leg: oneshot::Receiver<Leg>,
     patience: Duration,
+    mut lost_leg: Option<Leg>,
     mut work: Pin<&mut MaybeDone<F>>,
 ) -> Option<Leg> {
     let mut deadline = Instant::now() + patience;
+    let last_cancellation = Instant::now() + CANCELLATION_MAY_FOLLOW;
     loop {
         let working = matches!(*work, MaybeDone::Future(_));
+        let may_rest_at = if lost_leg.is_some() { last_cancellation } else { Instant::now() };
+        let rests_at = call.state().is_at_rest().then_some(may_rest_at);
+        let cancelled = async {
+            match &mut lost_leg {
+                Some(leg) => (&mut leg.cancelled).await,
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
             biased;
             leg = &mut next_leg => return leg.ok(),
-            () = call.host.gone.cancelled() => return None,
+            notice = cancelled => {
+                let (Ok(notice), Some(leg)) = (notice, lost_leg.take()) else { continue };
+                if !call.outlives(&Departure::Notice(notice.clone()), leg.arrived) {
+                    call.state().cancel_notice = Some(notice);
+                    return None;
+                }
+            }
+            () = call.host.gone.cancelled() => break,
             () = sleep_until(deadline) => return None,
             () = work.as_mut(), if working => deadline = deadline.max(Instant::now() + call.host.options.expire),
+            () = call.changed.notified() => {}
+            () = until(rests_at) => break,
         }
     }
+    if call.state().can_start_afresh() {
+        work.set(MaybeDone::Gone);
+    }
+    None
 }
 
 /// Hands each input that was shown its response. One that has none stays for the next round.

@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use tokio::sync::oneshot;
 use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
 
 use super::Host;
 use crate::lock;
@@ -13,6 +14,8 @@ pub(crate) struct Stream {
     pub(crate) out: Outbox,
     /// Yields the host's `notifications/cancelled`. Dropping its sender cancels too.
     pub(crate) cancelled: oneshot::Receiver<Message>,
+    /// Fires when nobody reads `out` any more.
+    pub(crate) lost: CancellationToken,
 }
 
 /// A request of the host's that has no response yet.
@@ -25,13 +28,15 @@ pub(super) struct Leg {
     pub(super) out: Option<Outbox>,
     /// Yields the host's `notifications/cancelled`.
     pub(super) cancelled: oneshot::Receiver<Message>,
+    /// Fires when its own way back breaks.
+    pub(super) lost: Option<CancellationToken>,
 }
 
 impl Leg {
     /// `None` if the id is in use.
     pub(super) fn open(host: &Arc<Host>, id: &Id, request: &Message, stream: Option<Stream>) -> Option<Self> {
-        let (out, cancelled) = match stream {
-            Some(Stream { out, cancelled }) => (Some(out), cancelled),
+        let (out, cancelled, lost) = match stream {
+            Some(Stream { out, cancelled, lost }) => (Some(out), cancelled, Some(lost)),
             None => {
                 let mut legs = lock(&host.legs);
                 if legs.contains_key(id) {
@@ -39,11 +44,11 @@ impl Leg {
                 }
                 let (cancel, cancelled) = oneshot::channel();
                 legs.insert(id.clone(), Some(cancel));
-                (None, cancelled)
+                (None, cancelled, None)
             }
         };
         let (host, id, request) = (host.clone(), id.clone(), request.clone());
-        Some(Self { host, id, request, arrived: Instant::now(), out, cancelled })
+        Some(Self { host, id, request, arrived: Instant::now(), out, cancelled, lost })
     }
 
     pub(super) fn respond(self, response: Message) {

@@ -5,6 +5,7 @@
 
 mod call;
 mod caller;
+mod deadline;
 mod driver;
 mod leg;
 mod load;
@@ -26,8 +27,9 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub(crate) use self::call::{Asking, Call, Carried};
+pub(crate) use self::call::{Asking, Call, Carried, Waiting};
 pub(crate) use self::caller::Caller;
+pub(crate) use self::deadline::LearnedLimits;
 use self::leg::Leg;
 pub(crate) use self::leg::Stream;
 pub(crate) use self::place::Place;
@@ -37,9 +39,9 @@ pub(crate) use self::target::Target;
 pub(crate) use self::tasks::{Leases, undeclare as undeclare_tasks};
 use crate::ask::Asker;
 use crate::connection::Service;
-use crate::wire::protocol::{INVALID_REQUEST, may_ask};
+use crate::wire::protocol::{INVALID_REQUEST, METHOD_NOT_FOUND, may_ask};
 use crate::wire::{Id, Message, Outbox, OwnIds};
-use crate::{Options, lock};
+use crate::{Options, Via, lock};
 
 pub(crate) struct Host {
     pub(crate) out: Outbox,
@@ -139,6 +141,10 @@ impl Host {
             self.initializing.cancel();
         }
         let call = Call::new(self, id, request, has_stream);
+        if call.method() == "server/discover" && self.wants_legacy(&call.profile()) {
+            let why = "mayi can withdraw this host's dialogs only in a legacy revision: send initialize";
+            return leg.respond(call.error(METHOD_NOT_FOUND, why));
+        }
         self.run_in_order(async move {
             let leg = if may_ask(call.method()) { state::route(&call, leg).await } else { Some(leg) };
             let Some(leg) = leg else { return };
@@ -149,6 +155,11 @@ impl Host {
             // Boxed: passed by value, the work would take its room three times over.
             driver::drive(&call, leg, &service, Box::pin(tasks::serve(&call, &service))).await;
         });
+    }
+
+    /// Whether a decision in the inbox would leave this host's agent stuck behind a modern dialog.
+    fn wants_legacy(&self, host: &Profile) -> bool {
+        self.options.via == Via::Auto && host.facts().needs_legacy_dialogs && host.shows_forms()
     }
 
     /// Takes `notifications/cancelled`. Returns `false` if it names no request in flight.

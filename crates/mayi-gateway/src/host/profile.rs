@@ -1,4 +1,5 @@
 use mayi_core::form::Dialect;
+use mayi_core::hosts::HostFacts;
 use mayi_core::json::Object;
 use serde_json::Value;
 
@@ -33,6 +34,10 @@ impl Profile {
 
     pub(crate) fn is_modern(&self) -> bool {
         self.is_modern
+    }
+
+    pub(crate) fn facts(&self) -> &'static HostFacts {
+        HostFacts::of(self.name())
     }
 
     pub(crate) fn dialect(&self) -> Dialect {

@@ -72,7 +72,7 @@ async fn list(connection: &Connection, call: &Message) -> Option<Tools> {
     for _ in 0..MOST_PAGES {
         let ((out, mut drain), (_cancel, cancelled)) = (Outbox::new(), oneshot::channel());
         let request = Message::request(&ids.next(), "tools/list", &params);
-        connection.on_message(request, Some(Stream { out, cancelled }));
+        connection.on_message(request, Some(Stream { out, cancelled, lost: Default::default() }));
         let response = loop {
             let message = drain.next().await?;
             if message.method().is_none() {

@@ -10,6 +10,7 @@ use axum::response::{IntoResponse, Response};
 use futures_util::stream::unfold;
 use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::headers::EVENTS;
 use super::metrics::Tally;
@@ -33,6 +34,7 @@ pub(super) struct Reply {
     stream_at: Instant,
     /// Where it is held here, a disconnect cancels the request.
     _cancel: Option<oneshot::Sender<Message>>,
+    _lost: DropGuard,
 }
 
 impl Reply {
@@ -51,9 +53,10 @@ impl Reply {
             }
             None => Some(cancel),
         };
-        session.connection.on_message(request, Some(Stream { out, cancelled }));
+        let lost = CancellationToken::new();
+        session.connection.on_message(request, Some(Stream { out, cancelled, lost: lost.clone() }));
         let stream_at = Instant::now() + if in_session { QUICK } else { UNDECIDED.min(session.keep_alive()) };
-        Self { exchange, tally, drain, first: None, stream_at, _cancel }
+        Self { exchange, tally, drain, first: None, stream_at, _cancel, _lost: lost.drop_guard() }
     }
 
     /// The first message for the host, if it comes soon.

@@ -8,7 +8,7 @@ use mayi_core::{Content, FormQuestion, Outcome, Question, Silence};
 use serde_json::{Value, json};
 
 use super::{Arguments, Mistake};
-use crate::ask::{Prompt, Terms};
+use crate::ask::{Prompt, Purpose, Terms};
 use crate::host::Call;
 
 const SHORTEST: f64 = 60.0;
@@ -33,11 +33,12 @@ pub(super) fn annotations() -> Value {
 
 fn prompt<'a>(call: &'a Arc<Call>, message: &str, form: Form, wait: Duration) -> Prompt<'a> {
     let (options, asker) = (&call.host.options, &call.host.asker);
+    let purpose = Purpose::of_form(&form, &[]);
     let question = Question::Form(FormQuestion::new(message, form));
     let mut prompt =
         asker.prompt(question, options.own_name().into(), call.profile().name(), call.fingerprint());
     prompt.terms = Terms { timeout: wait, expire: wait, may_pend: false, ..prompt.terms };
-    prompt.within(call, "answer")
+    prompt.within(call, "answer", purpose)
 }
 
 /// Asks `message` with `form`, for as long as `timeoutSeconds` says and the operator allows.

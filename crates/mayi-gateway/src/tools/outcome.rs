@@ -118,7 +118,7 @@ fn report(entry: &Entry) -> Done {
 /// Cancelling this call ends the wait, and leaves the review open.
 async fn wait(call: &Arc<Call>, arguments: Arguments) -> Result<Done, Mistake> {
     let options = &call.host.options;
-    let window = tokio::time::sleep(options.wait.mul_f64(POLL_SHARE));
+    let window = tokio::time::sleep(call.longest_poll().mul_f64(POLL_SHARE));
     let entry = find(call, &arguments).await?;
     let _progress = call.wait_for(&entry.id);
     let settled = async {

@@ -51,6 +51,7 @@ pub struct Collected {
 
 impl Store {
     /// Records a person's decision. The first one wins; later ones get [`Error::Settled`].
+    /// The one exception is a no, which replaces a yes that has not been collected: nothing has run yet.
     ///
     /// Where several people must approve, a yes before the last is counted and the question stays open.
     /// An answer that does not fit its form gets [`Error::Invalid`], and the question stays open.
@@ -68,7 +69,9 @@ impl Store {
         let mut tx = self.begin().await?;
         let entry = load(&mut tx, id).await?;
         votes::authorize(&mut tx, &entry, by).await?;
-        if entry.settlement.is_some() || entry.is_due() {
+        let takes_back =
+            entry.has_unused_yes() && matches!(outcome, Outcome::Declined(_) | Outcome::Cancelled);
+        if (entry.settlement.is_some() && !takes_back) || entry.is_due() {
             return Err(Error::Settled(entry.id));
         }
         if entry.host_only && by.channel != Channel::Host {
@@ -86,6 +89,11 @@ impl Store {
         }
         if matches!(outcome, Outcome::Accepted(_)) && !votes::cast(&mut tx, &entry, by).await? {
             return self.commit(tx).await;
+        }
+        if takes_back {
+            // An answer, an edit or a grant that came with the yes goes with it.
+            query("UPDATE questions SET content = NULL WHERE id = $1").bind(id).execute(&mut tx).await?;
+            super::rider::detach(&mut tx, &entry).await?;
         }
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
         if let (Some(_), Outcome::Accepted(answer)) = (entry.question.form(), &outcome) {

@@ -195,6 +195,13 @@ impl Entry {
         self.live_until.is_some()
     }
 
+    /// Whether a person said yes, and a no can still stop the call because it has not come for that yes.
+    pub fn has_unused_yes(&self) -> bool {
+        let is_for_a_call =
+            matches!(self.question, Question::Approval(_) | Question::Form(_) | Question::Link(_));
+        is_for_a_call && self.is_accepted() && self.is_live()
+    }
+
     pub(super) fn is_due(&self) -> bool {
         self.live_until.is_some_and(|until| until <= clock::now())
     }

@@ -70,6 +70,10 @@ pub(super) async fn attach(tx: &mut Tx, entry: &Entry, rider: Rider, by: &Decide
     amend(tx, entry, |extras| extras.rider = Some(rider)).await
 }
 
+pub(super) async fn detach(tx: &mut Tx, entry: &Entry) -> Result<(), Error> {
+    amend(tx, entry, |extras| extras.rider = None).await
+}
+
 async fn amend(tx: &mut Tx, entry: &Entry, change: impl FnOnce(&mut Extras)) -> Result<(), Error> {
     let mut question = entry.question.clone();
     if let Question::Approval(call) = &mut question {

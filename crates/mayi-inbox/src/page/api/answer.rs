@@ -68,7 +68,8 @@ impl Answer {
     }
 
     pub(super) fn to(self, entry: &Entry) -> Result<Outcome, Refusal> {
-        if entry.settlement.is_some() {
+        let may_take_back = entry.has_unused_yes() && !matches!(self.action, Action::Accept);
+        if entry.settlement.is_some() && !may_take_back {
             return Err(Refusal::of(&Error::Settled(entry.id.clone())));
         }
         let content = self.content.unwrap_or_default();

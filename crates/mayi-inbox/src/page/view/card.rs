@@ -31,7 +31,8 @@ impl View<'_> {
         let decidable = entry.settlement.is_none() && !entry.host_only;
         html! {
             article.card.open[decidable].uncollected[is_uncollected(entry)]
-                data-id=(entry.id) data-seq=(entry.seq) aria-labelledby={ "title-" (entry.id) } {
+                data-id=(entry.id) data-seq=(entry.seq) data-kind=(entry.question.kind())
+                aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
                 (self.body(entry, decidable))
                 (tally::of(entry, self.visitor.reader.person()))

@@ -83,7 +83,7 @@ pub(super) fn sentence(entry: &Entry, settlement: &Settlement) -> Markup {
     let took = settlement.at.duration_since(entry.asked_at).unwrap_or_default().as_secs();
     let words = words(&entry.question);
     html! {
-        p.ending {
+        p.ending.gave-up[settlement.outcome == Outcome::Unanswered(Silence::ServerGaveUp)] {
             @if let Some(by) = &settlement.by {
                 "Decided by " b { (text::line(&by.name)) }
                 @match by.channel {

@@ -78,7 +78,7 @@ pub(super) fn controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> M
                             " Too long to edit here: " (text::line(&editor.too_long.join(", "))) "."
                         }
                     }
-                    button.primary name="decision" value="edit" data-yes data-done="Approved as edited." {
+                    button.primary name="decision" value="edit" data-done="Approved as edited." {
                         "Approve as edited"
                     }
                 }
@@ -94,7 +94,7 @@ pub(super) fn controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> M
                         ". Denials and risk checks still apply. Revoke it under Grants."
                     }
                     @for span in &offer.spans {
-                        button name="decision" value=(span.name()) data-yes data-done={ "Granted " (span) "." } {
+                        button name="decision" value=(span.name()) data-done={ "Granted " (span) "." } {
                             "Grant " (span)
                         }
                     }
