@@ -228,11 +228,32 @@ test("a link stays a link, permissions stay, and a read-only config is refused",
   assert.deepEqual(fs.readdirSync(dirname(path)), ["codex.toml"]);
 });
 
+test("a host's limit is raised only where it is short, and uninstall leaves one that was changed since", async (t) => {
+  const entry = (more) => ({ command: "a", ...more });
+  const original = servers({
+    usual: entry(),
+    short: entry({ timeout: 9_000 }),
+    long: entry({ timeout: 9e6 }),
+  });
+  const { write, read, entries, install, uninstall } = rig(t, "claude-code", original);
+  assert.match(await install(), /timeout, how long a call may wait for you: 9000 → 3660000/);
+  const limits = () => Object.values(entries()).map(({ timeout }) => timeout);
+  assert.deepEqual(limits(), [undefined, 3_660_000, 9e6]);
+  const told = Object.values(entries()).map(({ args }) => args.includes("--host-timeout=3660"));
+  assert.deepEqual(told, [false, true, true]);
+  write(read().replace("3660000", "77000"));
+  await uninstall();
+  assert.deepEqual(limits(), [undefined, 77_000, 9e6]);
+});
+
 test("TOML's dotted keys and inline tables are wrapped too", async (t) => {
   const original = `[mcp_servers]\na.command = "a" # one\na.args = ["x"]\nb = { command = "b" }\n`;
   const { read, install, uninstall } = rig(t, "codex", original);
   await install(["--serve"]);
-  assert.match(read(), /# one\na\.args = \["wrap", .*"a", "x"\]\nb = \{ command = .*"--", "b"\] ?\}/);
+  assert.match(
+    read(),
+    /# one\na\.args = \["wrap", .*"a", "x"\]\na\.tool_timeout_sec = 3660\nb = \{ command = .*"--", "b"\] ?\}/,
+  );
   await uninstall();
   assert.equal(read(), original);
 });

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::format::Object;
 use super::hosts::Host;
-use super::remote;
+use super::{limit, remote};
 
 /// Tells an entry that `mayi install` made from one that the user wrote.
 pub(super) const MARK: &str = "--installed";
@@ -26,7 +26,7 @@ impl Wrapper {
     pub(super) fn wrap(&self, name: &str, entry: &Value) -> Result<Value, Left> {
         let mut entry = entry.as_object().ok_or("it is not a table of settings")?.clone();
         let args = words(&entry).ok_or("its args are not a list of strings")?;
-        let args = match entry.get("command") {
+        let mut args = match entry.get("command") {
             // Only the binary may have moved.
             _ if mark(&args).is_some() => args,
             Some(command) => {
@@ -38,6 +38,7 @@ impl Wrapper {
             }
             None => remote::wrap(self, name, &mut entry)?,
         };
+        limit::raise(self.host, &mut entry, &mut args);
         entry.insert("command".into(), self.binary.as_str().into());
         entry.insert("args".into(), args.into());
         Ok(entry.into())
@@ -62,16 +63,18 @@ impl Wrapper {
     /// The entry for `mayi serve`.
     pub(super) fn serve(&self) -> Value {
         let args = ["serve", MARK];
-        if self.host.wants_type() {
+        let entry = if self.host.wants_type() {
             json!({ "type": "stdio", "command": self.binary, "args": args })
         } else {
             json!({ "command": self.binary, "args": args })
-        }
+        };
+        // It has the mark, so this only raises the host's limit.
+        self.wrap("", &entry).unwrap_or(entry)
     }
 }
 
 /// The entry as it was before `mayi install`, or `None` if that added it.
-pub(super) fn unwrap(entry: &Value) -> Result<Option<Value>, Left> {
+pub(super) fn unwrap(host: Host, entry: &Value) -> Result<Option<Value>, Left> {
     let args = entry.as_object().and_then(words).unwrap_or_default();
     let (Some(origin), Some(mut entry)) = (mark(&args), entry.as_object().cloned()) else {
         return Ok(Some(entry.clone()));
@@ -79,6 +82,7 @@ pub(super) fn unwrap(entry: &Value) -> Result<Option<Value>, Left> {
     if args[0] == "serve" {
         return Ok(None);
     }
+    limit::restore(host, &mut entry, &args);
     if let Some(origin) = origin.strip_prefix('=') {
         remote::unwrap(origin, &args, &mut entry)?;
         return Ok(Some(entry.into()));

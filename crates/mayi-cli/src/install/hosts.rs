@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context as _, bail};
 use clap::ValueEnum;
 use directories::BaseDirs;
+use mayi_core::hosts::{self, HostFacts};
 use serde_json::Value;
 
 use super::format::Format;
@@ -38,6 +39,16 @@ impl Host {
             Self::Cursor => "Cursor",
             Self::Vscode => "VS Code",
             Self::GeminiCli => "Gemini CLI",
+        }
+    }
+
+    /// What is known of it, if its config sets how long it waits for a call.
+    pub(super) fn facts(self) -> Option<HostFacts> {
+        match self {
+            Self::ClaudeCode => Some(hosts::CLAUDE_CODE),
+            Self::Codex => Some(hosts::CODEX),
+            Self::GeminiCli => Some(hosts::GEMINI_CLI),
+            Self::ClaudeDesktop | Self::Cursor | Self::Vscode => None,
         }
     }
 

@@ -6,6 +6,7 @@ mod entry;
 mod file;
 mod format;
 mod hosts;
+mod limit;
 mod plan;
 mod remote;
 mod restore;
@@ -116,7 +117,7 @@ impl Target {
     fn carry_out(&self, changes: &[Change], unattended: &str) -> anyhow::Result<ExitCode> {
         for change in changes {
             print(&format!("{}\n", change.path.display()))?;
-            change.steps.iter().try_for_each(|(name, step)| print(&show::step(name, step)))?;
+            change.steps.iter().try_for_each(|(name, step)| print(&show::step(self.host, name, step)))?;
         }
         if changes.iter().all(Change::is_empty) {
             print("Nothing to change.\n")?;

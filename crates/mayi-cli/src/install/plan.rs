@@ -27,7 +27,7 @@ impl Plan {
     }
 
     pub(super) fn uninstall(host: Host, file: &Path, config: Value) -> Self {
-        Self::each(host, file, config, |_, entry| entry::unwrap(entry))
+        Self::each(host, file, config, |_, entry| entry::unwrap(host, entry))
     }
 
     pub(super) fn add_serve(&mut self, wrapper: &Wrapper, file: &Path) -> anyhow::Result<()> {

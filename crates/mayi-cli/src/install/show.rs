@@ -3,10 +3,11 @@
 use mayi_core::text::visible_line;
 use serde_json::Value;
 
+use super::hosts::Host;
 use super::plan::Step;
-use super::{entry, remote};
+use super::{entry, limit, remote};
 
-pub(super) fn step(name: &str, step: &Step) -> String {
+pub(super) fn step(host: Host, name: &str, step: &Step) -> String {
     let name = visible_line(name);
     match step {
         Step::Leave(why) => format!("  {name}: left alone: {}\n", visible_line(why)),
@@ -14,9 +15,19 @@ pub(super) fn step(name: &str, step: &Step) -> String {
             let line = |sign, entry: &Option<Value>| {
                 entry.as_ref().map(|entry| format!("    {sign} {}\n", visible_line(&summary(entry))))
             };
-            format!("  {name}\n") + &line('-', from).into_iter().chain(line('+', to)).collect::<String>()
+            let lines = [line('-', from), line('+', to), limit_line(host, from.as_ref(), to.as_ref())];
+            format!("  {name}\n") + &lines.into_iter().flatten().collect::<String>()
         }
     }
+}
+
+fn limit_line(host: Host, from: Option<&Value>, to: Option<&Value>) -> Option<String> {
+    let key = limit::key(host)?;
+    let (before, after) = (from.and_then(|entry| entry.get(key)), to?.get(key));
+    let shown = |limit: Option<&Value>| limit.map_or_else(|| "the default".into(), Value::to_string);
+    (before != after).then(|| {
+        format!("      {key}, how long a call may wait for you: {} → {}\n", shown(before), shown(after))
+    })
 }
 
 fn summary(entry: &Value) -> String {
@@ -24,7 +35,9 @@ fn summary(entry: &Value) -> String {
     if let Some(key) = remote::url_key(members) {
         return entry[key].as_str().and_then(origin).unwrap_or_default();
     }
-    let args = entry::words(members).unwrap_or_default();
+    let mut args = entry::words(members).unwrap_or_default();
+    // The limit has a line of its own.
+    args.retain(|word| !word.starts_with(limit::TOLD) && !word.starts_with(limit::BEFORE));
     let mut shown = vec![entry["command"].as_str().unwrap_or_default().to_owned()];
     let mut hidden = args.len();
     if entry::mark(&args).is_some() {

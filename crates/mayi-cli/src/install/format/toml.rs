@@ -118,13 +118,17 @@ fn item(value: &Value) -> Item {
     Item::Table(table)
 }
 
-/// Only text, and lists and tables of it, are ever added.
+/// Only text and numbers, and lists and tables of them, are ever added.
 fn inline(value: &Value) -> toml_edit::Value {
     match value {
         Value::Array(items) => items.iter().map(inline).collect::<Array>().into(),
         Value::Object(members) => {
             members.iter().map(|(key, value)| (key, inline(value))).collect::<InlineTable>().into()
         }
+        Value::Number(number) => match number.as_i64() {
+            Some(whole) => whole.into(),
+            None => number.as_f64().unwrap_or_default().into(),
+        },
         other => other.as_str().unwrap_or_default().into(),
     }
 }
