@@ -3,7 +3,7 @@
 import { enhance, posted, showProblems } from "./fields.js";
 import { enhanceReview } from "./review.js";
 
-/** How long a yes ignores a press after its card has appeared or moved. */
+/** How long a card ignores a press after its card has appeared or moved. */
 const HOLD_MS = 700;
 const RECONNECT_MS = 1000;
 const TOAST_MS = 6000;
@@ -73,11 +73,29 @@ function openLink(card, url) {
 
 /** @param {HTMLElement} card */
 function hold(card) {
-  for (const yes of card.querySelectorAll("[value=approve], [data-yes]")) {
+  for (const button of card.querySelectorAll("button[name=decision]")) {
     // Unlike `disabled`, this keeps the keyboard's focus.
-    yes.setAttribute("aria-disabled", "true");
-    later(yes, HOLD_MS, () => yes.removeAttribute("aria-disabled"));
+    button.setAttribute("aria-disabled", "true");
+    later(button, HOLD_MS, () => button.removeAttribute("aria-disabled"));
   }
+}
+
+/** A card that grows or shrinks moves those below it, and a frame moves its own card's buttons too. */
+const sizes = new ResizeObserver((changes) => {
+  for (const { target } of changes) {
+    const isMoved = (/** @type {HTMLElement} */ card) =>
+      target.compareDocumentPosition(card) &
+      (Node.DOCUMENT_POSITION_FOLLOWING | Node.DOCUMENT_POSITION_CONTAINS);
+    openCards().filter(isMoved).forEach(hold);
+  }
+});
+
+/** Readies a card that has just appeared. @param {HTMLElement} card */
+function adopt(card) {
+  enhance(card);
+  enhanceReview(card);
+  hold(card);
+  for (const part of [card, ...card.querySelectorAll("iframe")]) sizes.observe(part);
 }
 
 /** @param {HTMLElement} card */
@@ -86,8 +104,30 @@ function retire(card) {
   if (!card.isConnected) return;
   // Focus goes to the heading: on another card's button, a repeated key would decide that too.
   if (card.contains(document.activeElement)) document.querySelector("h1")?.focus({ preventScroll: true });
+  for (const part of [card, ...card.querySelectorAll("iframe")]) sizes.unobserve(part);
   card.remove();
   openCards().forEach(hold);
+}
+
+/**
+ * Takes away a card whose question ended elsewhere. If its server stopped waiting, the card stays to say so,
+ * with whatever was typed into it.
+ * @param {HTMLElement} card
+ */
+async function close(card) {
+  const form = card.querySelector("form");
+  if (!form || form.ariaBusy || !["form", "link"].includes(card.dataset.kind ?? "")) return retire(card);
+  const page = parse(await (await fetch(form.action)).text());
+  const ending = page.querySelector(".ending.gave-up");
+  if (!ending) return retire(card);
+  card.classList.replace("open", "ended");
+  card.querySelector(".badge")?.replaceWith(page.querySelector("article .badge") ?? "");
+  for (const field of form.querySelectorAll("input, textarea")) field.setAttribute("readonly", "");
+  const dismiss = Object.assign(document.createElement("button"), { type: "button", textContent: "Dismiss" });
+  dismiss.addEventListener("click", () => retire(card));
+  const notice = { className: "problem", role: "alert", textContent: ending.textContent };
+  form.querySelector(".consequence")?.replaceChildren(Object.assign(document.createElement("b"), notice));
+  form.querySelector(".choices")?.replaceChildren(dismiss);
 }
 
 /** Cards that stay are not touched, so a draft and the focus survive. @param {string[]} ids */
@@ -106,13 +146,12 @@ async function reconcile(ids) {
   const same = ids.every((id) => shown.has(id)) && cards.length === ids.length;
   if (same && !document.querySelector(".tally, #pages a")) return;
   const { cards: fresh, ids: current } = await fetchCards();
-  for (const card of openCards()) if (!current.has(card.dataset.id ?? "")) retire(card);
+  const ended = openCards().filter((card) => !current.has(card.dataset.id ?? ""));
+  await Promise.all(ended.map(close));
   for (const card of fresh) {
     newest = Number(card.dataset.seq);
     list.append(card);
-    enhance(card);
-    enhanceReview(card);
-    hold(card);
+    adopt(card);
   }
   showTimes();
 }
@@ -263,10 +302,7 @@ function showTimes() {
 document.addEventListener("submit", decide);
 // A tab that comes to the front can land under a click that was meant for something else.
 document.addEventListener("visibilitychange", () => openCards().forEach(hold));
-document.addEventListener("moved", () => openCards().forEach(hold));
-openCards().forEach(enhance);
-openCards().forEach(enhanceReview);
-openCards().forEach(hold);
+openCards().forEach(adopt);
 const opened = sessionStorage.getItem(OPENED);
 sessionStorage.removeItem(OPENED);
 if (opened) offerAgain(opened);

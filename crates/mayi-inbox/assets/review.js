@@ -9,7 +9,6 @@ function fit(frame, height) {
   const wanted = Math.min(Math.max(height, 48), TALLEST_PX);
   if (!(wanted > Number.parseInt(frame.style.height || "0", 10))) return;
   frame.style.height = `${wanted}px`;
-  document.dispatchEvent(new Event("moved"));
 }
 
 /** The person sees where a link leads before anything opens. @param {Element} frame @param {string} link */

@@ -5,10 +5,9 @@
 
 use std::io;
 use std::process::{ExitCode, Stdio};
-use std::time::Duration;
 
 use anyhow::{Context as _, ensure};
-use crossterm::terminal::{Clear, ClearType, disable_raw_mode, enable_raw_mode};
+use crossterm::terminal::{Clear, ClearType, disable_raw_mode};
 use crossterm::{cursor, event, style};
 use inquire::InquireError;
 use mayi_core::{Outcome, Question};
@@ -52,7 +51,6 @@ pub(super) async fn show(question: &Question, withdrawn: &CancellationToken) -> 
 
 pub(crate) async fn serve() -> anyhow::Result<ExitCode> {
     let question = serde_json::from_str(&io::stdin().lines().next().context("no question")??)?;
-    discard_keys()?;
     std::thread::spawn(|| {
         let _ = io::copy(&mut io::stdin(), &mut io::sink());
         leave();
@@ -65,13 +63,6 @@ pub(crate) async fn serve() -> anyhow::Result<ExitCode> {
     };
     print(&answer.to_string())?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// Keys pressed before this question was shown were meant for something else.
-fn discard_keys() -> io::Result<()> {
-    enable_raw_mode()?;
-    while event::poll(Duration::from_millis(1)).unwrap_or(false) && event::read().is_ok() {}
-    disable_raw_mode()
 }
 
 /// Does what the prompt would have done at its end, and exits.

@@ -8,6 +8,10 @@ mod form;
 mod link;
 mod review;
 
+use std::time::{Duration, Instant};
+
+use crossterm::event;
+use crossterm::terminal::{disable_raw_mode, enable_raw_mode};
 use inquire::error::InquireResult;
 use inquire::{Select, Text};
 use mayi_core::{Content, Outcome, Question};
@@ -15,6 +19,9 @@ use mayi_core::{Content, Outcome, Question};
 pub(crate) use self::describe::{describe, quoted};
 pub(crate) use self::form::{SECRET_WARNING, fill};
 pub(crate) use self::link::open_if_consented;
+
+/// Nobody reads a question in less.
+const UNSEEN: Duration = Duration::from_millis(400);
 
 const SKIP: &str = "Skip for now";
 const APPROVE: &str = "Approve";
@@ -27,6 +34,7 @@ const CANCEL_CALL: &str = "Cancel the call";
 
 /// Asks for a decision. `None` means that the person skipped it; Esc and Ctrl-C are errors.
 pub(crate) async fn ask(question: &Question, venue: Venue) -> InquireResult<Option<Outcome>> {
+    discard_early_keys()?;
     match question {
         Question::Approval(_) => venue.outcome(venue.menu(vec![SKIP, APPROVE, DECLINE, CANCEL_CALL])?),
         Question::Form(asked) => {
@@ -41,6 +49,16 @@ pub(crate) async fn ask(question: &Question, venue: Venue) -> InquireResult<Opti
         Question::Display(_) => review::dismiss(venue),
         _ => Ok(None),
     }
+}
+
+/// Keys pressed before a question could be seen were meant for something else, such as the one before it.
+fn discard_early_keys() -> std::io::Result<()> {
+    let seen_at = Instant::now() + UNSEEN;
+    enable_raw_mode()?;
+    while event::poll(seen_at.saturating_duration_since(Instant::now())).unwrap_or(false)
+        && event::read().is_ok()
+    {}
+    disable_raw_mode()
 }
 
 /// Where a question is put, which decides what can be done with it.
