@@ -4,6 +4,7 @@
 use std::sync::OnceLock;
 
 use mayi_core::http::{innermost_cause, is_loopback};
+use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 
@@ -36,12 +37,13 @@ pub(crate) fn request(method: Method, remote: Remote) -> Result<RequestBuilder, 
     Ok(client.request(method, remote.url).headers(remote.headers))
 }
 
-/// The status and the body of a 2xx response of at most `most_bytes`. Errors call the other side `place`.
+/// The status, the headers and the body of a 2xx response of at most `most_bytes`. Errors call the other
+/// side `place`.
 pub(crate) async fn send(
     request: RequestBuilder,
     place: &str,
     most_bytes: usize,
-) -> Result<(StatusCode, Vec<u8>), String> {
+) -> Result<(StatusCode, HeaderMap, Vec<u8>), String> {
     let lost = |error| lost(place, error);
     let mut response = request.send().await.map_err(lost)?;
     if !response.status().is_success() {
@@ -54,7 +56,7 @@ pub(crate) async fn send(
         }
         body.extend(chunk);
     }
-    Ok((response.status(), body))
+    Ok((response.status(), response.headers().clone(), body))
 }
 
 /// Why `place` gave no answer.

@@ -66,14 +66,13 @@ pub(crate) fn text(path: &Path) -> Result<String, Problem> {
     if bytes.len() as u64 > LARGEST {
         return Err(Problem::in_file(path, format!("it is larger than {} MiB", LARGEST >> 20)));
     }
-    // Windows PowerShell's `>` writes UTF-16.
-    let text = match bytes.strip_prefix(b"\xFF\xFE").map(<[u8]>::as_chunks) {
-        Some((pairs, [])) => {
-            char::decode_utf16(pairs.iter().map(|pair| u16::from_le_bytes(*pair))).map(Result::ok).collect()
-        }
-        _ => String::from_utf8(bytes).ok(),
-    };
-    text.ok_or_else(|| Problem::in_file(path, "it is not text: save it as UTF-8"))
+    // This also reads UTF-16 with a byte order mark, which Windows PowerShell's `>` writes.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        return Err(Problem::in_file(path, "it is not text: save it as UTF-8").on_line(line));
+    }
+    Ok(text.into_owned())
 }
 
 /// Reads `text` as the content of `path`.

@@ -96,3 +96,22 @@ fn utf_16_is_read_and_other_bytes_are_refused() {
     std::fs::write(&path, b"a = '\xE9'").unwrap();
     assert!(load(&path).unwrap_err().to_string().contains("UTF-8"));
 }
+
+#[test]
+fn either_byte_order_is_read_and_bad_bytes_have_their_line() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.toml");
+    let read = |bytes: &[u8]| {
+        std::fs::write(&path, bytes).unwrap();
+        load(&path).and_then(|node| node.read::<Value>()).map_err(|problem| problem.to_string())
+    };
+    let text = "\u{FEFF}\na = 'é\u{FFFD}'";
+    let big_endian: Vec<u8> = text.encode_utf16().flat_map(u16::to_be_bytes).collect();
+    assert_eq!(read(&big_endian), Ok(json!({"a": "é\u{FFFD}"})));
+    assert_eq!(read(text.as_bytes()), Ok(json!({"a": "é\u{FFFD}"})));
+
+    let refusal = Err(format!("{}:2: it is not text: save it as UTF-8", path.display()));
+    assert_eq!(read(b"a = 1\nb = '\xE9'\nc = 2"), refusal);
+    assert_eq!(read(b"\xFF\xFE\n\0\x00\xD8a\0"), refusal, "half of a surrogate pair");
+    assert_eq!(read(b"\xFE\xFF\0\n\0"), refusal, "half of a code unit");
+}

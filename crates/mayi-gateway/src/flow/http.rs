@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use reqwest::RequestBuilder;
-use reqwest::header::{CONTENT_TYPE, HeaderName};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -135,9 +135,15 @@ impl HttpRequest {
 
 impl Prepared {
     pub(super) async fn send(self) -> Result<Value, String> {
-        let (status, body) = outbound::send(self.request, &self.place, self.max_bytes).await?;
-        let text = String::from_utf8_lossy(&body);
+        let (status, headers, body) = outbound::send(self.request, &self.place, self.max_bytes).await?;
+        // Bad bytes do not fail the flow: the request has had its effect, and the body may not be text.
+        let (text, _, _) = declared_charset(&headers).unwrap_or(encoding_rs::UTF_8).decode(&body);
         let body = value::parse(&text).unwrap_or_else(|| text.into());
         Ok(value::spread(&body, [("status", status.as_u16().into()), ("body", body.clone())]))
     }
+}
+
+fn declared_charset(headers: &HeaderMap) -> Option<&'static encoding_rs::Encoding> {
+    let kind: mime::Mime = headers.get(CONTENT_TYPE)?.to_str().ok()?.parse().ok()?;
+    encoding_rs::Encoding::for_label_no_replacement(kind.get_param(mime::CHARSET)?.as_str().as_bytes())
 }
