@@ -1,4 +1,7 @@
 //! A compact JWS, checked against a public JWK. No shared secret and no `none` can be named here.
+//!
+//! The `jsonwebtoken` crate cannot take this over: as of version 12 it has no ES512, so it would refuse every
+//! token from an issuer with a P-521 key. The cryptography itself is aws-lc's.
 
 use aws_lc_rs::signature::{self as lc, RsaPublicKeyComponents, UnparsedPublicKey};
 use base64::Engine as _;
