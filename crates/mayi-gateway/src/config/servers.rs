@@ -87,12 +87,13 @@ impl Written {
         }
         let url = self.url.ok_or_else(|| node.problem("a server needs a `command` or a `url`"))?;
         refuse(&["args", "env"], "url")?;
-        let client = self.oauth.map(|oauth| OAuthClient {
-            id: oauth.client_id.map(|id| id.to_string()),
-            secret: oauth.client_secret.map(|secret| secret.to_string()),
-            port: oauth.port,
-        });
-        Ok(Server::Remote(remote(&url, &self.headers, node)?.with_oauth_client(client.unwrap_or_default())))
+        let mut client = OAuthClient::default();
+        if let Some(oauth) = self.oauth {
+            client.id = oauth.client_id.map(|id| id.to_string());
+            client.secret = oauth.client_secret.map(|secret| secret.to_string());
+            client.port = oauth.port;
+        }
+        Ok(Server::Remote(remote(&url, &self.headers, node)?.with_oauth_client(client)))
     }
 }
 

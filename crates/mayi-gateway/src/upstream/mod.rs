@@ -1,22 +1,18 @@
 //! The server's side of a connection: requests in flight, over any transport.
 
-mod http;
 mod leash;
-mod oauth;
-mod process;
 mod server;
-mod tree;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
+pub use mayi_transport::http::{InvalidRemote, Remote};
+pub use mayi_transport::oauth::OAuthClient;
+pub(crate) use mayi_transport::{Incoming, Transport};
 use tokio::sync::oneshot;
 
-pub use self::http::{InvalidRemote, Remote};
 pub(crate) use self::leash::Leash;
-pub use self::oauth::OAuthClient;
 pub use self::server::Server;
-pub(crate) use self::server::{Incoming, Transport};
 use crate::host::Call;
 use crate::lock;
 use crate::wire::protocol::INTERNAL_ERROR;

@@ -3,12 +3,12 @@
 use std::ffi::OsString;
 
 use mayi_core::Digest;
-use tokio::sync::mpsc;
-use tokio::task::JoinHandle;
+use mayi_transport::oauth::SignIn;
+use mayi_transport::{Transport, http, process};
 use tokio_util::sync::CancellationToken;
 
-use super::{Remote, http, process};
-use crate::wire::{Drain, Id, Message, Unreadable};
+use super::Remote;
+use crate::wire::Drain;
 use crate::{Error, Options};
 
 /// The server to stand in front of.
@@ -28,20 +28,6 @@ pub enum Server {
     Remote(Remote),
 }
 
-/// What a transport read.
-pub(crate) struct Incoming {
-    pub(crate) message: Result<Message, Unreadable>,
-    /// The request on whose own stream it came, where the transport can tell.
-    pub(crate) origin: Option<Id>,
-}
-
-/// A running transport. It ends by itself after its outbox is closed, and at once on `hurry`.
-pub(crate) struct Transport {
-    pub(crate) incoming: mpsc::Receiver<Incoming>,
-    /// Yields how the server ended, in words.
-    pub(crate) ending: JoinHandle<String>,
-}
-
 impl Server {
     pub(crate) fn connect(
         &self,
@@ -52,8 +38,12 @@ impl Server {
         match self {
             Self::Command { program, args, env } => {
                 process::start(program, args, env, drain, hurry, options.limits)
+                    .map_err(|cause| Error::Start { program: program.to_string_lossy().into(), cause })
             }
-            Self::Remote(remote) => http::start(remote, drain, hurry, options),
+            Self::Remote(remote) => http::start(remote, sign_in(options), drain, hurry, options.limits)
+                .map_err(|why| {
+                    Error::ServerEnded(format!("cannot set up HTTP for {}: {why}", remote.label()))
+                }),
         }
     }
 
@@ -80,4 +70,13 @@ impl Server {
             Self::Remote(remote) => remote.label(),
         }
     }
+}
+
+/// Tokens are kept in the data folder, which a store in memory lacks.
+fn sign_in(options: &Options) -> Option<SignIn> {
+    let folder = options.store.home()?.path();
+    let opens_browser = options.open_browser;
+    Some(SignIn::new(folder.into(), move |link| async move {
+        if opens_browser { mayi_inbox::open_browser(&link).await } else { Ok(()) }
+    }))
 }

@@ -11,7 +11,7 @@ use super::skim::Skim;
 /// For a line other than `data`. A longer one is passed over.
 const LONGEST_FIELD: usize = 16 << 10;
 
-pub(crate) enum Event {
+pub enum Event {
     Message(Frame),
     /// Where an HTTP+SSE server takes messages.
     Endpoint(String),
@@ -19,14 +19,14 @@ pub(crate) enum Event {
 
 /// What a stream has said about reconnecting.
 #[derive(Clone, Default)]
-pub(crate) struct Cursor {
-    pub(crate) last_id: Option<Vec<u8>>,
-    pub(crate) retry: Option<Duration>,
+pub struct Cursor {
+    pub last_id: Option<Vec<u8>>,
+    pub retry: Option<Duration>,
 }
 
 #[derive(Default)]
-pub(crate) struct Parser {
-    pub(crate) cursor: Cursor,
+pub struct Parser {
+    pub cursor: Cursor,
     limits: Limits,
     /// The line so far. Of a `data` line, only its name.
     line: Vec<u8>,
@@ -49,12 +49,12 @@ enum Place {
 }
 
 impl Parser {
-    pub(crate) fn new(cursor: Cursor, limits: Limits) -> Self {
+    pub fn new(cursor: Cursor, limits: Limits) -> Self {
         Self { cursor, limits, ..Self::default() }
     }
 
     /// The events that `bytes` complete.
-    pub(crate) fn feed(&mut self, mut bytes: &[u8]) -> Vec<Event> {
+    pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Event> {
         let mut events = Vec::new();
         while !bytes.is_empty() {
             if take(&mut self.after_cr) {

@@ -18,25 +18,25 @@ struct Backlog {
 }
 
 #[derive(Clone)]
-pub(crate) struct Outbox {
+pub struct Outbox {
     /// `None` marks the end. Boxed, since even an empty queue has room for 32.
     queue: mpsc::UnboundedSender<Option<Box<Message>>>,
     backlog: Arc<Backlog>,
 }
 
 /// The end of an [`Outbox`] that a transport reads.
-pub(crate) struct Drain {
+pub struct Drain {
     queue: mpsc::UnboundedReceiver<Option<Box<Message>>>,
     backlog: Arc<Backlog>,
 }
 
 impl Outbox {
-    pub(crate) fn new() -> (Self, Drain) {
+    pub fn new() -> (Self, Drain) {
         Self::with(Backlog::default())
     }
 
     /// For a peer that must hold nobody up. While it has `bytes` unread, it misses all but responses.
-    pub(crate) fn shedding(bytes: usize) -> (Self, Drain) {
+    pub fn shedding(bytes: usize) -> (Self, Drain) {
         Self::with(Backlog { shed_at: Some(bytes), ..Backlog::default() })
     }
 
@@ -45,7 +45,7 @@ impl Outbox {
         (Self { queue: sender, backlog: backlog.clone() }, Drain { queue: receiver, backlog })
     }
 
-    pub(crate) fn send(&self, message: Message) {
+    pub fn send(&self, message: Message) {
         let unread = self.backlog.bytes.load(Ordering::Relaxed);
         if self.backlog.shed_at.is_some_and(|most| unread > most)
             && (message.method().is_some() || message.id().is_none())
@@ -57,18 +57,18 @@ impl Outbox {
     }
 
     /// Ends the queue after what is in it.
-    pub(crate) fn close(&self) {
+    pub fn close(&self) {
         let _ = self.queue.send(None);
     }
 
-    pub(crate) fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.backlog.shed_at.is_none()
             && self.backlog.bytes.load(Ordering::Relaxed) > ROOM_BYTES
             && !self.queue.is_closed()
     }
 
     /// Waits until the peer has caught up, or is gone.
-    pub(crate) async fn room(&self) {
+    pub async fn room(&self) {
         loop {
             let shrunk = self.backlog.shrunk.notified();
             if !self.is_full() {
@@ -84,7 +84,7 @@ impl Outbox {
 
 impl Drain {
     /// The next message, or `None` once the outbox is closed. Safe to cancel.
-    pub(crate) async fn next(&mut self) -> Option<Message> {
+    pub async fn next(&mut self) -> Option<Message> {
         let message = self.queue.recv().await??;
         if self.backlog.bytes.fetch_sub(message.text().len(), Ordering::Relaxed) > ROOM_BYTES {
             self.backlog.shrunk.notify_waiters();

@@ -13,14 +13,14 @@ mod unix {
 
     use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
 
-    pub(in crate::upstream) struct Tree {
+    pub(in crate::process) struct Tree {
         /// The server leads a process group of its own.
         leader: Option<Pid>,
         descendants: Vec<Pid>,
     }
 
     impl Tree {
-        pub(in crate::upstream) fn of(child: &super::Child) -> Self {
+        pub(in crate::process) fn of(child: &super::Child) -> Self {
             Self {
                 leader: child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)),
                 descendants: Vec::new(),
@@ -28,7 +28,7 @@ mod unix {
         }
 
         /// Finds those that left the group, while they still have a parent. Only Linux tells.
-        pub(in crate::upstream) fn note_descendants(&mut self) {
+        pub(in crate::process) fn note_descendants(&mut self) {
             let mut parents = Vec::from_iter(self.leader);
             while let Some(parent) = parents.pop() {
                 let threads = std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero()));
@@ -44,15 +44,15 @@ mod unix {
             }
         }
 
-        pub(in crate::upstream) fn terminate(&self) {
+        pub(in crate::process) fn terminate(&self) {
             self.signal(Signal::TERM);
         }
 
-        pub(in crate::upstream) fn kill(&self) {
+        pub(in crate::process) fn kill(&self) {
             self.signal(Signal::KILL);
         }
 
-        pub(in crate::upstream) async fn gone(&self) {
+        pub(in crate::process) async fn gone(&self) {
             while self.leader.is_some_and(|leader| test_kill_process_group(leader).is_ok()) {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
@@ -73,10 +73,10 @@ mod windows {
     use win32job::{ExtendedLimitInfo, Job};
 
     /// Windows ends all that is in the job when its handle closes, even if mayi itself is killed.
-    pub(in crate::upstream) struct Tree(Option<Job>);
+    pub(in crate::process) struct Tree(Option<Job>);
 
     impl Tree {
-        pub(in crate::upstream) fn of(child: &super::Child) -> Self {
+        pub(in crate::process) fn of(child: &super::Child) -> Self {
             let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close()).ok();
             Self(
                 job.filter(|job| {
@@ -85,17 +85,17 @@ mod windows {
             )
         }
 
-        pub(in crate::upstream) fn note_descendants(&mut self) {}
+        pub(in crate::process) fn note_descendants(&mut self) {}
 
         /// Windows has no gentler way to end a console program.
-        pub(in crate::upstream) fn terminate(&mut self) {
+        pub(in crate::process) fn terminate(&mut self) {
             self.kill();
         }
 
-        pub(in crate::upstream) fn kill(&mut self) {
+        pub(in crate::process) fn kill(&mut self) {
             drop(self.0.take());
         }
 
-        pub(in crate::upstream) async fn gone(&self) {}
+        pub(in crate::process) async fn gone(&self) {}
     }
 }

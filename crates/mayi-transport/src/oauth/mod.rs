@@ -4,10 +4,13 @@ mod authority;
 mod grant;
 mod redirect;
 
+use std::io;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use mayi_inbox::Home;
+use futures_util::FutureExt as _;
+use futures_util::future::BoxFuture;
 use reqwest::Url;
 use rmcp::transport::auth::WWWAuthenticateParams;
 use tokio::time::timeout;
@@ -43,12 +46,34 @@ impl std::fmt::Debug for OAuthClient {
     }
 }
 
+/// Where tokens are kept, and how a person is shown the sign-in page.
+#[derive(Clone)]
+pub struct SignIn {
+    folder: PathBuf,
+    open: Arc<dyn Fn(String) -> BoxFuture<'static, io::Result<()>> + Send + Sync>,
+}
+
+impl SignIn {
+    /// `folder` is made at the first sign-in. `open` gets an https or loopback URL.
+    pub fn new<F>(folder: PathBuf, open: impl Fn(String) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = io::Result<()>> + Send + 'static,
+    {
+        Self { folder, open: Arc::new(move |link| open(link).boxed()) }
+    }
+
+    /// Shows a person the page at `link`.
+    pub fn open(&self, link: String) -> BoxFuture<'static, io::Result<()>> {
+        (self.open)(link)
+    }
+}
+
 pub(crate) struct OAuth(Arc<Account>);
 
 struct Account {
     url: Url,
     client: OAuthClient,
-    open_browser: bool,
+    sign_in: SignIn,
     file: GrantFile,
     /// The file's content when it was last read or written.
     current: Mutex<Option<Grant>>,
@@ -63,12 +88,12 @@ struct Attempts {
 }
 
 impl OAuth {
-    pub(crate) fn new(mut url: Url, home: Home, open_browser: bool, client: OAuthClient) -> Self {
-        let file = GrantFile::new(home, &url, client.id.as_deref());
+    pub(crate) fn new(mut url: Url, sign_in: SignIn, client: OAuthClient) -> Self {
+        let file = GrantFile::new(sign_in.folder.clone(), &url, client.id.as_deref());
         // A query may hold a secret, which would reach the sign-in link and errors.
         url.set_query(None);
         let current = Mutex::new(file.read());
-        Self(Arc::new(Account { url, client, open_browser, file, current, attempts: Default::default() }))
+        Self(Arc::new(Account { url, client, sign_in, file, current, attempts: Default::default() }))
     }
 
     /// The stored token, refreshed if that is due. This never starts a sign-in.
@@ -190,7 +215,7 @@ impl Account {
         }
         attempts.sign_ins.push(Instant::now());
         let held = same.map(|grant| grant.credentials.granted_scopes).unwrap_or_default();
-        let grant = timeout(SIGN_IN_TIME, authority.sign_in(&self.client, held, self.open_browser))
+        let grant = timeout(SIGN_IN_TIME, authority.sign_in(&self.client, held, &self.sign_in))
             .await
             .map_err(|_| "nobody finished the sign-in within five minutes")??;
         self.keep(grant)

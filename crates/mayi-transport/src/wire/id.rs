@@ -6,7 +6,7 @@ use serde_json::Value;
 
 /// A request id or a progress token. `0` and `"0"` differ; `1` and `1.0` do not, as a peer may echo either.
 #[derive(Clone, Debug)]
-pub(crate) struct Id {
+pub struct Id {
     json: String,
     /// The usual spelling, where `json` has another.
     respelled: Option<String>,
@@ -14,7 +14,7 @@ pub(crate) struct Id {
 
 impl Id {
     /// Reads a string or a number.
-    pub(crate) fn parse(json: &str) -> Option<Self> {
+    pub fn parse(json: &str) -> Option<Self> {
         let respelled = match json.bytes().next()? {
             b'"' if json.contains('\\') => {
                 Some(Value::from(serde_json::from_str::<String>(json).ok()?).to_string())
@@ -57,24 +57,24 @@ impl fmt::Display for Id {
 /// Ids for mayi's own requests to one side.
 ///
 /// They share a space with the other side's ids, and that side never sees their random prefix.
-pub(crate) struct OwnIds {
+pub struct OwnIds {
     prefix: String,
     next: AtomicU64,
 }
 
 impl OwnIds {
-    pub(crate) fn new() -> Self {
+    pub fn new() -> Self {
         Self { prefix: format!("\"mayi-{}-", random_id::<8>()), next: AtomicU64::new(1) }
     }
 
-    pub(crate) fn next(&self) -> Id {
+    pub fn next(&self) -> Id {
         Id {
             json: format!("{}{}\"", self.prefix, self.next.fetch_add(1, Ordering::Relaxed)),
             respelled: None,
         }
     }
 
-    pub(crate) fn made(&self, id: &Id) -> bool {
+    pub fn made(&self, id: &Id) -> bool {
         id.key().starts_with(&self.prefix)
     }
 }

@@ -6,9 +6,8 @@ use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Method, Response, StatusCode, Url};
 
 use super::Remote;
-use crate::Options;
+use crate::oauth::{OAuth, SignIn};
 use crate::outbound::{self, cause};
-use crate::upstream::oauth::OAuth;
 use crate::wire::Message;
 
 pub(super) struct Client {
@@ -18,12 +17,11 @@ pub(super) struct Client {
 }
 
 impl Client {
-    pub(super) fn new(remote: Remote, options: &Options) -> Result<Self, String> {
+    pub(super) fn new(remote: Remote, sign_in: Option<SignIn>) -> Result<Self, String> {
         let http = outbound::client(&remote.url, || builder(&remote.url))?;
-        // Tokens are kept in the data folder, which a store in memory lacks.
-        let oauth = options.store.home().filter(|_| !remote.has_credentials()).cloned().map(|home| {
-            OAuth::new(remote.url.clone(), home, options.open_browser, remote.oauth_client.clone())
-        });
+        let sign_in = sign_in.filter(|_| !remote.has_credentials());
+        let oauth =
+            sign_in.map(|sign_in| OAuth::new(remote.url.clone(), sign_in, remote.oauth_client.clone()));
         Ok(Self { http, oauth, remote })
     }
 

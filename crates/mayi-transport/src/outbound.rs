@@ -8,17 +8,17 @@ use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 
-use crate::Remote;
+use crate::http::Remote;
 
 /// A redirect would carry the key and the body to a host that the operator did not name.
-pub(crate) fn builder() -> ClientBuilder {
+pub fn builder() -> ClientBuilder {
     let agent = concat!("mayi/", env!("CARGO_PKG_VERSION"));
     Client::builder().redirect(Policy::none()).retry(reqwest::retry::never()).user_agent(agent)
 }
 
 /// The client for `url`. It takes no proxy to loopback, and plain HTTP also works on a system without
 /// certificates, such as a small container.
-pub(crate) fn client(url: &Url, builder: impl Fn() -> ClientBuilder) -> Result<Client, String> {
+pub fn client(url: &Url, builder: impl Fn() -> ClientBuilder) -> Result<Client, String> {
     let builder = || if is_loopback(url) { builder().no_proxy() } else { builder() };
     match builder().build() {
         Err(_) if url.scheme() == "http" => builder().tls_certs_only([]).build(),
@@ -27,7 +27,8 @@ pub(crate) fn client(url: &Url, builder: impl Fn() -> ClientBuilder) -> Result<C
     .map_err(cause)
 }
 
-pub(crate) fn request(method: Method, remote: Remote) -> Result<RequestBuilder, String> {
+/// A request with the headers of `remote`, on a client that the process shares.
+pub fn request(method: Method, remote: Remote) -> Result<RequestBuilder, String> {
     static CLIENTS: [[OnceLock<Result<Client, String>>; 2]; 2] =
         [const { [const { OnceLock::new() }; 2] }; 2];
     let url = &remote.url;
@@ -39,7 +40,7 @@ pub(crate) fn request(method: Method, remote: Remote) -> Result<RequestBuilder, 
 
 /// The status, the headers and the body of a 2xx response of at most `most_bytes`. Errors call the other
 /// side `place`.
-pub(crate) async fn send(
+pub async fn send(
     request: RequestBuilder,
     place: &str,
     most_bytes: usize,
@@ -60,7 +61,7 @@ pub(crate) async fn send(
 }
 
 /// Why `place` gave no answer.
-pub(crate) fn lost(place: &str, error: reqwest::Error) -> String {
+pub fn lost(place: &str, error: reqwest::Error) -> String {
     if error.is_connect() || error.is_builder() {
         return format!("{place} cannot be reached: {}", cause(error));
     }
@@ -69,6 +70,6 @@ pub(crate) fn lost(place: &str, error: reqwest::Error) -> String {
 }
 
 /// The innermost cause, without the URL.
-pub(crate) fn cause(error: reqwest::Error) -> String {
+pub fn cause(error: reqwest::Error) -> String {
     innermost_cause(&error.without_url())
 }

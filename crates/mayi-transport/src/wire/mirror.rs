@@ -4,27 +4,27 @@ use std::borrow::Cow;
 
 use base64::Engine as _;
 use base64::engine::general_purpose::STANDARD;
+use http::header::{HeaderMap, HeaderName, HeaderValue};
 use mayi_core::json::Object;
-use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::Value;
 
 use super::Message;
 
-pub(crate) const VERSION_HEADER: &str = "mcp-protocol-version";
-pub(crate) const HEADER_MISMATCH: i64 = -32020;
+pub const VERSION_HEADER: &str = "mcp-protocol-version";
+pub const HEADER_MISMATCH: i64 = -32020;
 const ANNOTATION: &str = "x-mcp-header";
 const LARGEST_SAFE_INTEGER: f64 = 9_007_199_254_740_991.0;
 
 /// An argument that a tool wants in a header.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Param {
+pub struct Param {
     header: HeaderName,
     path: Vec<String>,
     is_integer: bool,
 }
 
 /// The headers of `message`. `params` are those of the tool that it calls.
-pub(crate) fn headers(message: &Message, version: &str, params: &[Param]) -> HeaderMap {
+pub fn headers(message: &Message, version: &str, params: &[Param]) -> HeaderMap {
     let (body, method) = (message.body(), message.method().unwrap_or_default());
     let mut headers = HeaderMap::new();
     headers.insert(VERSION_HEADER, encode(version));
@@ -42,7 +42,7 @@ pub(crate) fn headers(message: &Message, version: &str, params: &[Param]) -> Hea
 }
 
 /// What `Mcp-Name` must say.
-pub(crate) fn name(method: &str, params: &Object<'_>) -> Option<String> {
+pub fn name(method: &str, params: &Object<'_>) -> Option<String> {
     match method {
         "tools/call" | "prompts/get" => params.read("name"),
         "resources/read" => params.read("uri"),
@@ -52,12 +52,12 @@ pub(crate) fn name(method: &str, params: &Object<'_>) -> Option<String> {
 }
 
 /// Checks that `header` says what the body does.
-pub(crate) fn check(headers: &HeaderMap, header: &str, body: &str) -> Result<(), String> {
+pub fn check(headers: &HeaderMap, header: &str, body: &str) -> Result<(), String> {
     compare(headers, header, Some(body), false)
 }
 
 /// Checks the headers of a call to a tool that has `params`.
-pub(crate) fn check_params(headers: &HeaderMap, call: &Message, params: &[Param]) -> Result<(), String> {
+pub fn check_params(headers: &HeaderMap, call: &Message, params: &[Param]) -> Result<(), String> {
     let body = call.body();
     params.iter().try_for_each(|Param { header, path, is_integer }| {
         let text = body.get("arguments").and_then(|arguments| text_at(arguments, path));
@@ -118,7 +118,7 @@ fn encode(text: &str) -> HeaderValue {
 }
 
 /// What a tool's `inputSchema` wants in headers, or why the tool is invalid.
-pub(crate) fn params(schema: &Value) -> Result<Vec<Param>, String> {
+pub fn params(schema: &Value) -> Result<Vec<Param>, String> {
     let mut found = Vec::new();
     collect(schema, Some(&[]), &mut found)?;
     Ok(found)

@@ -25,10 +25,10 @@ use self::client::Client;
 use self::legacy::Legacy;
 use self::modern::Modern;
 pub use self::remote::{InvalidRemote, Remote};
-use super::{Incoming, Transport};
+use crate::oauth::SignIn;
 use crate::wire::protocol::{INTERNAL_ERROR, VERSION};
 use crate::wire::{Drain, Id, Message, OwnIds};
-use crate::{Error, Options};
+use crate::{Incoming, Transport};
 
 /// For each step of a stop.
 const GRACE: Duration = Duration::from_secs(1);
@@ -58,15 +58,15 @@ fn failure(id: &Id, why: impl Display) -> Message {
     Message::error(Some(id), INTERNAL_ERROR, format!("mayi: {why}"))
 }
 
-pub(super) fn start(
+/// Contacts nobody until the first message. Without `sign_in`, a server that wants OAuth just refuses.
+pub fn start(
     remote: &Remote,
+    sign_in: Option<SignIn>,
     drain: Drain,
     hurry: CancellationToken,
-    options: &Options,
-) -> Result<Transport, Error> {
-    let limits = options.limits;
-    let client = Client::new(remote.clone(), options)
-        .map_err(|why| Error::ServerEnded(format!("cannot set up HTTP for {}: {why}", remote.label())))?;
+    limits: Limits,
+) -> Result<Transport, String> {
+    let client = Client::new(remote.clone(), sign_in)?;
     let (sender, incoming) = mpsc::channel(1);
     let closed = CancellationToken::new();
     let connection = Arc::new(Connection { client, limits, ids: OwnIds::new(), incoming: sender, closed });

@@ -7,14 +7,17 @@ use mayi_core::http::is_reserved;
 use reqwest::Url;
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 
-use crate::OAuthClient;
+use crate::oauth::OAuthClient;
 
 /// A server that is reached over HTTP.
+// The gateway exports this type. What is hidden here is for mayi's own crates, and no part of that API.
 #[derive(Clone)]
 pub struct Remote {
-    pub(crate) url: Url,
+    #[doc(hidden)]
+    pub url: Url,
     pub(crate) headers: HeaderMap,
-    pub(crate) oauth_client: OAuthClient,
+    #[doc(hidden)]
+    pub oauth_client: OAuthClient,
 }
 
 /// Why a [`Remote`] cannot be made. It quotes no URL and no header's value.
@@ -63,7 +66,8 @@ impl Remote {
     }
 
     /// Other credentials may mean another account, so the headers count.
-    pub(crate) fn digest(&self) -> Digest {
+    #[doc(hidden)]
+    pub fn digest(&self) -> Digest {
         let lines =
             self.headers.iter().map(|(name, value)| format!("{name}:{}", value.as_bytes().escape_ascii()));
         let mut lines: Vec<_> = lines.collect();
@@ -72,7 +76,8 @@ impl Remote {
     }
 
     /// Host and port. Any other part of a URL may hold a secret.
-    pub(crate) fn label(&self) -> String {
+    #[doc(hidden)]
+    pub fn label(&self) -> String {
         let host = self.url.host_str().unwrap_or_default();
         self.url.port().map_or_else(|| host.into(), |port| format!("{host}:{port}"))
     }

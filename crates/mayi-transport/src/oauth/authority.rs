@@ -9,9 +9,9 @@ use rmcp::transport::auth::{
     OAuthClientConfig,
 };
 
-use super::OAuthClient;
 use super::grant::Grant;
 use super::redirect::{Answer, Redirect};
+use super::{OAuthClient, SignIn};
 
 const MAX_QUOTED_CHARS: usize = 400;
 
@@ -79,7 +79,7 @@ impl Authority {
         mut self,
         client: &OAuthClient,
         held: Vec<String>,
-        open_browser: bool,
+        sign_in: &SignIn,
     ) -> Result<Grant, String> {
         let named = self.manager.select_initial_scopes(&[]).await;
         let scopes: Vec<&str> =
@@ -95,11 +95,17 @@ impl Authority {
             })
             .ok_or("the sign-in link has no state")?;
         tracing::info!("{} needs you to sign in at {link}", self.server.origin().ascii_serialization());
-        if open_browser && let Err(error) = mayi_inbox::open_browser(&link).await {
-            tracing::warn!("could not open the sign-in page in a browser: {error}");
-        }
-
-        let answer = redirect.answer(state.clone()).await.ok_or("the redirect's listener stopped")?;
+        let opening = async {
+            if let Err(error) = sign_in.open(link).await {
+                tracing::warn!("could not open the sign-in page in a browser: {error}");
+            }
+            std::future::pending().await
+        };
+        // Whoever opens the page may wait for it to close, so the redirect is served meanwhile.
+        let answer = tokio::select! {
+            answer = redirect.answer(state.clone()) => answer,
+            never = opening => never,
+        };
         let (Some(code), None) = (&answer.code, &answer.error) else { return Err(self.refusal(&answer)) };
         let exchange = self.manager.exchange_code_for_token_with_issuer(code, &state, answer.iss.as_deref());
         if let Err(error) = exchange.await {

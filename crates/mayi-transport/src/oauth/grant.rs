@@ -1,15 +1,16 @@
 //! What a sign-in gave, and the private file that keeps it.
 
-use std::fs::{self, File};
+use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use mayi_core::Digest;
-use mayi_inbox::Home;
 use reqwest::Url;
 use rmcp::transport::auth::StoredCredentials;
 use serde::{Deserialize, Serialize};
+use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 /// How long before its expiry a token is refreshed, or half its life if that is less.
 const REFRESH_MARGIN_SECS: u64 = 30;
@@ -76,26 +77,34 @@ fn now() -> u64 {
 
 /// One file for each server URL and pre-registered client.
 pub(super) struct GrantFile {
-    home: Home,
+    folder: PathBuf,
     stem: String,
 }
 
 impl GrantFile {
-    pub(super) fn new(home: Home, server: &Url, client_id: Option<&str>) -> Self {
+    pub(super) fn new(folder: PathBuf, server: &Url, client_id: Option<&str>) -> Self {
         let digest = Digest::of(&[server.as_str(), client_id.unwrap_or_default()]);
-        Self { home, stem: format!("oauth-{digest}") }
+        Self { folder, stem: format!("oauth-{digest}") }
     }
 
     pub(super) fn path(&self) -> PathBuf {
-        self.home.path().join(format!("{}.json", self.stem))
+        self.with_extension("json")
     }
 
     /// Refresh tokens rotate, so only one process at a time may renew.
     pub(super) async fn lock(&self, patience: Duration) -> Result<File, String> {
-        tokio::time::timeout(patience, self.home.locked(&format!("{}.lock", self.stem)))
-            .await
-            .map_err(|_| "another mayi process is still signing in")?
-            .map_err(|error| error.to_string())
+        let path = self.with_extension("lock");
+        let locking = async {
+            let file = self.open_private(&path)?;
+            // Not a blocking task, for which a runtime would wait when it shuts down.
+            let (sender, locked) = oneshot::channel();
+            std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
+            locked.await.map_err(io::Error::other)?
+        };
+        match timeout(patience, locking).await {
+            Ok(locked) => locked.map_err(|error| format!("could not lock {}: {error}", path.display())),
+            Err(_) => Err("another mayi process is still signing in".into()),
+        }
     }
 
     /// A file that cannot be used counts as none: the next sign-in replaces it.
@@ -114,15 +123,33 @@ impl GrantFile {
 
     /// Replaces the file in one step, so that a reader needs no lock. The writer holds it.
     pub(super) fn write(&self, grant: &Grant) -> Result<(), String> {
-        let draft = format!("{}.new", self.stem);
-        let mut file = self.home.file(&draft).map_err(|error| error.to_string())?;
+        let draft = self.with_extension("new");
         let replace = || {
+            let mut file = self.open_private(&draft)?;
             file.set_len(0)?;
             file.write_all(&serde_json::to_vec_pretty(grant)?)?;
             file.sync_all()?;
             drop(file);
-            fs::rename(self.home.path().join(&draft), self.path())
+            fs::rename(&draft, self.path())
         };
         replace().map_err(|error| format!("could not write {}: {error}", self.path().display()))
+    }
+
+    fn with_extension(&self, extension: &str) -> PathBuf {
+        self.folder.join(format!("{}.{extension}", self.stem))
+    }
+
+    /// Makes the folder and the file where they are missing, for the user alone.
+    fn open_private(&self, path: &Path) -> io::Result<File> {
+        let mut folder = DirBuilder::new();
+        let mut file = OpenOptions::new();
+        #[cfg(unix)]
+        {
+            use std::os::unix::fs::{DirBuilderExt as _, OpenOptionsExt as _};
+            folder.mode(0o700);
+            file.mode(0o600);
+        }
+        folder.recursive(true).create(&self.folder)?;
+        file.read(true).write(true).create(true).truncate(false).open(path)
     }
 }

@@ -1,7 +1,7 @@
 use mayi_core::json::Object;
 
 /// Edits that translating between eras needs.
-pub(crate) trait Edit {
+pub trait Edit {
     /// Takes these keys out of `_meta`, and `_meta` too if nothing is left of it.
     fn remove_meta(&mut self, keys: &[&str]);
 

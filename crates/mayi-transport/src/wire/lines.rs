@@ -13,7 +13,7 @@ const LARGE: usize = 1 << 20;
 /// glibc gives a block back to the system only if it is over 32 MiB. Room that is not written costs nothing.
 const RETURNED: usize = 33 << 20;
 
-pub(crate) struct Lines<R> {
+pub struct Lines<R> {
     input: BufReader<R>,
     limits: Limits,
     line: Vec<u8>,
@@ -22,12 +22,12 @@ pub(crate) struct Lines<R> {
 }
 
 impl<R: AsyncRead + Unpin> Lines<R> {
-    pub(crate) fn new(input: R, limits: Limits) -> Self {
+    pub fn new(input: R, limits: Limits) -> Self {
         Self { input: BufReader::with_capacity(BUFFER, input), limits, line: Vec::new(), oversized: None }
     }
 
     /// The next line that is not blank, or `None` at the end of the input. Safe to cancel.
-    pub(crate) async fn next(&mut self) -> Option<Frame> {
+    pub async fn next(&mut self) -> Option<Frame> {
         loop {
             let chunk = self.input.fill_buf().await.unwrap_or_default();
             let (at_end, line_end) = (chunk.is_empty(), memchr::memchr(b'\n', chunk));
@@ -63,7 +63,7 @@ impl<R: AsyncRead + Unpin> Lines<R> {
 }
 
 /// Writes until the outbox is closed and empty.
-pub(crate) async fn write_lines(drain: &mut Drain, output: impl AsyncWrite + Unpin) -> io::Result<()> {
+pub async fn write_lines(drain: &mut Drain, output: impl AsyncWrite + Unpin) -> io::Result<()> {
     let mut output = BufWriter::new(output);
     while let Some(message) = drain.next().await {
         output.write_all(message.text().as_bytes()).await?;

@@ -1,5 +1,7 @@
 //! A server that mayi starts, on stdio.
 
+mod tree;
+
 use std::ffi::{OsStr, OsString};
 use std::process::Stdio;
 use std::time::Duration;
@@ -11,11 +13,10 @@ use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::tree::Tree;
-use super::{Incoming, Transport};
-use crate::Error;
+use self::tree::Tree;
 use crate::wire::protocol::METHOD_NOT_FOUND;
 use crate::wire::{Drain, Lines, Message, write_lines};
+use crate::{Incoming, Transport};
 
 /// For each step of a stop. Hosts give mayi itself about two seconds a step.
 const GRACE: Duration = Duration::from_secs(1);
@@ -32,14 +33,15 @@ struct Supervisor {
     unheard: Vec<Message>,
 }
 
-pub(super) fn start(
+/// Starts `program`, with `env` added to this process's environment and without mayi's own variables.
+pub fn start(
     program: &OsStr,
     args: &[OsString],
     env: &[(String, String)],
     drain: Drain,
     hurry: CancellationToken,
     limits: Limits,
-) -> Result<Transport, Error> {
+) -> std::io::Result<Transport> {
     let mut command = Command::new(locate(program, env));
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
     for (name, _) in
@@ -50,8 +52,7 @@ pub(super) fn start(
     command.envs(env.iter().cloned());
     #[cfg(unix)]
     command.process_group(0);
-    let started = spawn(&mut command)
-        .map_err(|cause| Error::Start { program: program.to_string_lossy().into(), cause })?;
+    let started = spawn(&mut command)?;
     let (sender, incoming) = mpsc::channel(1);
     let supervisor = Supervisor { command, drain, incoming: sender, hurry, limits, unheard: Vec::new() };
     Ok(Transport { incoming, ending: tokio::spawn(supervisor.run(started)) })

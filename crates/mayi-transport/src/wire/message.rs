@@ -16,7 +16,7 @@ const LONGEST_BATCH: usize = 10_000;
 
 /// One JSON-RPC message, as one line of text. Clones share the text.
 #[derive(Clone, Debug)]
-pub(crate) struct Message {
+pub struct Message {
     text: Arc<String>,
     id: Option<Id>,
     method: Option<String>,
@@ -26,24 +26,24 @@ pub(crate) struct Message {
 }
 
 /// What one line or one HTTP body holds.
-pub(crate) enum Frame {
+pub enum Frame {
     One(Result<Message, Unreadable>),
     Batch(Vec<Result<Message, Unreadable>>),
 }
 
 /// Input that is not a message, with what could be made out of it.
 #[derive(Debug)]
-pub(crate) struct Unreadable {
-    pub(crate) code: i64,
-    pub(crate) reason: String,
-    pub(crate) id: Option<Id>,
-    pub(crate) has_method: bool,
+pub struct Unreadable {
+    pub code: i64,
+    pub reason: String,
+    pub id: Option<Id>,
+    pub has_method: bool,
     /// How it began, for a warning.
-    pub(crate) start: String,
+    pub start: String,
 }
 
 impl Frame {
-    pub(crate) fn parse(bytes: Vec<u8>, limits: &Limits) -> Self {
+    pub fn parse(bytes: Vec<u8>, limits: &Limits) -> Self {
         if bytes.len() > limits.message_bytes {
             return Self::One(Err(Skim::of(&bytes).oversized(limits)));
         }
@@ -74,7 +74,7 @@ impl Frame {
     }
 
     /// Its messages, for a reader that takes a batch member by member.
-    pub(crate) fn into_members(self) -> Vec<Result<Message, Unreadable>> {
+    pub fn into_members(self) -> Vec<Result<Message, Unreadable>> {
         match self {
             Self::One(message) => vec![message],
             Self::Batch(members) => members,
@@ -84,7 +84,7 @@ impl Frame {
 
 impl Unreadable {
     /// The error that stands in for a response that could not be read, or answers such a request.
-    pub(crate) fn to_error(&self, whose: &str) -> Message {
+    pub fn to_error(&self, whose: &str) -> Message {
         let text = format!("mayi could not read the {whose}'s message: {}", self.reason);
         let is_response = self.id.is_some() && !self.has_method;
         Message::error(self.id.as_ref(), if is_response { INTERNAL_ERROR } else { self.code }, text)
@@ -145,27 +145,27 @@ impl Message {
         }
     }
 
-    pub(crate) fn request(id: &Id, method: &str, params: impl Display) -> Self {
+    pub fn request(id: &Id, method: &str, params: impl Display) -> Self {
         Self::assemble(Some(id), Some(method), "params", params)
     }
 
-    pub(crate) fn notification(method: &str, params: impl Display) -> Self {
+    pub fn notification(method: &str, params: impl Display) -> Self {
         Self::assemble(None, Some(method), "params", params)
     }
 
-    pub(crate) fn result(id: &Id, result: impl Display) -> Self {
+    pub fn result(id: &Id, result: impl Display) -> Self {
         Self::assemble(Some(id), None, "result", result)
     }
 
-    pub(crate) fn error(id: Option<&Id>, code: i64, message: impl Display) -> Self {
+    pub fn error(id: Option<&Id>, code: i64, message: impl Display) -> Self {
         Self::raw_error(id, json!({"code": code, "message": message.to_string()}))
     }
 
-    pub(crate) fn raw_error(id: Option<&Id>, error: impl Display) -> Self {
+    pub fn raw_error(id: Option<&Id>, error: impl Display) -> Self {
         Self::assemble(id, None, "error", error)
     }
 
-    pub(crate) fn cancellation(id: &Id, reason: &str) -> Self {
+    pub fn cancellation(id: &Id, reason: &str) -> Self {
         Self::notification(
             "notifications/cancelled",
             format_args!(r#"{{"requestId":{id},"reason":{}}}"#, json!(reason)),
@@ -173,41 +173,41 @@ impl Message {
     }
 
     /// Several responses on one line. `None` if there are none.
-    pub(crate) fn batch(responses: &[Self]) -> Option<Self> {
+    pub fn batch(responses: &[Self]) -> Option<Self> {
         let members: Vec<_> = responses.iter().map(Self::text).collect();
         let text = Arc::new(format!("[{}]", members.join(",")));
         (!members.is_empty()).then_some(Self { text, id: None, method: None, body: 0..0, is_error: true })
     }
 
-    pub(crate) fn text(&self) -> &str {
+    pub fn text(&self) -> &str {
         &self.text
     }
 
-    pub(crate) fn id(&self) -> Option<&Id> {
+    pub fn id(&self) -> Option<&Id> {
         self.id.as_ref()
     }
 
     /// `None` for a response.
-    pub(crate) fn method(&self) -> Option<&str> {
+    pub fn method(&self) -> Option<&str> {
         self.method.as_deref()
     }
 
-    pub(crate) fn is_error(&self) -> bool {
+    pub fn is_error(&self) -> bool {
         self.is_error
     }
 
     /// The JSON text of `params`, `result` or `error`. Empty if there is none.
-    pub(crate) fn raw_body(&self) -> &str {
+    pub fn raw_body(&self) -> &str {
         &self.text[self.body.clone()]
     }
 
     /// `params`, `result` or `error`; empty if it is not an object.
-    pub(crate) fn body(&self) -> Object<'_> {
+    pub fn body(&self) -> Object<'_> {
         Object::parse(self.raw_body()).unwrap_or_default()
     }
 
     /// The same message with its body changed.
-    pub(crate) fn edited(&self, change: impl FnOnce(&mut Object<'_>)) -> Self {
+    pub fn edited(&self, change: impl FnOnce(&mut Object<'_>)) -> Self {
         let mut body = self.body();
         change(&mut body);
         let key = match (&self.method, self.is_error) {
@@ -219,7 +219,7 @@ impl Message {
     }
 
     /// The same message under `id`.
-    pub(crate) fn addressed(self, id: &Id) -> Self {
+    pub fn addressed(self, id: &Id) -> Self {
         if self.id() == Some(id) { self } else { self.with_member("id", id) }
     }
 

@@ -1,0 +1,3 @@
+//! JSON-RPC messages as text, as the transports carry them.
+
+pub(crate) use mayi_transport::wire::*;
