@@ -137,7 +137,7 @@ impl Gateway {
         self.ended.cancel();
     }
 
-    fn on_server_message(self: &Arc<Self>, Incoming { message, origin }: Incoming) {
+    fn on_server_message(self: &Arc<Self>, Incoming { message, origin, .. }: Incoming) {
         let message = match message {
             Ok(message) => message,
             Err(unreadable) => {

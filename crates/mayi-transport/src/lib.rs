@@ -6,6 +6,7 @@
 //! A client puts messages in an [`Outbox`](wire::Outbox), and gives its [`Drain`](wire::Drain) to a transport.
 //! What the server says comes back through the [`Transport`].
 
+mod failure;
 #[cfg(feature = "remote")]
 pub mod http;
 #[cfg(feature = "remote")]
@@ -19,6 +20,7 @@ pub mod wire;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
+pub use self::failure::Failure;
 use self::wire::{Id, Message, Unreadable};
 
 /// What a transport read.
@@ -27,6 +29,20 @@ pub struct Incoming {
     pub message: Result<Message, Unreadable>,
     /// The request on whose own stream it came, where the transport can tell.
     pub origin: Option<Id>,
+    /// Set if `message` is the transport's own error for the request `origin`, and not the server's.
+    pub failure: Option<Failure>,
+}
+
+impl Incoming {
+    /// Something that the server sent.
+    pub fn new(message: Result<Message, Unreadable>, origin: Option<Id>) -> Self {
+        Self { message, origin, failure: None }
+    }
+
+    /// The end of the request `id`, which the server did not answer.
+    pub fn failed(id: Id, failure: Failure) -> Self {
+        Self { message: Ok(failure.to_error(&id)), origin: Some(id), failure: Some(failure) }
+    }
 }
 
 /// A running transport. It ends by itself after its outbox is closed, and at once on `hurry`.

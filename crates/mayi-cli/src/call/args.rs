@@ -45,7 +45,7 @@ pub(crate) struct Args {
     /// Print the result as JSON, alone on stdout
     #[arg(long)]
     json: bool,
-    /// A Streamable HTTP server
+    /// A remote server; if it asks for OAuth, a browser opens to sign in
     #[arg(long, conflicts_with = "command")]
     url: Option<String>,
     /// A header for --url; ${VAR} is taken from the environment

@@ -23,7 +23,7 @@ use self::person::Person;
 use self::request::Wanted;
 use self::script::Script;
 use crate::inbox::terminal::{is_attended, note, print, printable_json};
-use crate::stdio;
+use crate::{settings, stdio};
 
 /// What a server is called until it gives its name.
 const UNNAMED: &str = "the server";
@@ -73,9 +73,13 @@ async fn carry_out(plan: Plan) -> Result<(), Failure> {
     let desk = source.map(|source| Arc::new(Desk { source, server: OnceLock::new(), abort }));
 
     let identity = Implementation::new("mayi", env!("CARGO_PKG_VERSION"));
-    let host = Host::new(ClientConfig::new(ClientCapabilities::default(), identity))
+    let mut host = Host::new(ClientConfig::new(ClientCapabilities::default(), identity))
         .with_limits(plan.limits)
         .with_handlers(desk.as_ref().map_or_else(Handlers::new, Desk::handlers).timeout(plan.timeout));
+    // Most servers need no sign-in, so a user without a data folder can still call those.
+    if let Ok(home) = settings::home() {
+        host = host.with_oauth(home.path(), async |link: String| mayi_inbox::open_browser(&link).await);
+    }
     host.add(UNNAMED, plan.server);
     let connection = tokio::select! {
         connection = host.connect(UNNAMED) => connection.map_err(|error| Failure::Call(error.into()))?,

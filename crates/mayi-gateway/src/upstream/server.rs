@@ -1,15 +1,20 @@
 //! Which server it is, and how it is reached.
 
 use std::ffi::OsString;
+use std::time::Duration;
 
 use mayi_core::Digest;
 use mayi_transport::oauth::SignIn;
+use mayi_transport::process::Program;
 use mayi_transport::{Transport, http, process};
 use tokio_util::sync::CancellationToken;
 
 use super::Remote;
 use crate::wire::Drain;
 use crate::{Error, Options};
+
+/// How long a server may take to exit once its input is closed. Hosts give mayi itself about two seconds.
+const EXIT_TIME: Duration = Duration::from_secs(1);
 
 /// The server to stand in front of.
 #[derive(Clone, Debug)]
@@ -37,13 +42,27 @@ impl Server {
     ) -> Result<Transport, Error> {
         match self {
             Self::Command { program, args, env } => {
-                process::start(program, args, env, drain, hurry, options.limits)
+                let started = Program {
+                    name: program.clone(),
+                    args: args.clone(),
+                    env: env.clone(),
+                    exit_time: EXIT_TIME,
+                    restarts_after_probe: true,
+                };
+                process::start(started, drain, hurry, options.limits)
                     .map_err(|cause| Error::Start { program: program.to_string_lossy().into(), cause })
             }
-            Self::Remote(remote) => http::start(remote, sign_in(options), drain, hurry, options.limits)
-                .map_err(|why| {
+            Self::Remote(remote) => {
+                let settings = http::Settings {
+                    limits: options.limits,
+                    lists_tools_first: true,
+                    fails_on_oversized_event: false,
+                    takes_quoted_ids: false,
+                };
+                http::start(remote, sign_in(options), drain, hurry, settings).map_err(|why| {
                     Error::ServerEnded(format!("cannot set up HTTP for {}: {why}", remote.label()))
-                }),
+                })
+            }
         }
     }
 

@@ -6,6 +6,8 @@ use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Method, Response, StatusCode, Url};
 
 use super::Remote;
+use crate::Failure;
+use crate::failure::MAY_HAVE_RUN;
 use crate::oauth::{OAuth, SignIn};
 use crate::outbound::{self, cause};
 use crate::wire::Message;
@@ -32,7 +34,7 @@ impl Client {
         url: &Url,
         headers: HeaderMap,
         body: Option<&Message>,
-    ) -> Result<Response, String> {
+    ) -> Result<Response, Failure> {
         let Some(oauth) = &self.oauth else { return self.send_once(method, url, headers, body, None).await };
         let mut token = oauth.token().await;
         let mut answered = Vec::new();
@@ -52,7 +54,7 @@ impl Client {
                 Ok(fresh) => token = Some(fresh),
                 // A stream is opened again after an error, but not after a refusal.
                 Err(_) if method == Method::GET => return Ok(response),
-                Err(why) => return Err(why),
+                Err(why) => return Err(Failure::SignIn(why)),
             }
         }
     }
@@ -64,7 +66,7 @@ impl Client {
         headers: HeaderMap,
         body: Option<&Message>,
         token: Option<&str>,
-    ) -> Result<Response, String> {
+    ) -> Result<Response, Failure> {
         let accept =
             if method == Method::GET { "text/event-stream" } else { "application/json, text/event-stream" };
         let mut request = self.http.request(method, url.clone()).header(ACCEPT, accept);
@@ -78,12 +80,12 @@ impl Client {
         request.send().await.map_err(|error| self.failure(error))
     }
 
-    fn failure(&self, error: reqwest::Error) -> String {
+    fn failure(&self, error: reqwest::Error) -> Failure {
         let server = self.remote.label();
         if error.is_connect() {
-            format!("cannot connect to {server}: {}", cause(error))
+            Failure::Unreachable { server, cause: cause(error) }
         } else {
-            format!("the connection to {server} broke ({}); {}", cause(error), super::MAY_HAVE_RUN)
+            Failure::Other(format!("the connection to {server} broke ({}); {MAY_HAVE_RUN}", cause(error)))
         }
     }
 }

@@ -5,11 +5,12 @@ use std::sync::{Arc, Mutex};
 use reqwest::StatusCode;
 use tokio::time::timeout;
 
+use super::failed::Failed;
 use super::reply::Refusal;
-use super::session::{Failed, Session};
-use super::{Connection, PATIENCE, failure, streams};
-use crate::lock;
+use super::session::Session;
+use super::{Connection, PATIENCE, streams};
 use crate::wire::{Id, Message};
+use crate::{Failure, lock};
 
 pub(super) const INITIALIZED: &str = "notifications/initialized";
 const METHOD_NOT_FOUND: i64 = -32601;
@@ -27,18 +28,14 @@ impl Legacy {
         Self { connection, session, greeting: tokio::sync::Mutex::default() }
     }
 
-    pub(super) async fn request(&self, id: &Id, request: &Message) -> Message {
-        let response = match request.method() {
+    pub(super) async fn request(&self, id: &Id, request: &Message) -> Result<Message, Failed> {
+        match request.method() {
             Some("initialize") => self.initialize(id, request).await,
             _ => match self.attempt(id, request).await {
                 Err(Failed::Expired(_)) => self.attempt(id, request).await,
                 response => response,
             },
-        };
-        response.unwrap_or_else(|failed| match failed {
-            Failed::Refused(refusal) | Failed::Expired(refusal) => refusal.into_response(id),
-            Failed::Lost(why) => failure(id, why),
-        })
+        }
     }
 
     pub(super) async fn notify(&self, notice: &Message) -> Result<(), String> {
@@ -65,7 +62,9 @@ impl Legacy {
 
     async fn attempt(&self, id: &Id, request: &Message) -> Result<Message, Failed> {
         let session = self.live().await.map_err(|why| {
-            Failed::Lost(format!("the session ended and a new one failed, so the request did not run: {why}"))
+            Failure::Other(format!(
+                "the session ended and a new one failed, so the request did not run: {why}"
+            ))
         })?;
         session.exchange(id, request).await
     }
@@ -120,7 +119,7 @@ impl Legacy {
             Err(Failed::Refused(refusal)) if may_be_http_sse(&refusal) => refusal,
             response => return response,
         };
-        let session = streams::open_http_sse(&self.connection, is_renewal).await.map_err(Failed::Lost)?;
+        let session = streams::open_http_sse(&self.connection, is_renewal).await.map_err(Failure::Other)?;
         let session = session.ok_or(Failed::Refused(refusal))?;
         *lock(&self.session) = session.clone();
         session.greet(id, request).await

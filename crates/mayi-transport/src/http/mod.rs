@@ -3,6 +3,7 @@
 //! Every request ends in a response. A request is sent again only if the server refused it unrun.
 
 mod client;
+mod failed;
 mod legacy;
 mod modern;
 mod remote;
@@ -11,7 +12,6 @@ mod session;
 mod streams;
 
 use std::collections::HashMap;
-use std::fmt::Display;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,7 +26,7 @@ use self::legacy::Legacy;
 use self::modern::Modern;
 pub use self::remote::{InvalidRemote, Remote};
 use crate::oauth::SignIn;
-use crate::wire::protocol::{INTERNAL_ERROR, VERSION};
+use crate::wire::protocol::VERSION;
 use crate::wire::{Drain, Id, Message, OwnIds};
 use crate::{Incoming, Transport};
 
@@ -36,12 +36,25 @@ const GRACE: Duration = Duration::from_secs(1);
 const MOST_NOTICES: usize = 8;
 /// For what a server does at once: taking a notification, opening a stream, listing its tools.
 const PATIENCE: Duration = Duration::from_secs(30);
-const MAY_HAVE_RUN: &str = "the request may have run, and was not sent again";
+
+/// The bounds, and what differs between the gateway and the library's host.
+#[derive(Clone, Copy)]
+pub struct Settings {
+    /// Bounds on what the server sends.
+    pub limits: Limits,
+    /// Lists the tools before the first call of one, to learn which arguments it wants in headers. Otherwise
+    /// they are listed once the server has refused a call for its headers.
+    pub lists_tools_first: bool,
+    /// Fails a request as soon as an event on its stream is too large. Otherwise that event is passed over.
+    pub fails_on_oversized_event: bool,
+    /// Takes a response under `"1"`, on the request's own stream, for the response to `1`.
+    pub takes_quoted_ids: bool,
+}
 
 /// What both eras share.
 struct Connection {
     client: Client,
-    limits: Limits,
+    settings: Settings,
     ids: OwnIds,
     incoming: mpsc::Sender<Incoming>,
     closed: CancellationToken,
@@ -49,13 +62,8 @@ struct Connection {
 
 impl Connection {
     async fn deliver(&self, message: reply::Read, origin: Option<&Id>) {
-        let _ = self.incoming.send(Incoming { message, origin: origin.cloned() }).await;
+        let _ = self.incoming.send(Incoming::new(message, origin.cloned())).await;
     }
-}
-
-/// The response to a request that the server did not answer.
-fn failure(id: &Id, why: impl Display) -> Message {
-    Message::error(Some(id), INTERNAL_ERROR, format!("mayi: {why}"))
 }
 
 /// Contacts nobody until the first message. Without `sign_in`, a server that wants OAuth just refuses.
@@ -64,12 +72,12 @@ pub fn start(
     sign_in: Option<SignIn>,
     drain: Drain,
     hurry: CancellationToken,
-    limits: Limits,
+    settings: Settings,
 ) -> Result<Transport, String> {
     let client = Client::new(remote.clone(), sign_in)?;
     let (sender, incoming) = mpsc::channel(1);
     let closed = CancellationToken::new();
-    let connection = Arc::new(Connection { client, limits, ids: OwnIds::new(), incoming: sender, closed });
+    let connection = Arc::new(Connection { client, settings, ids: OwnIds::new(), incoming: sender, closed });
     let greeted = CancellationToken::new();
     greeted.cancel();
     let dispatcher = Dispatcher {
@@ -151,7 +159,11 @@ impl Dispatcher {
                     legacy.request(&id, &request).await
                 }
             };
-            connection.deliver(Ok(response), Some(&id)).await;
+            let incoming = match response.or_else(|failed| failed.into_response(&id)) {
+                Ok(response) => Incoming::new(Ok(response), Some(id)),
+                Err(failure) => Incoming::failed(id, failure),
+            };
+            let _ = connection.incoming.send(incoming).await;
         });
         self.in_flight.insert(key, InFlight { task, is_modern });
     }

@@ -10,13 +10,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
+use super::failed::Failed;
 use super::reply::{Refusal, Reply, Step};
-use super::{Connection, MAY_HAVE_RUN, PATIENCE, failure};
-use crate::lock;
+use super::{Connection, PATIENCE};
 use crate::wire::mirror::{self, HEADER_MISMATCH, Param};
 use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, VERSION};
 use crate::wire::sse::Cursor;
 use crate::wire::{Id, Message};
+use crate::{Failure, lock};
 
 const MOST_PAGES: usize = 1_000;
 
@@ -33,46 +34,52 @@ impl Modern {
         Self { connection, tools: Mutex::default(), listed: tokio::sync::Mutex::default() }
     }
 
-    pub(super) async fn request(&self, id: &Id, request: &Message, version: &str) -> Message {
-        let response = match request.method() {
+    pub(super) async fn request(&self, id: &Id, request: &Message, version: &str) -> Result<Message, Failed> {
+        match request.method() {
             Some("tools/call") => self.call(id, request, version).await,
             Some("tools/list") => self.exchange(id, request, version, &[]).await.map(|page| self.learn(page)),
             _ => self.exchange(id, request, version, &[]).await,
-        };
-        response.unwrap_or_else(|refusal| refusal.into_response(id))
+        }
     }
 
     pub(super) async fn notify(&self, notice: &Message, version: &str) -> Result<(), String> {
-        let status = self.post(notice, version, &[]).await?.status();
-        if status.is_success() { Ok(()) } else { Err(Refusal { status, error: None }.describe()) }
+        let status = self.post(notice, version, &[]).await.map_err(|failure| failure.to_string())?.status();
+        if status.is_success() { Ok(()) } else { Err(Failure::Status(status).to_string()) }
     }
 
-    async fn call(&self, id: &Id, call: &Message, version: &str) -> Result<Message, Refusal> {
+    async fn call(&self, id: &Id, call: &Message, version: &str) -> Result<Message, Failed> {
         let name = call.body().read::<String>("name").unwrap_or_default();
         let known = || lock(&self.tools).get(&name).cloned();
-        if !matches!(known(), Some(Ok(_))) {
+        let must_list = match known() {
+            // An invalid tool may have been mended since.
+            Some(params) => params.is_err(),
+            None => self.connection.settings.lists_tools_first,
+        };
+        if must_list {
             self.list(call, version).await;
         }
         let params = match known().unwrap_or(Ok(Vec::new())) {
             Ok(params) => params,
-            Err(why) => return Ok(failure(id, format!("the tool {name:?} cannot be called: its {why}"))),
+            Err(why) => {
+                return Err(Failure::Other(format!("the tool {name:?} cannot be called: its {why}")).into());
+            }
         };
         match self.exchange(id, call, version, &params).await {
             // Headers are checked before anything runs.
-            Err(refusal)
+            Err(Failed::Refused(refusal))
                 if refusal.status == StatusCode::BAD_REQUEST && refusal.code() == Some(HEADER_MISMATCH) =>
             {
                 self.list(call, version).await;
                 match known() {
                     Some(Ok(fresh)) if fresh != params => self.exchange(id, call, version, &fresh).await,
-                    _ => Err(refusal),
+                    _ => Err(Failed::Refused(refusal)),
                 }
             }
             response => response,
         }
     }
 
-    async fn post(&self, message: &Message, version: &str, params: &[Param]) -> Result<Response, String> {
+    async fn post(&self, message: &Message, version: &str, params: &[Param]) -> Result<Response, Failure> {
         let (client, headers) = (&self.connection.client, mirror::headers(message, version, params));
         client.send(Method::POST, &client.remote.url, headers, Some(message)).await
     }
@@ -83,18 +90,17 @@ impl Modern {
         request: &Message,
         version: &str,
         params: &[Param],
-    ) -> Result<Message, Refusal> {
-        let limits = self.connection.limits;
-        let mut reply = match self.post(request, version, params).await {
-            Ok(response) if response.status().is_success() => Reply::new(response, Cursor::default(), limits),
-            Ok(response) => return Err(Refusal::read(response, &limits).await),
-            Err(why) => return Ok(failure(id, why)),
-        };
+    ) -> Result<Message, Failed> {
+        let settings = self.connection.settings;
+        let response = self.post(request, version, params).await?;
+        if !response.status().is_success() {
+            return Err(Failed::Refused(Refusal::read(response, &settings.limits).await));
+        }
+        let mut reply = Reply::new(response, Cursor::default(), settings);
         loop {
-            match reply.next_for(id).await {
-                Ok(Step::Response(response)) => return Ok(response),
-                Ok(Step::Other(message)) => self.connection.deliver(message, Some(id)).await,
-                Err(why) => return Ok(failure(id, format!("{why}; {MAY_HAVE_RUN}"))),
+            match reply.next_for(id).await.map_err(Failure::Cut)? {
+                Step::Response(response) => return Ok(response?),
+                Step::Other(message) => self.connection.deliver(message, Some(id)).await,
             }
         }
     }

@@ -8,7 +8,8 @@ use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode};
 use tokio::time::{Instant, timeout};
 
-use super::{GRACE, MAY_HAVE_RUN, failure};
+use super::{GRACE, Settings};
+use crate::Failure;
 use crate::outbound::cause;
 use crate::wire::sse::{Cursor, Event, Parser};
 use crate::wire::{Frame, Id, Message, Unreadable};
@@ -37,25 +38,6 @@ impl Refusal {
 
     pub(super) fn code(&self) -> Option<i64> {
         code(self.error.as_ref()?)
-    }
-
-    pub(super) fn into_response(self, id: &Id) -> Message {
-        match &self.error {
-            Some(error) => Message::raw_error(Some(id), error.raw_body()),
-            None => failure(id, self.describe()),
-        }
-    }
-
-    /// Leaves the body out: an error page may echo the URL or a header.
-    pub(super) fn describe(&self) -> String {
-        let hint = match self.status.as_u16() {
-            300..=399 => "; only a 307 or 308 within the same origin is followed, so give the final URL",
-            401 | 403 => "; it wants other credentials",
-            404 | 405 => "; check the URL",
-            500.. => &format!("; {MAY_HAVE_RUN}"),
-            _ => "",
-        };
-        format!("the server answered HTTP {}{hint}", self.status)
     }
 }
 
@@ -86,7 +68,7 @@ pub(super) fn is_stream(response: &Response) -> bool {
 pub(super) struct Reply {
     response: Option<Response>,
     is_stream: bool,
-    limits: Limits,
+    settings: Settings,
     parser: Parser,
     /// The part of a JSON body that is no message yet.
     unread: Vec<u8>,
@@ -100,19 +82,19 @@ pub(super) struct Reply {
 
 /// What comes next on a request's own stream.
 pub(super) enum Step {
-    Response(Message),
+    Response(Result<Message, Failure>),
     Other(Read),
 }
 
 impl Reply {
-    pub(super) fn new(response: Response, cursor: Cursor, limits: Limits) -> Self {
+    pub(super) fn new(response: Response, cursor: Cursor, settings: Settings) -> Self {
         Self {
             is_stream: is_stream(&response),
             response: Some(response),
             opened: Instant::now(),
             resumed_after: cursor.last_id.clone(),
-            limits,
-            parser: Parser::new(cursor, limits),
+            settings,
+            parser: Parser::new(cursor, settings.limits),
             unread: Vec::new(),
             is_by_line: true,
             ready: VecDeque::new(),
@@ -150,20 +132,36 @@ impl Reply {
 
     /// As `next`, where the response to `id` is due.
     pub(super) async fn next_for(&mut self, id: &Id) -> Result<Step, String> {
-        Ok(match self.next().await? {
-            Ok(message) if message.method().is_none() && message.id() == Some(id) => self.finish(message),
+        let message = loop {
+            if let Some(message) = self.ready.pop_front() {
+                break message;
+            }
+            if self.settings.fails_on_oversized_event && self.parser.is_oversized() {
+                let most = self.settings.limits.message_bytes;
+                let why = format!("the server's message is larger than {most} bytes (limit message-bytes)");
+                return Ok(Step::Response(Err(Failure::Other(why))));
+            }
+            self.read_more().await?;
+        };
+        Ok(match message {
+            Ok(message) if self.is_response_to(id, &message) => self.finish(Ok(message.addressed(id))),
             Ok(message) if message.is_error() && (message.id().is_none() || !self.is_stream) => {
-                self.finish(Message::raw_error(Some(id), message.raw_body()))
+                self.finish(Ok(Message::raw_error(Some(id), message.raw_body())))
             }
             Err(bad) if !self.is_stream || (!bad.has_method && bad.id.as_ref() == Some(id)) => {
-                self.finish(Unreadable { id: Some(id.clone()), has_method: false, ..bad }.to_error("server"))
+                self.finish(Err(Failure::Unreadable(Box::new(bad))))
             }
             other => Step::Other(other),
         })
     }
 
+    fn is_response_to(&self, id: &Id, message: &Message) -> bool {
+        let (None, Some(theirs)) = (message.method(), message.id()) else { return false };
+        theirs == id || (self.settings.takes_quoted_ids && theirs.to_string() == format!("\"{id}\""))
+    }
+
     /// A connection can be used again only if its response was read to the end.
-    fn finish(&mut self, response: Message) -> Step {
+    fn finish(&mut self, response: Result<Message, Failure>) -> Step {
         if let Some(mut rest) = self.response.take() {
             tokio::spawn(timeout(LINGERING, async move { while let Ok(Some(_)) = rest.chunk().await {} }));
         }
@@ -176,7 +174,7 @@ impl Reply {
         for part in chunk.iter().flat_map(|chunk| chunk.split_inclusive(|byte| *byte == b'\n')) {
             self.unread.extend_from_slice(part);
             if self.is_by_line && part.ends_with(b"\n") {
-                match Frame::parse(self.unread.clone(), &self.limits) {
+                match Frame::parse(self.unread.clone(), &self.settings.limits) {
                     Frame::One(Ok(message)) => {
                         self.ready.push_back(Ok(message));
                         self.unread.clear();
@@ -185,11 +183,11 @@ impl Reply {
                 }
             }
         }
-        if chunk.is_none() || self.unread.len() > self.limits.message_bytes {
+        if chunk.is_none() || self.unread.len() > self.settings.limits.message_bytes {
             self.response = None;
             let body = std::mem::take(&mut self.unread);
             if !body.trim_ascii().is_empty() {
-                self.ready.extend(Frame::parse(body, &self.limits).into_members());
+                self.ready.extend(Frame::parse(body, &self.settings.limits).into_members());
             }
         }
         Ok(())

@@ -1,7 +1,6 @@
 //! One legacy session: its headers, and the requests that are open in each direction.
 
 use std::collections::HashMap;
-use std::fmt;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use reqwest::header::{HeaderMap, HeaderValue};
@@ -10,11 +9,12 @@ use tokio::sync::oneshot;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+use super::failed::Failed;
 use super::reply::{Read, Refusal};
-use super::{Connection, MAY_HAVE_RUN, PATIENCE, failure, streams};
-use crate::lock;
+use super::{Connection, PATIENCE, streams};
 use crate::wire::mirror::VERSION_HEADER;
 use crate::wire::{Id, Message, Unreadable};
+use crate::{Failure, lock};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 
@@ -27,7 +27,7 @@ pub(super) struct Session {
     id: OnceLock<HeaderValue>,
     version: OnceLock<HeaderValue>,
     /// Our requests. A response may come on a stream other than the request's own.
-    waiting: Mutex<HashMap<Id, oneshot::Sender<Message>>>,
+    waiting: Mutex<HashMap<Id, oneshot::Sender<Result<Message, Failure>>>>,
     /// The server's requests, by the id under which they were passed on.
     asked: Mutex<HashMap<Id, Asked>>,
 }
@@ -35,23 +35,6 @@ pub(super) struct Session {
 struct Asked {
     id: Id,
     origin: Option<Id>,
-}
-
-pub(super) enum Failed {
-    /// The server does not know the session, so it ran nothing.
-    Expired(Refusal),
-    Refused(Refusal),
-    Lost(String),
-}
-
-impl fmt::Display for Failed {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Expired(_) => f.write_str("the server has ended the session"),
-            Self::Refused(refusal) => f.write_str(&refusal.describe()),
-            Self::Lost(why) => f.write_str(why),
-        }
-    }
 }
 
 impl Session {
@@ -102,21 +85,19 @@ impl Session {
         }
         let own_stream = async {
             let response = self.post(request).await?;
-            let followed = streams::follow(self, id, response).await;
-            followed.map_err(|why| Failed::Lost(format!("{why}; {MAY_HAVE_RUN}")))
+            Ok(streams::follow(self, id, response).await?)
         };
         tokio::select! {
             biased;
-            Ok(response) = elsewhere => Ok(response),
+            Ok(response) = elsewhere => Ok(response?),
             response = own_stream => response,
         }
     }
 
     pub(super) async fn post(&self, message: &Message) -> Result<Response, Failed> {
-        let Connection { client, limits, .. } = &*self.connection;
+        let Connection { client, settings, .. } = &*self.connection;
         let url = self.endpoint.as_ref().unwrap_or(&client.remote.url);
-        let response = client.send(Method::POST, url, self.headers(), Some(message)).await;
-        let response = response.map_err(Failed::Lost)?;
+        let response = client.send(Method::POST, url, self.headers(), Some(message)).await?;
         if response.status().is_success() {
             if message.method() == Some("initialize")
                 && let Some(mut id) = response.headers().get(SESSION_HEADER).cloned()
@@ -126,7 +107,7 @@ impl Session {
             }
             return Ok(response);
         }
-        let refusal = Refusal::read(response, limits).await;
+        let refusal = Refusal::read(response, &settings.limits).await;
         if (self.id.get().is_some() || self.endpoint.is_some()) && says_expired(&refusal) {
             self.end().await;
             return Err(Failed::Expired(refusal));
@@ -138,7 +119,7 @@ impl Session {
     pub(super) async fn receive(&self, message: Read, origin: Option<&Id>) {
         let message = match message {
             Ok(message) => match (message.method(), message.id().cloned()) {
-                (None, Some(id)) => return self.settle(&id, message),
+                (None, Some(id)) => return self.settle(&id, Ok(message)),
                 (Some(_), Some(id)) => Ok(message.addressed(&self.note_request(id, origin))),
                 (Some("notifications/cancelled"), None) => match self.note_cancellation(&message) {
                     Some(id) => Ok(message.edited(|params| params.set("requestId", &id))),
@@ -150,14 +131,14 @@ impl Session {
                 Some(id) if bad.has_method => {
                     Err(Unreadable { id: Some(self.note_request(id, origin)), ..bad })
                 }
-                Some(id) => return self.settle(&id, bad.to_error("server")),
+                Some(id) => return self.settle(&id, Err(Failure::Unreadable(Box::new(bad)))),
                 None => Err(bad),
             },
         };
         self.connection.deliver(message, origin).await;
     }
 
-    fn settle(&self, id: &Id, response: Message) {
+    fn settle(&self, id: &Id, response: Result<Message, Failure>) {
         if let Some(sender) = lock(&self.waiting).remove(id) {
             let _ = sender.send(response);
         }
@@ -190,7 +171,7 @@ impl Session {
         tracing::warn!("{why}");
         // Else the call would wait for an answer that never comes.
         if let Some(origin) = &asked.origin {
-            self.settle(origin, failure(origin, why));
+            self.settle(origin, Err(Failure::Other(why)));
         }
     }
 

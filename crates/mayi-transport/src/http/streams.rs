@@ -11,6 +11,7 @@ use tokio_util::sync::{CancellationToken, DropGuard};
 use super::reply::{Reply, Step, is_stream};
 use super::session::Session;
 use super::{Connection, GRACE, PATIENCE};
+use crate::Failure;
 use crate::wire::sse::Cursor;
 use crate::wire::{Id, Message};
 
@@ -28,14 +29,14 @@ enum Unopened {
 }
 
 async fn get(connection: &Connection, mut headers: HeaderMap, cursor: &Cursor) -> Result<Reply, Unopened> {
-    let Connection { client, limits, .. } = connection;
+    let Connection { client, settings, .. } = connection;
     if let Some(id) = &cursor.last_id {
         headers.insert("last-event-id", HeaderValue::from_bytes(id).map_err(|_| Unopened::Refused)?);
     }
     let response = client.send(Method::GET, &client.remote.url, headers, None).await;
     let response = response.map_err(|_| Unopened::ForNow)?;
     match response.status() {
-        _ if is_stream(&response) => Ok(Reply::new(response, cursor.clone(), *limits)),
+        _ if is_stream(&response) => Ok(Reply::new(response, cursor.clone(), *settings)),
         // A conflict: the server has not yet noticed that the last connection is gone.
         StatusCode::CONFLICT | StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => {
             Err(Unopened::ForNow)
@@ -51,22 +52,22 @@ async fn pause(cursor: &Cursor, failures: u32) {
 }
 
 /// Waits for the response to the request `id`, which the server has taken with `response`.
-pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Result<Message, String> {
+pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Result<Message, Failure> {
     let reading = async {
         if session.endpoint.is_some() {
             // The response comes on the session's stream.
             drop(response);
             return std::future::pending().await;
         }
-        let mut reply = Reply::new(response, Cursor::default(), session.connection.limits);
+        let mut reply = Reply::new(response, Cursor::default(), session.connection.settings);
         let mut failures = 0;
         loop {
             match reply.next_for(id).await {
-                Ok(Step::Response(response)) => return Ok(response),
+                Ok(Step::Response(response)) => return response,
                 Ok(Step::Other(message)) => session.receive(message, Some(id)).await,
                 Err(why) => {
                     failures = if reply.was_futile() { failures + 1 } else { 0 };
-                    reply = resume(session, &reply.cursor(), failures).await.ok_or(why)?;
+                    reply = resume(session, &reply.cursor(), failures).await.ok_or(Failure::Cut(why))?;
                 }
             }
         }
@@ -78,7 +79,7 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
     };
     tokio::select! {
         response = reading => response,
-        () = ended => Err("the server's session ended before its response".into()),
+        () = ended => Err(Failure::Cut("the server's session ended before its response".into())),
     }
 }
 

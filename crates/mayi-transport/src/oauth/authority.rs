@@ -96,7 +96,7 @@ impl Authority {
             .ok_or("the sign-in link has no state")?;
         tracing::info!("{} needs you to sign in at {link}", self.server.origin().ascii_serialization());
         let opening = async {
-            if let Err(error) = sign_in.open(link).await {
+            if let Err(error) = (sign_in.open)(link).await {
                 tracing::warn!("could not open the sign-in page in a browser: {error}");
             }
             std::future::pending().await

@@ -61,11 +61,6 @@ impl SignIn {
     {
         Self { folder, open: Arc::new(move |link| open(link).boxed()) }
     }
-
-    /// Shows a person the page at `link`.
-    pub fn open(&self, link: String) -> BoxFuture<'static, io::Result<()>> {
-        (self.open)(link)
-    }
 }
 
 pub(crate) struct OAuth(Arc<Account>);

@@ -18,12 +18,28 @@ use crate::wire::protocol::METHOD_NOT_FOUND;
 use crate::wire::{Drain, Lines, Message, write_lines};
 use crate::{Incoming, Transport};
 
-/// For each step of a stop. Hosts give mayi itself about two seconds a step.
+/// For each step of a stop that follows a signal. Hosts give mayi itself about two seconds a step.
 const GRACE: Duration = Duration::from_secs(1);
 
 type Started = (Child, ChildStdin, ChildStdout);
 
+/// A server to start, and how to treat it.
+pub struct Program {
+    /// Its name or path.
+    pub name: OsString,
+    /// Its arguments.
+    pub args: Vec<OsString>,
+    /// Variables to add to its environment. It inherits the rest, except for mayi's own.
+    pub env: Vec<(String, String)>,
+    /// How long it may take to exit once its input is closed, before it is signalled.
+    pub exit_time: Duration,
+    /// Starts it once more if it exits on an opening `server/discover`, as some legacy servers do.
+    pub restarts_after_probe: bool,
+}
+
 struct Supervisor {
+    exit_time: Duration,
+    restarts_after_probe: bool,
     command: Command,
     drain: Drain,
     incoming: mpsc::Sender<Incoming>,
@@ -33,28 +49,36 @@ struct Supervisor {
     unheard: Vec<Message>,
 }
 
-/// Starts `program`, with `env` added to this process's environment and without mayi's own variables.
+/// Starts `program`. It ends together with all that it has started.
 pub fn start(
-    program: &OsStr,
-    args: &[OsString],
-    env: &[(String, String)],
+    program: Program,
     drain: Drain,
     hurry: CancellationToken,
     limits: Limits,
 ) -> std::io::Result<Transport> {
-    let mut command = Command::new(locate(program, env));
+    let Program { name, args, env, exit_time, restarts_after_probe } = program;
+    let mut command = Command::new(locate(&name, &env));
     command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
     for (name, _) in
         std::env::vars_os().filter(|(name, _)| name.to_string_lossy().to_uppercase().starts_with("MAYI_"))
     {
         command.env_remove(name);
     }
-    command.envs(env.iter().cloned());
+    command.envs(env);
     #[cfg(unix)]
     command.process_group(0);
     let started = spawn(&mut command)?;
     let (sender, incoming) = mpsc::channel(1);
-    let supervisor = Supervisor { command, drain, incoming: sender, hurry, limits, unheard: Vec::new() };
+    let supervisor = Supervisor {
+        exit_time,
+        restarts_after_probe,
+        command,
+        drain,
+        incoming: sender,
+        hurry,
+        limits,
+        unheard: Vec::new(),
+    };
     Ok(Transport { incoming, ending: tokio::spawn(supervisor.run(started)) })
 }
 
@@ -83,12 +107,15 @@ impl Supervisor {
     /// Some legacy servers exit when their first message is not `initialize`. Such a one is started again, once.
     async fn run(mut self, started: Started) -> String {
         let ending = self.supervise(started, None).await;
+        if !self.restarts_after_probe {
+            return ending;
+        }
         let mut unheard = std::mem::take(&mut self.unheard).into_iter();
         let Some(probe) = unheard.next().filter(|_| !self.hurry.is_cancelled()) else { return ending };
         let Ok(started) = spawn(&mut self.command) else { return ending };
         tracing::info!("{ending} on server/discover; starting it again as a legacy server");
         let message = Ok(Message::error(probe.id(), METHOD_NOT_FOUND, &ending));
-        let _ = self.incoming.send(Incoming { message, origin: None }).await;
+        let _ = self.incoming.send(Incoming::new(message, None)).await;
         self.supervise(started, Some(unheard.collect())).await
     }
 
@@ -134,7 +161,7 @@ impl Supervisor {
         }
         tree.note_descendants();
         drop(stdin);
-        self.hurry.run_until_cancelled(timeout(GRACE, child.wait())).await;
+        self.hurry.run_until_cancelled(timeout(self.exit_time, child.wait())).await;
         tree.terminate();
         let _ = timeout(GRACE, async {
             let _ = child.wait().await;
@@ -173,7 +200,7 @@ async fn read(
     while let Some(frame) = lines.next().await {
         for message in frame.into_members() {
             silent.take_if(|_| message.is_ok()).inspect(CancellationToken::cancel);
-            if incoming.send(Incoming { message, origin: None }).await.is_err() {
+            if incoming.send(Incoming::new(message, None)).await.is_err() {
                 return;
             }
         }

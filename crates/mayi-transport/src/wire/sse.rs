@@ -53,6 +53,11 @@ impl Parser {
         Self { cursor, limits, ..Self::default() }
     }
 
+    /// Whether the event under way is too large already.
+    pub fn is_oversized(&self) -> bool {
+        self.oversized.is_some()
+    }
+
     /// The events that `bytes` complete.
     pub fn feed(&mut self, mut bytes: &[u8]) -> Vec<Event> {
         let mut events = Vec::new();

@@ -6,13 +6,13 @@ use rmcp::model::{
     GetPromptRequestParams, GetPromptResult, JsonObject, ProtocolVersion, ReadResourceRequest,
     ReadResourceRequestParams, ReadResourceResult,
 };
-use rmcp::service::{ClientInitializeError, ClientLifecycleMode, RunningService};
+use rmcp::service::{ClientLifecycleMode, RunningService};
 use rmcp::{Peer, RoleClient};
 use tokio::sync::{Semaphore, broadcast};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::answerer::Answerer;
-use super::error::greeting_failure;
+use super::error::{greeting_failure, is_refusal, lacks_credentials};
 use super::rounds::Rounds;
 use super::service::Client;
 use super::{Era, Error, Host, Modes, Server, transport};
@@ -34,6 +34,7 @@ impl Connection {
     ) -> Result<Self, Error> {
         let failed = |cause: String| Error::Connect { server: name.into(), cause };
         let (mut era, mut bare, mut first_failure) = (server.era, false, None);
+        let mut may_sign_in = host.may_sign_in(server);
         loop {
             let closed = CancellationToken::new();
             let advertised = if bare { Modes::FORM } else { advertised };
@@ -54,16 +55,25 @@ impl Connection {
                 completed: broadcast::Sender::new(64),
                 calls: Mutex::default(),
             };
-            let error = match transport::serve(client, server, lifecycle(era)).await.map_err(failed)? {
+            let error = match transport::serve(host, client, server, lifecycle(era)).await.map_err(failed)? {
                 Ok(running) => return Ok(Self { running, _closed: closed.drop_guard() }),
                 Err(error) => error,
             };
+            // Another try would only put another sign-in page before the person.
+            if lacks_credentials(&error) {
+                return Err(failed(greeting_failure(&error)));
+            }
+            // rmcp gives up on the modern probe long before a person has signed in, and a modern server then
+            // refuses the legacy greeting. By now the token is at hand.
+            if era == Era::Auto && may_sign_in && is_refusal(&error) {
+                may_sign_in = false;
+                continue;
+            }
             // Some legacy servers exit on the modern probe, and some refuse `form` and `url`.
-            let is_refusal = matches!(error, ClientInitializeError::JsonRpcError(_));
             let cause = first_failure.get_or_insert_with(|| greeting_failure(&error));
             match era {
                 Era::Auto => era = Era::Legacy,
-                Era::Legacy if is_refusal && advertised.form && !bare => bare = true,
+                Era::Legacy if is_refusal(&error) && advertised.form && !bare => bare = true,
                 _ => return Err(failed(std::mem::take(cause))),
             }
         }

@@ -1,6 +1,7 @@
 use rmcp::service::ClientInitializeError;
-use rmcp::transport::DynamicTransportError;
 use rmcp::{ErrorData, ServiceError};
+
+use super::transport::failure::Kind;
 
 /// Why a connection or a call failed.
 #[derive(Debug, thiserror::Error)]
@@ -35,12 +36,22 @@ pub enum Error {
     Protocol(String),
 }
 
+impl Error {
+    /// A request ended with `error`, which is the server's or the transport's.
+    fn replied(error: ErrorData) -> Self {
+        match Kind::of(&error) {
+            Some(_) => Self::Protocol(error.message.into()),
+            None => Self::Server(error),
+        }
+    }
+}
+
 impl From<ServiceError> for Error {
     fn from(error: ServiceError) -> Self {
         match error {
-            ServiceError::McpError(error) => Self::Server(error),
+            ServiceError::McpError(error) => Self::replied(error),
             ServiceError::TransportClosed => Self::Protocol("the connection to the server has ended".into()),
-            ServiceError::TransportSend(error) => Self::Protocol(transport_failure(&error)),
+            ServiceError::TransportSend(error) => Self::Protocol(error.error.to_string()),
             other => Self::Protocol(other.to_string()),
         }
     }
@@ -50,13 +61,23 @@ impl From<ServiceError> for Error {
 pub(super) fn greeting_failure(error: &ClientInitializeError) -> String {
     match error {
         ClientInitializeError::LegacyFallbackFailed { fallback, .. } => greeting_failure(fallback),
-        ClientInitializeError::TransportError { error, .. } => transport_failure(error),
-        ClientInitializeError::JsonRpcError(error) => Error::Server(error.clone()).to_string(),
+        ClientInitializeError::TransportError { error, .. } => error.error.to_string(),
+        ClientInitializeError::JsonRpcError(error) => Error::replied(error.clone()).to_string(),
         ClientInitializeError::ConnectionClosed(_) => "the server ended without a greeting".into(),
         other => other.to_string(),
     }
 }
 
-fn transport_failure(error: &DynamicTransportError) -> String {
-    error.error.to_string().trim_start_matches("Client error: ").into()
+/// Whether the server itself answered a greeting with an error.
+pub(super) fn is_refusal(error: &ClientInitializeError) -> bool {
+    matches!(error, ClientInitializeError::JsonRpcError(error) if Kind::of(error).is_none())
+}
+
+/// Whether a greeting failed because the server did not let the host in.
+pub(super) fn lacks_credentials(error: &ClientInitializeError) -> bool {
+    match error {
+        ClientInitializeError::LegacyFallbackFailed { fallback, .. } => lacks_credentials(fallback),
+        ClientInitializeError::JsonRpcError(error) => Kind::of(error) == Some(Kind::Credentials),
+        _ => false,
+    }
 }

@@ -3,11 +3,14 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 
 use mayi_core::Limits;
+#[cfg(feature = "http-client")]
+use mayi_transport::oauth::SignIn;
 use rmcp::service::DynService;
 use rmcp::{ClientHandler, RoleClient};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
+use super::server::Place;
 use super::{Connection, Error, Handlers, Modes, Server};
 use crate::lock;
 
@@ -18,6 +21,8 @@ pub struct Host {
     /// `None` until they are attached.
     pub(super) handlers: watch::Sender<Option<Handlers>>,
     pub(super) limits: Limits,
+    #[cfg(feature = "http-client")]
+    pub(super) sign_in: Option<SignIn>,
     servers: Arc<Mutex<BTreeMap<String, Known>>>,
 }
 
@@ -49,6 +54,8 @@ impl Host {
             client: Arc::new(client),
             handlers: watch::Sender::new(None),
             limits: Limits::default(),
+            #[cfg(feature = "http-client")]
+            sign_in: None,
             servers: Arc::default(),
         }
     }
@@ -91,6 +98,33 @@ impl Host {
     #[must_use]
     pub fn with_limits(self, limits: Limits) -> Self {
         Self { limits, ..self }
+    }
+
+    /// Signs in to servers that ask for OAuth, unless they were given credentials of their own.
+    ///
+    /// Tokens are kept in `folder`, unencrypted, in files that only the user can read on Unix. `open` shows a
+    /// person the sign-in page, whose address is an https or loopback URL. If `open` fails, that is logged and
+    /// the sign-in still waits, for five minutes in all. Its future is dropped when the sign-in is over.
+    #[cfg(feature = "http-client")]
+    #[must_use]
+    pub fn with_oauth<F>(
+        self,
+        folder: impl Into<std::path::PathBuf>,
+        open: impl Fn(String) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = std::io::Result<()>> + Send + 'static,
+    {
+        Self { sign_in: Some(SignIn::new(folder.into(), open)), ..self }
+    }
+
+    /// Whether a greeting of `server` may have to wait for a person.
+    pub(super) fn may_sign_in(&self, server: &Server) -> bool {
+        #[cfg(feature = "http-client")]
+        let has_oauth = self.sign_in.is_some();
+        #[cfg(not(feature = "http-client"))]
+        let has_oauth = false;
+        has_oauth && matches!(server.place, Place::Url(_))
     }
 
     /// Sets the handlers, also for connections that are open. What those advertised stays as it is.

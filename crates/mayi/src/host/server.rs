@@ -82,7 +82,7 @@ impl Server {
         Self::at(Place::Command { program: program.into(), args: args.into_iter().map(Into::into).collect() })
     }
 
-    /// A Streamable HTTP endpoint.
+    /// A server that speaks Streamable HTTP, or the older HTTP+SSE.
     pub fn url(url: impl Into<String>) -> Self {
         Self::at(Place::Url(String::new())).with_url(url)
     }

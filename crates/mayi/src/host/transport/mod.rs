@@ -1,86 +1,74 @@
-//! Transports that hand rmcp a question as raw JSON. Its own form types drop `pattern` and the like,
-//! and an answer must be checked against those.
+//! Starts the transport that a server needs, and greets the server over it.
 
+mod adapter;
+pub(super) mod failure;
 #[cfg(feature = "http-client")]
-mod http;
-mod stdio;
+mod remote;
 mod untyped;
-#[cfg(windows)]
-mod windows;
 
+use std::time::Duration;
+
+use mayi_core::Limits;
+use mayi_transport::Transport;
+use mayi_transport::process::{self, Program};
+use mayi_transport::wire::{Drain, Outbox};
 use rmcp::RoleClient;
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt as _, RunningService};
-use rmcp::transport::Transport;
 use tokio_util::sync::CancellationToken;
 
-use super::Server;
+use self::adapter::Adapter;
 use super::server::Place;
 use super::service::Client;
+use super::{Host, Server};
+
+/// How long a server may take to exit once its input is closed.
+const EXIT_TIME: Duration = Duration::from_secs(2);
 
 pub(super) type Greeted = Result<RunningService<RoleClient, Client>, ClientInitializeError>;
 
 /// The outer error says that the server cannot be started at all.
 pub(super) async fn serve(
+    host: &Host,
     client: Client,
     server: &Server,
     lifecycle: ClientLifecycleMode,
 ) -> Result<Greeted, String> {
+    let (out, drain) = Outbox::new();
+    let hurry = CancellationToken::new();
+    let Transport { incoming, ending } = start(host, server, drain, hurry.clone())?;
+    let adapter = Adapter::new(out, incoming, hurry, client.answerer.closed.clone());
+    let greeted = client.serve_with_lifecycle(adapter, lifecycle).await;
+    if greeted.is_err() {
+        // The next try may start the server again, and the first one may hold a port or a lock.
+        let _ = ending.await;
+    }
+    Ok(greeted)
+}
+
+fn start(host: &Host, server: &Server, drain: Drain, hurry: CancellationToken) -> Result<Transport, String> {
     let (settings, private) = server.secrets()?;
-    let closed = client.answerer.closed.clone();
+    let mut limits = host.limits;
+    // The host has no use for a tighter bound on nesting than that of the JSON parser.
+    limits.depth = Limits::default().depth;
     match &server.place {
-        Place::Command { program, args } => {
-            #[cfg(windows)]
-            let mut command = tokio::process::Command::new(windows::locate(program, &settings));
-            #[cfg(not(windows))]
-            let mut command = tokio::process::Command::new(program);
-            let own = std::env::vars_os()
-                .map(|(name, _)| name)
-                .filter(|name| name.to_string_lossy().starts_with("MAYI_"));
-            for name in own {
-                command.env_remove(name);
-            }
-            command.args(args).args(private).envs(settings);
-            let child = stdio::Child::start(command, client.answerer.limits.message_bytes);
-            let child = child.map_err(|error| format!("cannot start `{program}`: {error}"))?;
-            Ok(client.serve_with_lifecycle(Watched { inner: child, closed }, lifecycle).await)
+        Place::Command { program: name, args } => {
+            let program = Program {
+                name: name.into(),
+                args: args.iter().map(String::as_str).chain(private).map(Into::into).collect(),
+                env: settings.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
+                exit_time: EXIT_TIME,
+                // `Connection::open` starts it again, and only if the server's era allows.
+                restarts_after_probe: false,
+            };
+            process::start(program, drain, hurry, limits)
+                .map_err(|error| format!("cannot start `{name}`: {error}"))
         }
         #[cfg(feature = "http-client")]
         Place::Url(url) => {
             let url = private.first().copied().unwrap_or(url);
-            let remote = http::open(url, &settings, client.answerer.limits, closed.clone())?;
-            Ok(client.serve_with_lifecycle(Watched { inner: remote, closed }, lifecycle).await)
+            remote::start(url, &settings, host.sign_in.clone(), drain, hurry, limits)
         }
         #[cfg(not(feature = "http-client"))]
         Place::Url(_) => Err("a server with a URL needs mayi's feature `http-client`".into()),
-    }
-}
-
-/// Unwraps questions, and withdraws the open ones as soon as the server is gone.
-struct Watched<T> {
-    inner: T,
-    closed: CancellationToken,
-}
-
-impl<T: Transport<RoleClient>> Transport<RoleClient> for Watched<T> {
-    type Error = T::Error;
-
-    fn send(
-        &mut self,
-        message: ClientJsonRpcMessage,
-    ) -> impl Future<Output = Result<(), T::Error>> + Send + 'static {
-        self.inner.send(message)
-    }
-
-    async fn receive(&mut self) -> Option<ServerJsonRpcMessage> {
-        let message = self.closed.run_until_cancelled(self.inner.receive()).await.flatten();
-        if message.is_none() {
-            self.closed.cancel();
-        }
-        message.map(untyped::unwrap)
-    }
-
-    async fn close(&mut self) -> Result<(), T::Error> {
-        self.inner.close().await
     }
 }

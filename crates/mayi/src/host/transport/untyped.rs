@@ -1,4 +1,5 @@
 //! Carries a question through rmcp's parser untouched: wrapped in a key that none of its types has.
+//! Its own form types drop `pattern` and the like, and an answer must be checked against those.
 
 use rmcp::ErrorData;
 use rmcp::model::{ServerJsonRpcMessage, ServerRequest, ServerResult};
@@ -9,7 +10,7 @@ use crate::host::service::ELICIT;
 const WRAPPER: &str = "mayi/untyped";
 
 /// The message with its questions wrapped, if it has any.
-pub(super) fn wrap(text: &[u8]) -> Option<String> {
+fn wrap(text: &[u8]) -> Option<String> {
     let mut message: Value = serde_json::from_slice(text).ok()?;
     let place = if message["method"] == ELICIT {
         "params"

@@ -54,3 +54,27 @@ async fn a_bad_stream_fails_only_its_own_call() {
         soon(call).await.unwrap().unwrap();
     }
 }
+
+#[tokio::test]
+async fn a_failed_transport_is_told_from_an_error_of_the_server() {
+    for speaks in ERAS {
+        let mut rig = Rig::on(speaks, &Host::new(())).await;
+        let call = rig.call("cut");
+        drop(rig.wire.next().await);
+        assert!(matches!(soon(call).await.unwrap(), Err(Error::Protocol(_))));
+
+        let (call, post) = (rig.call("broken"), rig.wire.next().await);
+        post.send(json!({"id": post.body["id"], "error": {"code": -32603, "message": "mayi: no"}}));
+        assert!(matches!(soon(call).await.unwrap(), Err(Error::Server(_))));
+    }
+}
+
+#[tokio::test]
+async fn a_response_under_a_quoted_id_is_taken() {
+    for speaks in ERAS {
+        let mut rig = Rig::on(speaks, &Host::new(())).await;
+        let (call, post) = (rig.call("tool"), rig.wire.next().await);
+        post.send(json!({"id": post.body["id"].to_string(), "result": done()}));
+        soon(call).await.unwrap().unwrap();
+    }
+}
