@@ -75,11 +75,17 @@ test("an HTTP+SSE server is reached by its URL", async (t) => {
 });
 
 describe("the server's whole process tree ends", () => {
-  for (const [when, config, script] of [
+  for (const [when, config, script, skip = false] of [
     ["during a call", {}, { hold: true }],
     ["during the greeting", { scripts: { "server/discover": { hold: true } } }, {}],
+    [
+      "after its children have left its group",
+      { detached: true },
+      { hold: true },
+      process.platform !== "linux" && "only Linux tells a process's children",
+    ],
   ]) {
-    test(`on a signal ${when}`, async (t) => {
+    test(`on a signal ${when}`, { skip }, async (t) => {
       const world = new World(t);
       const server = scripted(world, { stubborn: true, ...config });
       const child = world.mayi(callArgs(server, ["read", JSON.stringify({ script })]));

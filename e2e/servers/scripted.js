@@ -9,6 +9,7 @@
 //   banner    lines to print on stdout at the start
 //   scripts   a script for each method named
 //   stubborn  start a child and a grandchild; all three ignore SIGTERM and the end of stdin
+//   detached  with `stubborn`: each of those two leaves its parent's process group
 //
 // A message may bring its own script, as `params.script` or `params.arguments.script`:
 //   tools     replaces the tools
@@ -159,7 +160,8 @@ if (config.stubborn) {
   process.on("SIGTERM", () => {});
   setTimeout(() => process.exit(), 600_000);
   if (generation !== "2") {
-    spawn(process.execPath, [import.meta.filename, dir, String(Number(generation) + 1)], { stdio: "ignore" });
+    const options = { stdio: "ignore", detached: config.detached };
+    spawn(process.execPath, [import.meta.filename, dir, String(Number(generation) + 1)], options);
   }
 }
 appendFileSync(join(dir, "pids"), `${process.pid}\n`);

@@ -1,5 +1,7 @@
 //! A server that mayi starts, on stdio.
 
+#[cfg(unix)]
+mod descendants;
 mod tree;
 
 use std::ffi::{OsStr, OsString};
@@ -7,8 +9,9 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use mayi_core::Limits;
+use process_wrap::tokio::CommandWrap;
 use tokio::io::AsyncWriteExt as _;
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -21,7 +24,7 @@ use crate::{Incoming, Transport};
 /// For each step of a stop that follows a signal. Hosts give mayi itself about two seconds a step.
 const GRACE: Duration = Duration::from_secs(1);
 
-type Started = (Child, ChildStdin, ChildStdout);
+type Started = (Tree, ChildStdin, ChildStdout);
 
 /// A server to start, and how to treat it.
 pub struct Program {
@@ -40,7 +43,7 @@ pub struct Program {
 struct Supervisor {
     exit_time: Duration,
     restarts_after_probe: bool,
-    command: Command,
+    command: CommandWrap,
     drain: Drain,
     incoming: mpsc::Sender<Incoming>,
     hurry: CancellationToken,
@@ -58,16 +61,15 @@ pub fn start(
 ) -> std::io::Result<Transport> {
     let Program { name, args, env, exit_time, restarts_after_probe } = program;
     let mut command = Command::new(locate(&name, &env));
-    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped()).kill_on_drop(true);
+    command.args(args).stdin(Stdio::piped()).stdout(Stdio::piped());
     for (name, _) in
         std::env::vars_os().filter(|(name, _)| name.to_string_lossy().to_uppercase().starts_with("MAYI_"))
     {
         command.env_remove(name);
     }
     command.envs(env);
-    #[cfg(unix)]
-    command.process_group(0);
-    let started = spawn(&mut command)?;
+    let mut command = tree::grouped(command);
+    let started = Tree::spawn(&mut command)?;
     let (sender, incoming) = mpsc::channel(1);
     let supervisor = Supervisor {
         exit_time,
@@ -96,13 +98,6 @@ fn locate(program: &OsStr, _env: &[(String, String)]) -> OsString {
     program.into()
 }
 
-fn spawn(command: &mut Command) -> std::io::Result<Started> {
-    let mut child = command.spawn()?;
-    let (stdin, stdout) =
-        child.stdin.take().zip(child.stdout.take()).ok_or(std::io::ErrorKind::BrokenPipe)?;
-    Ok((child, stdin, stdout))
-}
-
 impl Supervisor {
     /// Some legacy servers exit when their first message is not `initialize`. Such a one is started again, once.
     async fn run(mut self, started: Started) -> String {
@@ -112,7 +107,7 @@ impl Supervisor {
         }
         let mut unheard = std::mem::take(&mut self.unheard).into_iter();
         let Some(probe) = unheard.next().filter(|_| !self.hurry.is_cancelled()) else { return ending };
-        let Ok(started) = spawn(&mut self.command) else { return ending };
+        let Ok(started) = Tree::spawn(&mut self.command) else { return ending };
         tracing::info!("{ending} on server/discover; starting it again as a legacy server");
         let message = Ok(Message::error(probe.id(), METHOD_NOT_FOUND, &ending));
         let _ = self.incoming.send(Incoming::new(message, None)).await;
@@ -122,10 +117,10 @@ impl Supervisor {
     /// `resend` is what a first process never answered.
     async fn supervise(
         &mut self,
-        (mut child, mut stdin, stdout): Started,
+        (mut tree, mut stdin, stdout): Started,
         resend: Option<Vec<Message>>,
     ) -> String {
-        let (mut tree, spoke) = (Tree::of(&child), CancellationToken::new());
+        let spoke = CancellationToken::new();
         let mut reader = tokio::spawn(read(stdout, self.incoming.clone(), self.limits, spoke.clone()));
         let feed = async {
             let is_first = resend.is_none();
@@ -154,24 +149,18 @@ impl Supervisor {
             write_lines(&mut self.drain, &mut stdin).await
         };
         tokio::select! {
-            _ = child.wait() => {}
+            _ = tree.wait() => {}
             _ = feed => {}
             _ = &mut reader => {}
             () = self.hurry.cancelled() => {}
         }
         tree.note_descendants();
         drop(stdin);
-        self.hurry.run_until_cancelled(timeout(self.exit_time, child.wait())).await;
+        self.hurry.run_until_cancelled(timeout(self.exit_time, tree.wait())).await;
         tree.terminate();
-        let _ = timeout(GRACE, async {
-            let _ = child.wait().await;
-            tree.gone().await;
-        })
-        .await;
+        let _ = timeout(GRACE, tree.gone()).await;
         tree.kill();
-        // In case the tree could not be tracked.
-        let _ = child.start_kill();
-        let status = child.wait().await;
+        let status = tree.wait().await;
         // Its last responses may still be in the pipe.
         if !reader.is_finished() && timeout(GRACE, &mut reader).await.is_err() {
             reader.abort();

@@ -1,101 +1,113 @@
-//! Ending a server together with everything that it started.
+//! A server's process, together with everything that it starts.
 
-use tokio::process::Child;
+use std::io;
+use std::process::ExitStatus;
+
+use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
+use tokio::process::{ChildStdin, ChildStdout, Command};
 
 #[cfg(unix)]
-pub(super) use self::unix::Tree;
-#[cfg(windows)]
-pub(super) use self::windows::Tree;
+use super::descendants::Descendants;
 
-#[cfg(unix)]
-mod unix {
-    use std::time::Duration;
+/// Dropping it kills all of it.
+pub(super) struct Tree {
+    /// A process group that the server leads, or a job object on Windows.
+    group: Box<dyn ChildWrapper>,
+    #[cfg(unix)]
+    descendants: Descendants,
+    /// Its ids may be given to other processes after that, so it is killed only once.
+    is_killed: bool,
+}
 
-    use rustix::process::{Pid, Signal, kill_process, kill_process_group, test_kill_process_group};
+/// Makes `command` start in a group of its own.
+pub(super) fn grouped(command: Command) -> CommandWrap {
+    let mut command = CommandWrap::from(command);
+    // On Windows this also ends the job if mayi itself is killed.
+    command.wrap(KillOnDrop);
+    #[cfg(unix)]
+    command.wrap(process_wrap::tokio::ProcessGroup::leader());
+    #[cfg(windows)]
+    command.wrap(process_wrap::tokio::JobObject);
+    command
+}
 
-    pub(in crate::process) struct Tree {
-        /// The server leads a process group of its own.
-        leader: Option<Pid>,
-        descendants: Vec<Pid>,
+impl Tree {
+    /// `command` is [`grouped`], with pipes for stdin and stdout.
+    pub(super) fn spawn(command: &mut CommandWrap) -> io::Result<(Self, ChildStdin, ChildStdout)> {
+        let mut group = command.spawn()?;
+        let stdin = group.stdin().take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let stdout = group.stdout().take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let tree = Self {
+            #[cfg(unix)]
+            descendants: Descendants::of(group.id()),
+            group,
+            is_killed: false,
+        };
+        Ok((tree, stdin, stdout))
     }
 
-    impl Tree {
-        pub(in crate::process) fn of(child: &super::Child) -> Self {
-            Self {
-                leader: child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?)),
-                descendants: Vec::new(),
-            }
-        }
+    /// Waits for the server alone. The group's own wait may last as long as anything that the server started.
+    pub(super) async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.group.inner_mut().wait().await
+    }
 
-        /// Finds those that left the group, while they still have a parent. Only Linux tells.
-        pub(in crate::process) fn note_descendants(&mut self) {
-            let mut parents = Vec::from_iter(self.leader);
-            while let Some(parent) = parents.pop() {
-                let threads = std::fs::read_dir(format!("/proc/{}/task", parent.as_raw_nonzero()));
-                for thread in threads.into_iter().flatten().flatten() {
-                    let children =
-                        std::fs::read_to_string(thread.path().join("children")).unwrap_or_default();
-                    for child in children.split_whitespace().filter_map(|id| Pid::from_raw(id.parse().ok()?))
-                    {
-                        parents.push(child);
-                        self.descendants.push(child);
-                    }
-                }
-            }
+    pub(super) fn kill(&mut self) {
+        if std::mem::replace(&mut self.is_killed, true) {
+            return;
         }
+        // A failure means that the processes have ended already.
+        let _ = self.group.start_kill();
+        // The server itself may have left its group.
+        let _ = self.group.inner_mut().start_kill();
+        #[cfg(unix)]
+        self.descendants.signal(rustix::process::Signal::KILL);
+    }
+}
 
-        pub(in crate::process) fn terminate(&self) {
-            self.signal(Signal::TERM);
+#[cfg(unix)]
+impl Tree {
+    /// Finds those that left the group, while they still have a parent.
+    pub(super) fn note_descendants(&mut self) {
+        // It has no id once it has been waited for, and no children either.
+        if self.group.id().is_some() {
+            self.descendants.note();
         }
+    }
 
-        pub(in crate::process) fn kill(&self) {
-            self.signal(Signal::KILL);
-        }
+    pub(super) fn terminate(&mut self) {
+        let signal = rustix::process::Signal::TERM;
+        let _ = self.group.signal(signal.as_raw());
+        self.descendants.signal(signal);
+    }
 
-        pub(in crate::process) async fn gone(&self) {
-            while self.leader.is_some_and(|leader| test_kill_process_group(leader).is_ok()) {
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        }
-
-        fn signal(&self, signal: Signal) {
-            // A failure means that the process has ended already.
-            let _ = self.leader.map(|leader| kill_process_group(leader, signal));
-            for descendant in &self.descendants {
-                let _ = kill_process(*descendant, signal);
-            }
+    /// Waits until the server and the rest of its group have ended.
+    pub(super) async fn gone(&mut self) {
+        let _ = self.wait().await;
+        while self.descendants.any_in_group() {
+            tokio::time::sleep(std::time::Duration::from_millis(20)).await;
         }
     }
 }
 
 #[cfg(windows)]
-mod windows {
-    use win32job::{ExtendedLimitInfo, Job};
+impl Tree {
+    /// A job holds all of them.
+    pub(super) fn note_descendants(&mut self) {}
 
-    /// Windows ends all that is in the job when its handle closes, even if mayi itself is killed.
-    pub(in crate::process) struct Tree(Option<Job>);
+    /// Windows has no gentler way to end a console program.
+    pub(super) fn terminate(&mut self) {
+        self.kill();
+    }
 
-    impl Tree {
-        pub(in crate::process) fn of(child: &super::Child) -> Self {
-            let job = Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close()).ok();
-            Self(
-                job.filter(|job| {
-                    child.raw_handle().is_some_and(|it| job.assign_process(it as isize).is_ok())
-                }),
-            )
-        }
+    /// Waits until all in the job have ended.
+    pub(super) async fn gone(&mut self) {
+        let _ = self.group.wait().await;
+    }
+}
 
-        pub(in crate::process) fn note_descendants(&mut self) {}
-
-        /// Windows has no gentler way to end a console program.
-        pub(in crate::process) fn terminate(&mut self) {
-            self.kill();
-        }
-
-        pub(in crate::process) fn kill(&mut self) {
-            drop(self.0.take());
-        }
-
-        pub(in crate::process) async fn gone(&self) {}
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.note_descendants();
+        self.kill();
     }
 }

@@ -1,18 +1,14 @@
 //! Signing people in by OpenID Connect. The page keeps the browser's side; this talks to the provider.
 
 mod claims;
+mod code;
 mod settings;
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use aws_lc_rs::digest::{SHA256, digest};
-use base64::Engine as _;
-use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures_util::future::BoxFuture;
 use futures_util::{FutureExt as _, TryFutureExt as _};
 use mayi_inbox::{Account, Attempt, Provider, ProviderReply, SignInError};
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use reqwest::header::{ACCEPT, CONTENT_TYPE};
 use reqwest::{Method, Url};
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
@@ -25,7 +21,6 @@ use crate::Error;
 
 const METADATA_LASTS: Duration = Duration::from_secs(300);
 const PATIENCE: Duration = Duration::from_secs(15);
-const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(in crate::listen) struct OpenId {
     settings: Settings,
@@ -73,20 +68,7 @@ impl OpenId {
     }
 
     async fn authorization_url(&self, attempt: &Attempt) -> Result<String, String> {
-        let mut url = endpoint(&self.metadata().await?, "authorization_endpoint")?;
-        let more = self.settings.scopes.iter().map(String::as_str);
-        let scope: Vec<_> = ["openid", "email"].into_iter().chain(more).collect();
-        url.query_pairs_mut().extend_pairs([
-            ("response_type", "code"),
-            ("client_id", &self.settings.client_id),
-            ("redirect_uri", &attempt.redirect_uri),
-            ("scope", &scope.join(" ")),
-            ("state", &attempt.state),
-            ("nonce", &attempt.nonce),
-            ("code_challenge", &URL_SAFE_NO_PAD.encode(digest(&SHA256, attempt.verifier.as_bytes()))),
-            ("code_challenge_method", "S256"),
-        ]);
-        Ok(url.into())
+        code::authorization_url(&self.settings, &self.metadata().await?, attempt)
     }
 
     /// The checked ID token's claims, then the UserInfo endpoint's if those are not enough.
@@ -96,8 +78,8 @@ impl OpenId {
         if reply.iss.as_ref().map_or(names_itself, |iss| iss != self.settings.issuer.as_str()) {
             return Err("the reply is not from this issuer".into());
         }
-        let tokens = self.redeem(&metadata, attempt, &reply.code).await?;
-        let token = tokens["id_token"].as_str().ok_or("the provider sent no ID token")?;
+        let tokens = code::redeem(&self.settings, &self.issuer, &metadata, attempt, &reply.code).await?;
+        let token = tokens.id_token.as_deref().ok_or("the provider sent no ID token")?;
         let token = Jws::parse(token).map_err(|why| format!("the ID token is not valid: {why}"))?;
         // Read for each sign-in, so a new key works at once and a withdrawn one never.
         let keys = self.issuer.keys().await?;
@@ -108,42 +90,14 @@ impl OpenId {
         if claims::suffice(&self.settings, claims) || metadata["userinfo_endpoint"].is_null() {
             return Ok(vec![claims.clone()]);
         }
-        let access = tokens["access_token"].as_str().ok_or("the provider sent no access token")?;
+        let access = tokens.access_token.as_ref().ok_or("the provider sent no access token")?;
         let url = endpoint(&metadata, "userinfo_endpoint")?;
-        let info = self.issuer.send(Method::GET, &url, |request| request.bearer_auth(access)).await?;
+        let info =
+            self.issuer.send(Method::GET, &url, |request| request.bearer_auth(access.secret())).await?;
         if info["sub"] != claims["sub"] {
             return Err("the user info is about another account".into());
         }
         Ok(vec![claims.clone(), info])
-    }
-
-    async fn redeem(&self, metadata: &Value, attempt: &Attempt, code: &str) -> Result<Value, String> {
-        let (id, secret) = (&*self.settings.client_id, self.settings.client_secret.as_deref());
-        let methods = metadata["token_endpoint_auth_methods_supported"].as_array();
-        let takes_basic = methods.is_none_or(|methods| methods.iter().any(|it| it == "client_secret_basic"));
-        let basic = secret.filter(|_| takes_basic);
-        let mut form = vec![
-            ("grant_type", "authorization_code"),
-            ("code", code),
-            ("redirect_uri", &attempt.redirect_uri),
-            ("code_verifier", &attempt.verifier),
-        ];
-        if basic.is_none() {
-            form.push(("client_id", id));
-            form.extend(secret.map(|secret| ("client_secret", secret)));
-        }
-        let encode = |text| utf8_percent_encode(text, ESCAPED);
-        let body: Vec<_> = form.iter().map(|(name, value)| format!("{name}={}", encode(value))).collect();
-        let url = endpoint(metadata, "token_endpoint")?;
-        let sent = self.issuer.send(Method::POST, &url, |request| {
-            let request = request.header(CONTENT_TYPE, "application/x-www-form-urlencoded");
-            let request = request.header(ACCEPT, "application/json").body(body.join("&"));
-            match basic {
-                Some(secret) => request.basic_auth(encode(id), Some(encode(secret))),
-                None => request,
-            }
-        });
-        sent.await
     }
 }
 
