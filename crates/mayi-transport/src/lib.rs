@@ -6,6 +6,7 @@
 //! A client puts messages in an [`Outbox`](wire::Outbox), and gives its [`Drain`](wire::Drain) to a transport.
 //! What the server says comes back through the [`Transport`].
 
+pub mod body;
 mod failure;
 #[cfg(feature = "remote")]
 pub mod http;
@@ -13,6 +14,7 @@ pub mod http;
 pub mod oauth;
 #[cfg(feature = "remote")]
 pub mod outbound;
+pub mod pager;
 pub mod process;
 #[allow(missing_docs, clippy::new_without_default, reason = "these are public only for mayi's own crates")]
 pub mod wire;

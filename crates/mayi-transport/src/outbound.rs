@@ -8,6 +8,7 @@ use reqwest::header::HeaderMap;
 use reqwest::redirect::Policy;
 use reqwest::{Client, ClientBuilder, Method, RequestBuilder, StatusCode, Url};
 
+use crate::body;
 use crate::http::Remote;
 
 /// A redirect would carry the key and the body to a host that the operator did not name.
@@ -46,18 +47,17 @@ pub async fn send(
     most_bytes: usize,
 ) -> Result<(StatusCode, HeaderMap, Vec<u8>), String> {
     let lost = |error| lost(place, error);
-    let mut response = request.send().await.map_err(lost)?;
-    if !response.status().is_success() {
-        return Err(format!("{place} answered {}", response.status()));
+    let response = request.send().await.map_err(lost)?;
+    let status = response.status();
+    if !status.is_success() {
+        return Err(format!("{place} answered {status}"));
     }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(lost)? {
-        if body.len() + chunk.len() > most_bytes {
-            return Err(format!("its answer is larger than {most_bytes} bytes"));
-        }
-        body.extend(chunk);
+    let headers = response.headers().clone();
+    match body::read(response.bytes_stream(), most_bytes).await {
+        Ok(body) => Ok((status, headers, body)),
+        Err(body::Error::TooLarge) => Err(format!("its answer is larger than {most_bytes} bytes")),
+        Err(body::Error::Broken(error)) => Err(lost(error)),
     }
-    Ok((response.status(), response.headers().clone(), body))
 }
 
 /// Why `place` gave no answer.

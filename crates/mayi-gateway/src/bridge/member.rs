@@ -1,11 +1,11 @@
 //! What a hub needs of a server that the host never greets itself.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use mayi_core::json::Object;
+use mayi_transport::pager::Pager;
+use serde_json::json;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 
 use super::handshake::{self, Era};
 use super::{listen, to_modern};
@@ -43,9 +43,10 @@ impl Gateway {
 
     /// Every page of a list, whose entries are under `key`.
     pub(crate) async fn list(&self, host: &Profile, method: &str, key: &str) -> Result<Listing, String> {
-        let (mut listing, mut cursors, mut params) = (Listing::default(), HashSet::new(), Object::default());
+        let mut listing = Listing::default();
+        let mut pager = Pager::new(MOST_PAGES);
         loop {
-            let mut response = self.query(host, method, params.clone()).await;
+            let mut response = self.query(host, method, pager.params().clone()).await;
             if response.is_error() {
                 return Err(response.body().read("message").unwrap_or_default());
             }
@@ -57,14 +58,8 @@ impl Gateway {
             let entries =
                 page.read::<Vec<&RawValue>>(key).ok_or_else(|| format!("the result has no {key}"))?;
             listing.entries.extend(entries.iter().map(|entry| entry.get().into()));
-            // An empty cursor is a cursor, but some servers end with one, and start again when they get it.
-            let next = page.read::<String>("nextCursor");
-            let Some(cursor) = next.filter(|next| !(cursors.contains(next) && cursors.contains(""))) else {
+            if !pager.advance(&page).map_err(|endless| endless.to_string())? {
                 return Ok(listing);
-            };
-            params.set("cursor", Value::from(cursor.as_str()));
-            if !cursors.insert(cursor) || cursors.len() > MOST_PAGES {
-                return Err("its pages never end".into());
             }
         }
     }

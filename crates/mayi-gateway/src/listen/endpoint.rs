@@ -8,8 +8,8 @@ use axum::extract::{Request, State};
 use axum::http::header::ALLOW;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
-use futures_util::StreamExt as _;
 use mayi_core::Limits;
+use mayi_transport::body;
 use tokio::time::timeout;
 
 use super::headers::{self, EVENTS, JSON, SESSION};
@@ -65,20 +65,18 @@ async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
 }
 
 async fn read(body: Body, limits: &Limits) -> Result<Message, Refusal> {
-    let (mut chunks, mut bytes, most) = (body.into_data_stream(), Vec::new(), limits.message_bytes);
-    let reading = async {
-        while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|_| Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))?;
-            if bytes.len() + chunk.len() > most {
-                let why = format!("the message is larger than {most} bytes (limit message-bytes)");
-                return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
-            }
-            bytes.extend_from_slice(&chunk);
+    let most = limits.message_bytes;
+    let bytes = match timeout(UPLOAD, body::read(body.into_data_stream(), most)).await {
+        Ok(Ok(bytes)) => bytes,
+        Ok(Err(body::Error::TooLarge)) => {
+            let why = format!("the message is larger than {most} bytes (limit message-bytes)");
+            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
         }
-        Ok(())
+        Ok(Err(body::Error::Broken(_))) => {
+            return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"));
+        }
+        Err(_) => return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute")),
     };
-    let late = |_| Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute");
-    timeout(UPLOAD, reading).await.map_err(late)??;
     match Frame::parse(bytes, limits) {
         Frame::One(Ok(message)) => Ok(message),
         Frame::One(Err(unreadable)) => Err(Refusal::of(StatusCode::BAD_REQUEST, unreadable.to_error("host"))),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use axum::http::HeaderMap;
-use mayi_core::json::Object;
+use mayi_transport::pager::Pager;
 use serde_json::Value;
 use tokio::sync::{Mutex, oneshot};
 use tokio::time::{Instant, timeout};
@@ -14,7 +14,6 @@ use super::refusal::Refusal;
 use crate::connection::Connection;
 use crate::host::Stream;
 use crate::wire::mirror::{self, Param};
-use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, VERSION};
 use crate::wire::{Message, Outbox, OwnIds};
 
 const FRESH: Duration = Duration::from_secs(60);
@@ -61,17 +60,12 @@ impl Params {
 
 /// Lists the tools as the host behind `call` would see them.
 async fn list(connection: &Connection, call: &Message) -> Option<Tools> {
-    let (theirs, ids) = (call.body(), OwnIds::new());
-    let theirs = theirs.child("_meta");
-    let (mut tools, mut params) = (Tools::new(), Object::default());
-    params.edit("_meta", |meta| {
-        for key in [VERSION, CLIENT_INFO, CLIENT_CAPABILITIES] {
-            theirs.get(key).inspect(|value| meta.set(key, value));
-        }
-    });
-    for _ in 0..MOST_PAGES {
+    let ids = OwnIds::new();
+    let mut tools = Tools::new();
+    let mut pager = Pager::new(MOST_PAGES).on_behalf_of(call);
+    loop {
         let ((out, mut drain), (_cancel, cancelled)) = (Outbox::new(), oneshot::channel());
-        let request = Message::request(&ids.next(), "tools/list", &params);
+        let request = Message::request(&ids.next(), "tools/list", pager.params());
         connection.on_message(request, Some(Stream { out, cancelled, lost: Default::default() }));
         let response = loop {
             let message = drain.next().await?;
@@ -85,8 +79,9 @@ async fn list(connection: &Connection, call: &Message) -> Option<Tools> {
             let wanted = mirror::params(&tool["inputSchema"]).ok().filter(|wanted| !wanted.is_empty());
             tools.extend(tool["name"].as_str().map(String::from).zip(wanted));
         }
-        let Some(cursor) = page.read::<String>("nextCursor") else { break };
-        params.set("cursor", Value::from(cursor));
+        // Of a list that never ends, the tools so far are still checked.
+        if pager.advance(&page) != Ok(true) {
+            return Some(tools);
+        }
     }
-    Some(tools)
 }

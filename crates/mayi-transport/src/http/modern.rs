@@ -1,20 +1,19 @@
 //! Modern Streamable HTTP: no session, and headers that mirror each request.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use mayi_core::json::Object;
 use mayi_core::text::visible_line;
 use reqwest::{Method, Response, StatusCode};
-use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
 use super::failed::Failed;
 use super::reply::{Refusal, Reply, Step};
 use super::{Connection, PATIENCE};
+use crate::pager::Pager;
 use crate::wire::mirror::{self, HEADER_MISMATCH, Param};
-use crate::wire::protocol::{CLIENT_CAPABILITIES, CLIENT_INFO, VERSION};
 use crate::wire::sse::Cursor;
 use crate::wire::{Id, Message};
 use crate::{Failure, lock};
@@ -112,25 +111,18 @@ impl Modern {
         if listed.is_some_and(|began| began > wanted) {
             return;
         }
-        let (began, body) = (Instant::now(), call.body());
-        let (theirs, mut meta, mut params) = (body.child("_meta"), Object::default(), Object::default());
-        for key in [VERSION, CLIENT_INFO, CLIENT_CAPABILITIES] {
-            if let Some(value) = theirs.get(key) {
-                meta.set(key, value);
-            }
-        }
-        params.set("_meta", meta);
+        let began = Instant::now();
+        let mut pager = Pager::new(MOST_PAGES).on_behalf_of(call);
         let paging = async {
-            let mut cursors = HashSet::new();
-            while cursors.len() < MOST_PAGES {
+            loop {
                 let id = self.connection.ids.next();
-                let request = Message::request(&id, "tools/list", &params);
-                let page = self.learn(self.exchange(&id, &request, version, &[]).await.ok()?);
-                let cursor = page.body().read::<String>("nextCursor")?;
-                params.set("cursor", Value::from(cursor.as_str()));
-                cursors.insert(cursor).then_some(())?;
+                let request = Message::request(&id, "tools/list", pager.params());
+                let Ok(page) = self.exchange(&id, &request, version, &[]).await else { break };
+                let page = self.learn(page);
+                if pager.advance(&page.body()) != Ok(true) {
+                    break;
+                }
             }
-            Some(())
         };
         let _ = timeout(PATIENCE, paging).await;
         *listed = Some(began);

@@ -9,10 +9,10 @@ use reqwest::{Response, StatusCode};
 use tokio::time::{Instant, timeout};
 
 use super::{GRACE, Settings};
-use crate::Failure;
 use crate::outbound::cause;
 use crate::wire::sse::{Cursor, Event, Parser};
 use crate::wire::{Frame, Id, Message, Unreadable};
+use crate::{Failure, body};
 
 /// For the body of a refusal, and for the end of a stream that has nothing more to say.
 const LINGERING: Duration = Duration::from_secs(5);
@@ -31,7 +31,8 @@ pub(super) struct Refusal {
 impl Refusal {
     pub(super) async fn read(response: Response, limits: &Limits) -> Self {
         let status = response.status();
-        let body = timeout(LINGERING, body(response, limits)).await.ok().and_then(Result::ok);
+        let reading = body::read(response.bytes_stream(), limits.message_bytes);
+        let body = timeout(LINGERING, reading).await.ok().and_then(Result::ok);
         let error = body.and_then(|body| Frame::parse(body, limits).into_members().pop()?.ok());
         Self { status, error: error.filter(|error| code(error).is_some()) }
     }
@@ -43,16 +44,6 @@ impl Refusal {
 
 fn code(message: &Message) -> Option<i64> {
     message.is_error().then(|| message.body().read("code"))?
-}
-
-async fn body(mut response: Response, limits: &Limits) -> Result<Vec<u8>, String> {
-    let mut body = Vec::new();
-    while body.len() <= limits.message_bytes
-        && let Some(chunk) = response.chunk().await.map_err(broke)?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
 }
 
 fn broke(error: reqwest::Error) -> String {

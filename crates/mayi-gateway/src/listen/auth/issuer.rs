@@ -1,6 +1,7 @@
 //! Fetching an issuer's metadata and public keys.
 
 use mayi_core::http::is_loopback;
+use mayi_transport::body;
 use reqwest::{Client, Method, RequestBuilder, Url};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -98,17 +99,15 @@ impl Issuer {
         complete: impl FnOnce(RequestBuilder) -> RequestBuilder,
     ) -> Result<Value, String> {
         let failed = |error| format!("{url}: {}", outbound::cause(error));
-        let mut response = complete(self.client.request(method, url.clone())).send().await.map_err(failed)?;
+        let response = complete(self.client.request(method, url.clone())).send().await.map_err(failed)?;
         if !response.status().is_success() {
             return Err(format!("{url} answered {}", response.status()));
         }
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(failed)? {
-            body.extend_from_slice(&chunk);
-            if body.len() > LARGEST_DOCUMENT {
-                return Err(format!("{url} is larger than 1 MiB"));
-            }
-        }
+        let body = match body::read(response.bytes_stream(), LARGEST_DOCUMENT).await {
+            Ok(body) => body,
+            Err(body::Error::TooLarge) => return Err(format!("{url} is larger than 1 MiB")),
+            Err(body::Error::Broken(error)) => return Err(failed(error)),
+        };
         serde_json::from_slice(&body).map_err(|error| format!("{url} is not JSON: {error}"))
     }
 }
