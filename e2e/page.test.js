@@ -145,7 +145,7 @@ test("the keyboard alone decides, and a stray Enter decides nothing", async (t) 
 
   await tabTo(card(page, "first").getByLabel("Reason"));
   await page.keyboard.type("No\n thanks");
-  await tabTo(card(page, "first").getByRole("button", { name: "Decline" }));
+  await tabTo(card(page, "first").getByRole("button", { name: "Decline", disabled: false }));
   await page.keyboard.press("Enter");
   assert.match(textOf(await declined), /No thanks/);
   await gone(card(page, "first"));

@@ -62,8 +62,8 @@ for (const era of ["legacy", "modern"]) {
         type: "string",
         title: "Your answer",
         oneOf: [
-          { const: "ok", title: labels.ok },
           { const: "cancel", title: "Keep it" },
+          { const: "ok", title: labels.ok },
         ],
       });
     });
