@@ -6,8 +6,8 @@ use mayi_core::Limits;
 use serde_json::Value;
 
 use crate::config::Config;
-use crate::files;
-use crate::flow::Flow;
+use crate::config::files;
+use crate::serve::flow::Flow;
 use crate::wire::sse::{Cursor, Event, Parser};
 use crate::wire::{Frame, Id};
 

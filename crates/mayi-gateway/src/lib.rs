@@ -1,45 +1,37 @@
 //! mayi's gateway: it stands between an MCP host and its servers, and asks a person when it must.
 //!
 //! The `mayi` binary is the way to use it. Only what that binary needs is public.
+//!
+//! The modules are layers, and each imports only those below it. `docs/architecture.md` has their order, and
+//! `tests/layers.rs` holds them to it.
 
 mod ask;
-mod bridge;
+mod call;
+mod check;
 mod config;
-mod connection;
+mod context;
 mod error;
-mod expr;
-mod files;
-mod flow;
+mod front;
 #[cfg(fuzzing)]
 pub mod fuzzing;
 mod gate;
-mod gateway;
-mod host;
-mod hub;
-mod listen;
-mod nodes;
-mod notify;
 mod options;
-mod risk;
-mod stdio;
-mod tools;
+mod relay;
+mod serve;
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub mod simulation;
+mod sync;
 mod upstream;
 mod wire;
 
-pub use config::expand_variables;
-pub use connection::Role;
+pub use check::CheckedConfig;
+pub use config::files::Problem;
+pub use config::{Listed, Policy, PublicUrl, Server, Via, expand_variables};
 pub use error::Error;
-pub use files::Problem;
-pub use gate::{CheckedConfig, Policy, Trial};
-use gateway::Gateway;
-pub use listen::{Listen, PublicUrl, REQUEST_LOG, on_http};
-use mayi_transport::outbound;
-pub use options::{Options, Via};
-pub use stdio::on_stdio;
-pub use tools::Listed;
-pub use upstream::{InvalidRemote, OAuthClient, Remote, Server};
-
-/// Locks a mutex whose data stays sound even if a holder panicked.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
+pub use front::Role;
+pub use front::http::{Listen, REQUEST_LOG};
+pub use gate::Trial;
+pub use mayi_transport::http::{InvalidRemote, Remote};
+pub use mayi_transport::oauth::OAuthClient;
+pub use options::{Options, on_http, on_stdio};

@@ -1,41 +1,21 @@
+//! The public way in: settings that a program fills in, and the two functions that serve with them.
+
+use std::path::Path;
 use std::time::Duration;
 
 use mayi_core::Limits;
 use mayi_core::review::Origin;
 use mayi_core::seal::Keyring;
 use mayi_inbox::{Page, Store};
+use tokio::io::{AsyncRead, AsyncWrite};
 
-use crate::ask::TerminalSize;
-use crate::config::Live;
-use crate::flow::Flows;
-use crate::host::{LearnedLimits, Leases};
-use crate::nodes::Nodes;
-use crate::{Listed, Policy};
-
-/// Where questions go.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum Via {
-    /// The host's dialog and the inbox; the inbox alone when the host cannot ask or answers by itself.
-    #[default]
-    Auto,
-    /// The host's dialog only. Its word counts, however fast.
-    Host,
-    /// The inbox only. The host cannot answer.
-    Inbox,
-}
-
-impl Via {
-    /// Part of stored fingerprints, so these never change.
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Auto => "auto",
-            Self::Host => "host",
-            Self::Inbox => "inbox",
-        }
-    }
-}
+use crate::config::files::Problem;
+use crate::config::{Listed, LiveConfig, Policy, Settings, Via};
+use crate::context::{Context, TerminalSize};
+use crate::error::Error;
+use crate::front::http::Listen;
+use crate::front::{self, Offer, Role};
+use crate::serve::flow::Flows;
 
 /// How the gateway behaves.
 #[derive(Debug)]
@@ -77,14 +57,8 @@ pub struct Options {
     pub review_expire: Duration,
     /// The sites that an agent's HTML may load from.
     pub display_origins: Vec<Origin>,
-    /// The page in place of `page`, on a team server.
-    pub(crate) team: Option<mayi_inbox::Team>,
-    pub(crate) config: Live,
-    pub(crate) node: Nodes,
-    pub(crate) leases: Leases,
+    config: LiveConfig,
     pub(crate) flows: Flows,
-    pub(crate) learned_limits: LearnedLimits,
-    pub(crate) terminal_size: fn() -> TerminalSize,
 }
 
 impl Options {
@@ -109,18 +83,87 @@ impl Options {
             tools: Listed::default(),
             review_expire: Duration::from_secs(86_400),
             display_origins: Vec::new(),
-            team: None,
-            config: Live::default(),
-            node: Nodes::default(),
-            leases: Leases::default(),
+            config: LiveConfig::default(),
             flows: Flows::default(),
-            learned_limits: LearnedLimits::default(),
-            terminal_size: TerminalSize::assumed,
         }
     }
 
-    /// What mayi is called where it is the server itself.
-    pub(crate) fn own_name(&self) -> &str {
-        self.name.as_deref().unwrap_or("mayi")
+    /// Takes the settings, servers and rules in a config file, and follows its changes on the current runtime.
+    pub fn load_config(&mut self, path: &Path) -> Result<(), Problem> {
+        self.use_config(LiveConfig::load(path)?);
+        Ok(())
     }
+
+    /// Takes each file in `folder` as a tool, and follows their changes on the current runtime.
+    /// Load the config first: flows name its servers and scorers.
+    pub fn load_flows(&mut self, folder: &Path) -> Result<(), Problem> {
+        self.flows = Flows::load(folder, &self.config)?;
+        Ok(())
+    }
+
+    pub(crate) fn use_config(&mut self, config: LiveConfig) {
+        let written = &config.current().settings;
+        self.name = written.name.clone().or(self.name.take());
+        self.via = written.via.unwrap_or(self.via);
+        self.reflex = written.reflex_ms.map_or(self.reflex, Duration::from_millis);
+        self.wait = written.wait.map_or(self.wait, |seconds| seconds.0);
+        self.wait_for_known_hosts &= written.wait.is_none();
+        self.host_timeout = written.host_timeout.map(|seconds| seconds.0).or(self.host_timeout);
+        self.timeout = written.timeout.map_or(self.timeout, |seconds| seconds.0);
+        self.expire = written.expire.map_or(self.expire, |seconds| seconds.0);
+        self.open_browser &= !written.no_open;
+        self.allow_scripts |= written.allow_scripts;
+        if let Some(Ok(listed)) = written.tools.as_deref().map(Listed::only) {
+            self.tools = listed;
+        }
+        written.apply_limits(&mut self.limits);
+        self.config = config;
+    }
+
+    pub(crate) fn into_context(self, role: Role) -> (Context, Offer) {
+        let settings = Settings {
+            policy: self.policy,
+            name: self.name,
+            via: self.via,
+            reflex: self.reflex,
+            wait: self.wait,
+            wait_for_known_hosts: self.wait_for_known_hosts,
+            host_timeout: self.host_timeout,
+            timeout: self.timeout,
+            expire: self.expire,
+            open_browser: self.open_browser,
+            allow_scripts: self.allow_scripts,
+            limits: self.limits,
+            tools: self.tools,
+            review_expire: self.review_expire,
+            display_origins: self.display_origins,
+        };
+        (
+            Context::new(settings, self.config, self.store, self.page, self.keys),
+            Offer { role, flows: self.flows },
+        )
+    }
+}
+
+/// Serves a host on `input` and `output`, until it or the wrapped server ends, or `stop` completes.
+pub async fn on_stdio(
+    options: Options,
+    role: Role,
+    (input, output): (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
+    stop: impl Future<Output = ()>,
+) -> Result<(), Error> {
+    let (mut context, offer) = options.into_context(role);
+    context.terminal_size = TerminalSize::of_this_process;
+    front::stdio::run(context, &offer, (input, output), stop).await
+}
+
+/// Serves hosts over HTTP. When `stop` completes it drains, and when it completes again it ends at once.
+pub async fn on_http(
+    options: Options,
+    role: Role,
+    listen: Listen,
+    stop: impl AsyncFnMut(),
+) -> Result<(), Error> {
+    let (context, offer) = options.into_context(role);
+    front::http::run(context, offer, listen, stop).await
 }

@@ -2,12 +2,12 @@
 
 use mayi_core::json::Object;
 use mayi_core::{Outcome, Silence};
-use mayi_inbox::{Entry, Error};
+use mayi_inbox::{Channel, Decider, Entry, Error};
 
 use super::dialog::{Dialog, Fault, Unshown};
-use super::{Asker, Prompt, Purpose};
-use crate::Via;
-use crate::host::{Carried, Reply};
+use super::{Prompt, Purpose};
+use crate::call::{Attempt, Carried, HostResponse};
+use crate::config::Via;
 
 /// Dialogs for one form, if its answers keep being invalid.
 const MOST_TRIES: usize = 3;
@@ -21,60 +21,74 @@ pub(super) struct Said {
     pub(super) meta: Option<String>,
 }
 
-impl Asker {
+impl<'a> Prompt<'a> {
     /// The dialog in which the host can put this question.
-    pub(super) fn dialog<'a>(&self, entry: &Entry, prompt: &Prompt<'a>) -> Result<Dialog<'a>, Unshown> {
-        let seat =
-            prompt.seat.as_ref().filter(|_| prompt.terms.via != Via::Inbox).ok_or(Unshown::Unsuited)?;
-        Dialog::of(
-            entry,
-            &prompt.purpose,
-            &seat.profile,
-            (self.options.terminal_size)(),
-            &self.options.limits,
-        )
+    pub(super) fn dialog(&self, entry: &Entry) -> Result<Dialog<'a>, Unshown> {
+        let channel =
+            self.channel.as_ref().filter(|_| self.terms.via != Via::Inbox).ok_or(Unshown::Unsuited)?;
+        let size = (self.context.terminal_size)();
+        Dialog::of(entry, &self.purpose, &channel.profile, size, &self.context.settings.limits)
     }
 
-    /// What a person said in the host's dialog, or why nobody did. `carried` is a reply that came already.
+    /// What a person said in the host's dialog, or why nobody did. `carried` is a response that came already.
     pub(super) async fn consult_host(
-        &self,
+        &mut self,
         entry: &Entry,
-        prompt: &mut Prompt<'_>,
         dialog: &Dialog<'_>,
         carried: Option<Carried>,
     ) -> Result<Result<Said, Silence>, Error> {
-        let (mut carried, mut tries) = carried.map_or((None, 0), |carried| (carried.reply, carried.faults));
+        let mut faults = carried.as_ref().map_or(0, |carried| carried.attempt.faults);
+        let mut carried = carried.and_then(|carried| carried.response);
         let mut last = None;
         loop {
-            let reply = match carried.take() {
+            let response = match carried.take() {
                 // A yes can be too late, and a no cannot.
-                Some(reply) if reply.took > prompt.terms.timeout && !says_no(dialog, &reply, prompt) => None,
-                Some(reply) => Some(reply),
-                None => show(prompt, &dialog.params(last.as_ref()), (&entry.id, tries)).await,
+                Some(response)
+                    if response.took > self.terms.timeout && self.refusal(dialog, &response).is_none() =>
+                {
+                    None
+                }
+                Some(response) => Some(response),
+                None => {
+                    let attempt = Attempt { question: entry.id.clone(), faults };
+                    self.request_dialog(&dialog.params(last.as_ref()), attempt).await
+                }
             };
-            let fault = match self.judge(entry, prompt, dialog, reply) {
+            let fault = match self.judge(entry, dialog, response) {
                 Ok(said) => return Ok(Ok(said)),
                 Err(fault) => fault,
             };
-            Box::pin(self.options.store.note_host_ignored(&entry.id, &fault.note)).await?;
-            tries += 1;
-            if tries >= MOST_TRIES || !dialog.can_mend(&fault) {
+            Box::pin(self.context.store.note_host_ignored(&entry.id, &fault.note)).await?;
+            faults += 1;
+            if faults >= MOST_TRIES || !dialog.can_mend(&fault) {
                 return Ok(Err(fault.why));
             }
             last = Some(fault);
         }
     }
 
+    /// `None` if the dialog timed out.
+    async fn request_dialog(&mut self, params: &str, attempt: Attempt) -> Option<HostResponse> {
+        let channel = self.channel.as_mut()?;
+        // A modal dialog would stay up all the same, and a person's answer in it would go nowhere.
+        let has_no_time_limit = channel.is_timed_by_its_call() || channel.profile.facts().dialog.is_modal;
+        let response = channel.request("elicitation/create", params, Some(attempt));
+        if has_no_time_limit {
+            Some(response.await)
+        } else {
+            tokio::time::timeout(self.terms.timeout, response).await.ok()
+        }
+    }
+
     fn judge(
         &self,
         entry: &Entry,
-        prompt: &Prompt<'_>,
         dialog: &Dialog<'_>,
-        reply: Option<Reply>,
+        response: Option<HostResponse>,
     ) -> Result<Said, Fault> {
-        let reply = reply.ok_or_else(|| Fault::new(Silence::Timeout, "the dialog timed out"))?;
-        let outcome = dialog.read(&reply.body)?;
-        let counts_at_any_speed = match prompt.purpose {
+        let response = response.ok_or_else(|| Fault::new(Silence::Timeout, "the dialog timed out"))?;
+        let outcome = dialog.read(&response.body)?;
+        let counts_at_any_speed = match self.purpose {
             // An agent with a shell can write a file of answers too.
             Purpose::Gate => false,
             Purpose::Confirmation(_) => entry.host == MAYI_CALL,
@@ -83,28 +97,42 @@ impl Asker {
                 entry.host == MAYI_CALL || matches!(outcome, Outcome::Accepted(_))
             }
         };
-        if prompt.terms.via == Via::Auto && reply.took < self.options.reflex && !counts_at_any_speed {
-            let note = format!("it replied in {} ms, faster than a person", reply.took.as_millis());
+        if self.terms.via == Via::Auto && response.took < self.context.settings.reflex && !counts_at_any_speed
+        {
+            let note = format!("it replied in {} ms, faster than a person", response.took.as_millis());
             return Err(Fault::new(Silence::HostFailed, note));
         }
-        let meta = reply.body.ok().and_then(|body| Some(Object::parse(&body).ok()?.get("_meta")?.into()));
+        let meta = response.body.ok().and_then(|body| Some(Object::parse(&body).ok()?.get("_meta")?.into()));
         Ok(Said { outcome, meta })
     }
-}
 
-/// `None` if the dialog timed out.
-async fn show(prompt: &mut Prompt<'_>, params: &str, question: (&str, usize)) -> Option<Reply> {
-    let seat = prompt.seat.as_mut()?;
-    // A modal dialog would stay up all the same, and a person's answer in it would go nowhere.
-    let has_no_time_limit = seat.is_timed_by_its_call() || seat.profile.facts().dialog.is_modal;
-    let reply = seat.put("elicitation/create", params, Some(question));
-    if has_no_time_limit {
-        Some(reply.await)
-    } else {
-        tokio::time::timeout(prompt.terms.timeout, reply).await.ok()
+    fn refusal(&self, dialog: &Dialog<'_>, response: &HostResponse) -> Option<Outcome> {
+        self.purpose.refusal_in(&dialog.read(&response.body).ok()?)
     }
-}
 
-fn says_no(dialog: &Dialog<'_>, reply: &Reply, prompt: &Prompt<'_>) -> bool {
-    dialog.read(&reply.body).is_ok_and(|outcome| prompt.purpose.refusal_in(&outcome).is_some())
+    /// The no in the host's response to an earlier dialog, even if today's terms would show none.
+    pub(super) fn refusal_in_response(&self, entry: &Entry, response: &HostResponse) -> Option<Outcome> {
+        let dialog = match self.dialog(entry) {
+            Ok(dialog) => dialog,
+            Err(_) => Dialog::notice(entry, None, &self.channel.as_ref()?.profile),
+        };
+        self.refusal(&dialog, response)
+    }
+
+    /// Records what a person said in the host's dialog.
+    pub(super) async fn record(&mut self, entry: &Entry, said: Said) -> Result<(), Error> {
+        let store = &self.context.store;
+        let by = Decider::new(&entry.host, Channel::Host);
+        let refusal = self.purpose.refusal_in(&said.outcome);
+        self.host_meta = said.meta;
+        let mut decided = store.decide(&entry.id, said.outcome, &by).await;
+        // An unticked box is an answer to the store, and only a plain no can stop a yes that came first.
+        if let (Err(Error::Settled(_)), Some(no)) = (&decided, refusal) {
+            decided = store.decide(&entry.id, no, &by).await;
+        }
+        match decided {
+            Err(Error::Settled(_)) => Ok(()),
+            decided => decided,
+        }
+    }
 }

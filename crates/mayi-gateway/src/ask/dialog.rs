@@ -8,8 +8,9 @@ use mayi_inbox::Entry;
 use serde_json::{Value, json};
 
 use super::Purpose;
-use super::screen::{Screen, TerminalSize};
-use crate::host::Profile;
+use super::screen::Screen;
+use crate::call::Profile;
+use crate::context::TerminalSize;
 use crate::wire::protocol::URL_MODE;
 
 const KEEP_WAITING: &str = "wait for the inbox";

@@ -6,20 +6,34 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::Config;
-use crate::Options;
-use crate::files::{self, Changes, Problem};
+use crate::config::files::{self, Changes, Problem};
 
 /// The last good config.
 #[derive(Clone, Debug)]
-pub(crate) struct Live(watch::Receiver<Arc<Config>>);
+pub(crate) struct LiveConfig(watch::Receiver<Arc<Config>>);
 
-impl Default for Live {
+impl Default for LiveConfig {
     fn default() -> Self {
         Self(watch::channel(Arc::default()).1)
     }
 }
 
-impl Live {
+impl LiveConfig {
+    /// Reads a file, and follows its changes on the current runtime.
+    pub(crate) fn load(path: &Path) -> Result<Self, Problem> {
+        let changes = Changes::of(path);
+        let text = files::text(path)?;
+        let (sender, live) = Self::channel(Config::read(&files::parse(path, &text)?)?);
+        tokio::spawn(follow(path.into(), text, changes, sender));
+        Ok(live)
+    }
+
+    /// Starts as `first`, and becomes whatever is sent.
+    pub(crate) fn channel(first: Config) -> (watch::Sender<Arc<Config>>, Self) {
+        let (sender, receiver) = watch::channel(Arc::new(first));
+        (sender, Self(receiver))
+    }
+
     pub(crate) fn current(&self) -> Arc<Config> {
         self.0.borrow().clone()
     }
@@ -32,20 +46,6 @@ impl Live {
     /// Waits for the next good config. Returns `false` if none can come.
     pub(crate) async fn changed(&mut self) -> bool {
         self.0.changed().await.is_ok()
-    }
-}
-
-impl Options {
-    /// Takes the settings, servers and rules in a config file, and follows its changes on the current runtime.
-    pub fn load_config(&mut self, path: &Path) -> Result<(), Problem> {
-        let changes = Changes::of(path);
-        let text = files::text(path)?;
-        let config = Config::read(&files::parse(path, &text)?)?;
-        config.settings.apply(self);
-        let (sender, receiver) = watch::channel(Arc::new(config));
-        self.config = Live(receiver);
-        tokio::spawn(follow(path.into(), text, changes, sender));
-        Ok(())
     }
 }
 

@@ -1,12 +1,27 @@
 //! What an operator sets in `mayi.toml`.
 
+mod card;
+pub(crate) mod expr;
+pub(crate) mod files;
+mod hints;
+mod jwt;
+mod listen;
 mod live;
 mod notify;
+mod own_tools;
+mod policy;
+mod risk;
+mod rule;
+mod server;
 mod servers;
 mod settings;
+mod sign_in;
+mod signature;
 #[cfg(test)]
 mod tests;
+mod urls;
 mod values;
+mod written_settings;
 
 use std::collections::BTreeMap;
 
@@ -15,18 +30,34 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-pub(crate) use self::live::Live;
-pub(crate) use self::notify::{Receiver, Secret};
+pub(crate) use self::card::{PreviewCall, folded};
+use self::expr::{Reference, Scope};
+use self::files::{Node, Problem, unknown};
+pub(crate) use self::hints::Hints;
+pub(crate) use self::jwt::{Algorithm, JwtSettings};
+pub(crate) use self::listen::ListenSettings;
+pub(crate) use self::live::LiveConfig;
+pub(crate) use self::notify::{Format, Receiver};
+pub use self::own_tools::Listed;
+#[cfg(test)]
+pub(crate) use self::own_tools::OWN_TOOLS;
+pub(crate) use self::policy::Action;
+pub use self::policy::Policy;
+pub(crate) use self::risk::{Blockaid, Check, Formula, OnFailure, Scorer, ToolScorer};
+pub(crate) use self::rule::Rule;
+pub use self::server::Server;
 pub(crate) use self::servers::{Named, remote};
-use self::settings::Settings;
+pub(crate) use self::settings::Settings;
+pub use self::settings::Via;
+pub(crate) use self::sign_in::SignInSettings;
+pub use self::urls::PublicUrl;
+pub(crate) use self::urls::SafeUrl;
 pub use self::values::expand_variables;
 pub(crate) use self::values::{Globs, Seconds, Setting};
-use crate::expr::{Reference, Scope};
-use crate::files::{Node, Problem, unknown};
-use crate::gate::Rule;
-use crate::listen::SignInSettings;
-use crate::risk::Scorer;
+pub(crate) use self::written_settings::WrittenSettings;
 
+/// What rules and the audit call the user of this machine.
+pub(crate) const LOCAL_CALLER: &str = "local";
 /// What a rule's or a scorer's expressions can read.
 const VARIABLES: [&str; 5] = ["args", "server", "tool", "caller", "vars"];
 
@@ -36,9 +67,9 @@ const VARIABLES: [&str; 5] = ["args", "server", "tool", "caller", "vars"];
 #[schemars(title = "mayi.toml")]
 struct File {
     /// What the flags set. A flag overrides it.
-    settings: Settings,
+    settings: WrittenSettings,
     /// How `--listen` serves HTTP, and who may call.
-    listen: crate::listen::Settings,
+    listen: ListenSettings,
     /// How people sign in to the inbox under `--listen`, besides by invitation.
     sign_in: Option<SignInSettings>,
     /// Values that expressions read as `vars.NAME`. In their strings, `${VAR}` is taken from the environment.
@@ -55,8 +86,8 @@ struct File {
 
 #[derive(Debug, Default)]
 pub(crate) struct Config {
-    settings: Settings,
-    pub(crate) listen: crate::listen::Settings,
+    pub(crate) settings: WrittenSettings,
+    pub(crate) listen: ListenSettings,
     pub(crate) sign_in: Option<SignInSettings>,
     pub(crate) vars: BTreeMap<String, Value>,
     pub(crate) servers: Vec<Named>,

@@ -10,11 +10,11 @@ use mayi_inbox::NewQuestion;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::LOCAL_CALLER;
+use super::signature::Keys;
 use super::{Globs, Seconds, expand_variables};
-use crate::Remote;
-use crate::files::{Node, Problem};
-use crate::host::Caller;
-use crate::notify::{Format, Keys};
+use crate::config::files::{Node, Problem};
+use mayi_transport::http::Remote;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
@@ -28,6 +28,13 @@ pub(crate) struct Receiver {
     pub(crate) timeout: Duration,
     servers: Option<Globs>,
     callers: Option<Globs>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Format {
+    Webhook(Keys),
+    Slack,
+    Ntfy { topic: Secret },
 }
 
 /// A webhook, a Slack channel or an ntfy topic.
@@ -158,8 +165,8 @@ fn is_plain(name: &str) -> bool {
 impl Receiver {
     pub(crate) fn wants(&self, new: &NewQuestion) -> bool {
         // A form or a link is for the person behind the call, so not for a channel that is everyone's.
-        let is_for_anyone = matches!(new.question, Question::Approval(_) | Question::Review(_))
-            || new.caller == Caller::LOCAL;
+        let is_for_anyone =
+            matches!(new.question, Question::Approval(_) | Question::Review(_)) || new.caller == LOCAL_CALLER;
         self.callers.as_ref().map_or(is_for_anyone, |callers| callers.matches(&new.caller))
             && self.servers.as_ref().is_none_or(|servers| servers.matches(&new.server))
     }

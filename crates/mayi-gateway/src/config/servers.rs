@@ -3,9 +3,10 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Setting;
-use crate::files::{Node, Problem};
-use crate::{OAuthClient, Remote, Server};
+use super::{Server, Setting};
+use crate::config::files::{Node, Problem};
+use mayi_transport::http::Remote;
+use mayi_transport::oauth::OAuthClient;
 
 /// One of the servers behind `mayi serve`.
 #[derive(Clone, Debug)]

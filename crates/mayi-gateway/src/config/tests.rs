@@ -1,7 +1,6 @@
 use std::path::Path;
 
 use super::*;
-use crate::files;
 
 fn read(text: &str) -> Result<Config, String> {
     files::parse(Path::new("m.toml"), text).and_then(|node| Config::read(&node)).map_err(|it| it.to_string())
@@ -19,7 +18,7 @@ fn servers_keep_their_order_and_their_keys() {
             .unwrap();
     let prefixes: Vec<_> = config.servers.iter().map(|named| &*named.prefix).collect();
     assert_eq!(prefixes, ["z__", ""]);
-    let crate::Server::Command { env, .. } = &config.servers[0].server else { panic!("not a command") };
+    let Server::Command { env, .. } = &config.servers[0].server else { panic!("not a command") };
     assert_eq!(env, &[("my_Key".into(), "1".into())]);
 }
 

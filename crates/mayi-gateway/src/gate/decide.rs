@@ -6,11 +6,12 @@ use std::time::Duration;
 use mayi_core::json::Exact;
 use mayi_inbox::{Approved, Approvers};
 
-use super::hints::Hints;
-use super::{Action, Policy, Rule};
-use crate::Via;
+use crate::call::Block;
+use crate::config::Hints;
+use crate::config::Via;
+use crate::config::expr::{Encoding, Scope};
+use crate::config::{Action, Policy, Rule};
 use crate::config::{Config, call_scope};
-use crate::expr::{Encoding, Scope};
 
 /// A call, as the rules see it.
 pub(super) struct Facts<'a> {
@@ -27,15 +28,15 @@ pub(super) struct Facts<'a> {
 
 /// What is known of the tool's annotations.
 #[derive(Clone, Copy)]
-pub(super) enum Listing {
+pub(super) enum KnownHints {
     /// Reading the server's list takes a request, so it waits until something depends on it.
     NotRead,
     Missing,
     Found(Hints),
 }
 
-/// The decision depends on a [`Listing::NotRead`].
-pub(super) struct NeedsListing;
+/// The decision depends on a [`KnownHints::NotRead`].
+pub(super) struct NeedsHints;
 
 /// How one rule fits a call.
 pub(super) enum Fit {
@@ -86,7 +87,7 @@ impl<'a> Facts<'a> {
             .map_err(String::clone)
     }
 
-    pub(super) fn fit(&self, rule: &Rule, listing: Listing) -> Result<Fit, NeedsListing> {
+    pub(super) fn fit(&self, rule: &Rule, known: KnownHints) -> Result<Fit, NeedsHints> {
         let names = [
             ("server", &rule.server, self.server),
             ("tool", &rule.tool, Some(self.tool)),
@@ -100,10 +101,10 @@ impl<'a> Facts<'a> {
                 _ => {}
             }
         }
-        match (&rule.annotations, listing) {
-            (Some(_), Listing::NotRead) => return Err(NeedsListing),
-            (Some(_), Listing::Missing) => doubt = Some("the server does not list the tool".into()),
-            (Some(wanted), Listing::Found(hints)) if !wanted.matches(hints) => {
+        match (&rule.annotations, known) {
+            (Some(_), KnownHints::NotRead) => return Err(NeedsHints),
+            (Some(_), KnownHints::Missing) => doubt = Some("the server does not list the tool".into()),
+            (Some(wanted), KnownHints::Found(hints)) if !wanted.matches(hints) => {
                 return Ok(Fit::No("annotations"));
             }
             _ => {}
@@ -120,7 +121,7 @@ impl<'a> Facts<'a> {
 
     /// A rule that cannot be evaluated may or may not match. So the call gets the stricter of that rule and
     /// what follows it, and is never simply allowed.
-    pub(super) fn decide(&self, policy: &Policy, listing: Listing) -> Result<Decision<'a>, NeedsListing> {
+    pub(super) fn decide(&self, policy: &Policy, known: KnownHints) -> Result<Decision<'a>, NeedsHints> {
         let flag = self.flag(policy);
         let mut decision = Decision { action: Action::Allow, rules: Vec::new(), flag: None, doubt: None };
         let mut is_matched = flag == Some(Action::Deny);
@@ -128,7 +129,7 @@ impl<'a> Facts<'a> {
             if is_matched {
                 break;
             }
-            match self.fit(rule, listing)? {
+            match self.fit(rule, known)? {
                 Fit::No(_) => continue,
                 Fit::Yes => is_matched = true,
                 Fit::Unclear(why) => {
@@ -139,13 +140,13 @@ impl<'a> Facts<'a> {
             decision.action = decision.action.max(rule.action);
             decision.rules.push(rule);
         }
-        match (flag, listing) {
+        match (flag, known) {
             (Some(flag), _) if flag > decision.action || decision.rules.is_empty() => {
                 (decision.action, decision.flag) = (flag, Some(flag));
             }
             _ if !decision.rules.is_empty() => {}
-            (_, Listing::NotRead) => return Err(NeedsListing),
-            (_, Listing::Found(hints)) if hints.read_only => {}
+            (_, KnownHints::NotRead) => return Err(NeedsHints),
+            (_, KnownHints::Found(hints)) if hints.read_only => {}
             _ => decision.action = Action::Ask,
         }
         Ok(decision)
@@ -174,15 +175,12 @@ impl<'a> Decision<'a> {
     }
 
     /// Who must approve. If rules that may match name different people, nobody's yes would do for them all.
-    pub(super) fn approvers(&self) -> Result<Option<Approvers>, String> {
+    pub(super) fn approvers(&self) -> Result<Option<Approvers>, Block> {
         let named = self.rules.iter().filter_map(|rule| rule.approvers().transpose());
-        let mut named = named.collect::<Result<Vec<_>, _>>()?;
+        let mut named = named.collect::<Result<Vec<_>, _>>().map_err(Block::Unreadable)?;
         named.dedup();
         if named.len() > 1 {
-            return Err(format!(
-                "it is unclear who must approve it, since {}",
-                self.doubt.as_deref().unwrap_or("the rules differ")
-            ));
+            return Err(Block::UnclearApprovers(self.doubt.as_deref().unwrap_or("the rules differ").into()));
         }
         Ok(named.pop())
     }
@@ -216,11 +214,12 @@ impl<'a> Decision<'a> {
     }
 
     /// Why the call is denied.
-    pub(super) fn denial(&self, facts: &Facts<'_>) -> String {
+    pub(super) fn denial(&self, facts: &Facts<'_>) -> Block {
         let rule = self.rule().filter(|_| self.flag.is_none());
-        let who =
-            rule.and_then(|rule| rule.id.as_ref()).map_or("a rule".into(), |id| format!("the rule `{id}`"));
-        let message = self.message(facts).map(|message| format!(" ({})", message.trim()));
-        format!("{who} denies the tool {:?}{}", facts.tool, message.unwrap_or_default())
+        Block::Denied {
+            rule: rule.and_then(|rule| rule.id.clone()),
+            tool: facts.tool.into(),
+            message: self.message(facts).map(|message| message.trim().into()),
+        }
     }
 }

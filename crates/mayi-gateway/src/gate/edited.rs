@@ -6,10 +6,13 @@ use mayi_inbox::Approved;
 
 use super::approval::Case;
 use super::card::{self, Edit};
+use super::check::{decide, present};
+use super::cleared::Reason;
 use super::decide::{Decision, Facts};
-use super::{Action, OTHER_APPROVERS, decide, present, scoring};
-use crate::config::Config;
-use crate::risk::Level;
+use super::risk::Level;
+use super::scoring;
+use crate::call::Block;
+use crate::config::{Action, Config};
 use crate::wire::Message;
 
 /// Clears the arguments `after`, which `approved` gives in place of those of `shown`, or refuses them.
@@ -17,28 +20,29 @@ pub(super) async fn clear(
     mut shown: Case<'_>,
     mut approved: Approved,
     after: Exact,
-) -> Result<Edit, Message> {
-    let Case { gateway, call, .. } = shown;
-    // The approval is used up, so a next leg must not start again from the model's arguments.
+) -> Result<(Reason, Edit), Message> {
+    let Case { gate, call, .. } = shown;
+    // The approval is used up, so the identical call must not start again from the model's arguments.
     call.hold();
     let tool = shown.approval.tool.clone();
     let mut edit = Edit { before: shown.approval.arguments.clone(), after };
     loop {
-        let config = gateway.options.config.current();
+        let config = gate.context.config.current();
         let texts = [shown.approval.arguments.to_string(), edit.after.to_string()];
         let [old, facts] = texts.each_ref().map(|arguments| facts_of(&shown, &config, &tool, arguments));
-        let (before, after) = (decide(gateway, call, &old).await, decide(gateway, call, &facts).await);
-        let mut case = Case::new(gateway, call, "edited", Approval::new(&tool, None, edit.after.clone()));
+        let (before, after) = (decide(gate, call, &old).await, decide(gate, call, &facts).await);
+        let mut case = Case::new(gate, call, "edited", Approval::new(&tool, None, edit.after.clone()));
         if let Err(why) = screen(&mut case, &facts, &after).await {
             case.overrule(&approved, "the edited call was blocked, and the audit says why").await;
             return Err(edit.told(case.block(why).await));
         }
         let why = card::must_ask_again([&shown, &case], [&before, &after]);
-        let Some(why) = why.or((!after.is_met_by(&approved)).then_some(OTHER_APPROVERS)) else {
-            gateway.warnings.forget(&case.request);
-            return Ok(edit);
+        let other_approvers = || (!after.is_met_by(&approved)).then(|| Block::ApproversChanged.to_string());
+        let Some(why) = why.map(String::from).or_else(other_approvers) else {
+            gate.warnings.forget(&case.request);
+            return Ok((Reason::Approval(approved.entry().id.clone()), edit));
         };
-        case.overrule(&approved, why).await;
+        case.overrule(&approved, &why).await;
         if let Some(tool) = present(&mut case, &facts, &after).await {
             case.approval.extras.edit = card::offer_edit(&case, &after, &tool);
         }
@@ -52,15 +56,15 @@ pub(super) async fn clear(
 }
 
 fn facts_of<'a>(case: &Case<'a>, config: &'a Config, tool: &'a str, arguments: &'a str) -> Facts<'a> {
-    Facts::new(config, case.gateway.name.as_deref(), [tool, &case.gateway.host.caller.name, arguments])
+    Facts::new(config, case.gate.upstream.name.as_deref(), [tool, &case.gate.host.caller.name, arguments])
 }
 
 /// Fails with why the call is blocked. A warning is added to the case.
-async fn screen(case: &mut Case<'_>, facts: &Facts<'_>, decision: &Decision<'_>) -> Result<(), String> {
+async fn screen(case: &mut Case<'_>, facts: &Facts<'_>, decision: &Decision<'_>) -> Result<(), Block> {
     if decision.action == Action::Deny {
         return Err(decision.denial(facts));
     }
-    match scoring::assess(case, facts, decision).await? {
+    match scoring::assess(case, facts, decision).await.map_err(Block::Unreadable)? {
         Some(found) if found.level == Level::Block => return Err(found.why()),
         found => case.approval.risk = found.map(|found| found.risk),
     }

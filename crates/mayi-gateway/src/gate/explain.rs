@@ -1,20 +1,12 @@
-//! `mayi check`: what a config holds, and what a call would meet. Nothing is started or sent.
-
-use std::path::Path;
+//! What a call would meet under a config. Nothing is started or sent.
 
 use mayi_core::json::Object;
 use mayi_core::text::visible;
 
-use super::decide::{Decision, Facts, Fit, Listing};
-use super::hints::Hints;
-use super::{Action, Policy};
-use crate::config::Config;
-use crate::files::{self, Problem, unknown};
-use crate::risk::{Level, Subject};
-
-/// A config file that loaded.
-#[derive(Debug, Default)]
-pub struct CheckedConfig(pub(crate) Config);
+use super::decide::{Decision, Facts, Fit, KnownHints};
+use super::risk::{self, Level, Subject};
+use crate::config::files::unknown;
+use crate::config::{Action, Config, Hints, LOCAL_CALLER, Policy};
 
 /// A call to try against the rules.
 #[derive(Debug, Default)]
@@ -34,75 +26,52 @@ pub struct Trial {
     pub policy: Policy,
 }
 
-impl CheckedConfig {
-    /// Loads a config as `mayi serve` would.
-    pub fn load(path: &Path) -> Result<Self, Problem> {
-        Config::read(&files::load(path)?).map(Self)
-    }
+/// Each rule that the call meets, and the outcome. It is safe to print.
+pub(crate) fn explain(config: &Config, trial: &Trial) -> Result<String, String> {
+    let (server, tool) = route(config, trial)?;
+    let caller = trial.caller.clone().unwrap_or_else(|| LOCAL_CALLER.into());
+    let facts = Facts::new(config, server, [tool, &caller, trial.arguments.as_deref().unwrap_or("{}")]);
+    facts.arguments()?;
+    let annotations = Object::parse(trial.annotations.as_deref().unwrap_or("{}"));
+    let known =
+        KnownHints::Found(Hints::read(&annotations.map_err(|why| format!("in the annotations, {why}"))?));
+    let unread = |_| "the tool's annotations are needed".to_owned();
+    let decision = facts.decide(&trial.policy, known).map_err(unread)?;
 
-    /// Loads a folder of flows as `mayi serve` would with this config, and counts them.
-    pub fn check_flows(&self, folder: &Path) -> Result<usize, Problem> {
-        crate::flow::Flows::read(folder, &self.0).map(|flows| flows.len())
-    }
-
-    /// What it holds, in one line.
-    pub fn summary(&self) -> String {
-        let counts = [
-            (self.0.servers.len(), "server"),
-            (self.0.scorers.len(), "scorer"),
-            (self.0.rules.len(), "rule"),
-        ];
-        counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" })).join(", ")
-    }
-
-    /// Each rule that the call meets, and the outcome. It is safe to print.
-    pub fn explain(&self, trial: &Trial) -> Result<String, String> {
-        let (config, (server, tool)) = (&self.0, self.route(trial)?);
-        let caller = trial.caller.clone().unwrap_or_else(|| crate::host::Caller::local().name);
-        let facts = Facts::new(config, server, [tool, &caller, trial.arguments.as_deref().unwrap_or("{}")]);
-        facts.arguments()?;
-        let annotations = Object::parse(trial.annotations.as_deref().unwrap_or("{}"));
-        let listing =
-            Listing::Found(Hints::read(&annotations.map_err(|why| format!("in the annotations, {why}"))?));
-        let unread = |_| "the tool's annotations are needed".to_owned();
-        let decision = facts.decide(&trial.policy, listing).map_err(unread)?;
-
-        let mut lines = Vec::new();
-        for rule in config.rules.iter().filter(|_| decision.flag != Some(Action::Deny)) {
-            let fit = facts.fit(rule, listing).map_err(unread)?;
-            lines.push(match &fit {
-                Fit::No(key) => format!("{rule}: `{key}` does not match"),
-                Fit::Unclear(why) => format!("{rule}: cannot be evaluated: {why}"),
-                Fit::Yes => format!("{rule}: matches"),
-            });
-            if matches!(fit, Fit::Yes) {
-                break;
-            }
+    let mut lines = Vec::new();
+    for rule in config.rules.iter().filter(|_| decision.flag != Some(Action::Deny)) {
+        let fit = facts.fit(rule, known).map_err(unread)?;
+        lines.push(match &fit {
+            Fit::No(key) => format!("{rule}: `{key}` does not match"),
+            Fit::Unclear(why) => format!("{rule}: cannot be evaluated: {why}"),
+            Fit::Yes => format!("{rule}: matches"),
+        });
+        if matches!(fit, Fit::Yes) {
+            break;
         }
-        if trial.annotations.is_none() && facts.decide(&trial.policy, Listing::NotRead).is_err() {
-            lines.push("this depends on the tool's annotations, and none were given".into());
-        }
-        let outcome = outcome(&facts, &decision, &mut lines)?;
-        lines.push(outcome);
-        Ok(visible(&lines.join("\n")).into())
     }
+    if trial.annotations.is_none() && facts.decide(&trial.policy, KnownHints::NotRead).is_err() {
+        lines.push("this depends on the tool's annotations, and none were given".into());
+    }
+    let outcome = outcome(&facts, &decision, &mut lines)?;
+    lines.push(outcome);
+    Ok(visible(&lines.join("\n")).into())
+}
 
-    /// The server, and the tool's name there.
-    fn route<'a>(&'a self, trial: &'a Trial) -> Result<(Option<&'a str>, &'a str), String> {
-        let servers = &self.0.servers;
-        match trial.server.as_deref() {
-            server if servers.is_empty() => Ok((server.or(self.0.name()), &trial.tool)),
-            Some(name) if servers.iter().any(|named| named.name == name) => Ok((Some(name), &trial.tool)),
-            Some(name) => Err(unknown("server", name, servers.iter().map(|named| &named.name))),
-            None => {
-                let fitting = servers
-                    .iter()
-                    .filter_map(|it| Some((Some(&*it.name), trial.tool.strip_prefix(&it.prefix)?)));
-                let prefixes: Vec<_> = servers.iter().map(|named| &*named.prefix).collect();
-                fitting.min_by_key(|(_, rest)| rest.len()).ok_or_else(|| {
-                    format!("start the tool's name with one of {}, or give --server", prefixes.join(", "))
-                })
-            }
+/// The server, and the tool's name there.
+fn route<'a>(config: &'a Config, trial: &'a Trial) -> Result<(Option<&'a str>, &'a str), String> {
+    let servers = &config.servers;
+    match trial.server.as_deref() {
+        server if servers.is_empty() => Ok((server.or(config.name()), &trial.tool)),
+        Some(name) if servers.iter().any(|named| named.name == name) => Ok((Some(name), &trial.tool)),
+        Some(name) => Err(unknown("server", name, servers.iter().map(|named| &named.name))),
+        None => {
+            let fitting =
+                servers.iter().filter_map(|it| Some((Some(&*it.name), trial.tool.strip_prefix(&it.prefix)?)));
+            let prefixes: Vec<_> = servers.iter().map(|named| &*named.prefix).collect();
+            fitting.min_by_key(|(_, rest)| rest.len()).ok_or_else(|| {
+                format!("start the tool's name with one of {}, or give --server", prefixes.join(", "))
+            })
         }
     }
 }
@@ -120,9 +89,9 @@ fn outcome(facts: &Facts<'_>, decision: &Decision<'_>, lines: &mut Vec<String>) 
     for check in decision.rules.iter().filter_map(|rule| rule.risk.as_ref()) {
         let (server, arguments, scope) =
             (facts.server.unwrap_or_default(), facts.arguments()?, facts.scope()?);
-        let subject = Subject { server, tool: facts.tool, arguments, scope, gateway: None };
+        let subject = Subject { server, tool: facts.tool, arguments, scope, own: None, others: None };
         let (scorer, warn, block) = (&check.scorer, check.warn_threshold, check.block_threshold);
-        let found = check.assess_offline(facts.config, &subject, facts.caller);
+        let found = risk::assess_offline(check, facts.config, &subject, facts.caller);
         let said = found.as_ref().map_or("it is not run here".into(), |found| found.risk.to_string());
         lines.push(format!("scorer `{scorer}` (asks from {warn}, blocks from {block}): {said}"));
         let demanded = match found.map(|found| found.level) {

@@ -1,10 +1,11 @@
 use std::path::Path;
 
-use super::decide::{Facts, Listing};
-use super::hints::Hints;
-use super::{Action, Policy};
+use super::decide::{Facts, KnownHints};
 use crate::config::Config;
-use crate::{Via, files};
+use crate::config::Hints;
+use crate::config::Via;
+use crate::config::files;
+use crate::config::{Action, Policy};
 
 const RULES: &str = "
 servers: {bank: {command: a}}
@@ -21,10 +22,10 @@ fn config() -> Config {
     Config::read(&files::parse(Path::new("a.yaml"), RULES).unwrap()).unwrap()
 }
 
-fn action(policy: &Policy, tool: &str, arguments: &str, listing: Listing) -> Option<Action> {
+fn action(policy: &Policy, tool: &str, arguments: &str, known: KnownHints) -> Option<Action> {
     let config = config();
     Facts::new(&config, Some("bank"), [tool, "local", arguments])
-        .decide(policy, listing)
+        .decide(policy, known)
         .ok()
         .map(|it| it.action)
 }
@@ -45,7 +46,7 @@ fn the_first_match_wins_and_doubt_takes_the_stricter_way() {
     ];
     for (tool, arguments, expected) in cases {
         assert_eq!(
-            action(&Policy::default(), tool, arguments, Listing::NotRead),
+            action(&Policy::default(), tool, arguments, KnownHints::NotRead),
             Some(expected),
             "{arguments}"
         );
@@ -56,7 +57,7 @@ fn the_first_match_wins_and_doubt_takes_the_stricter_way() {
 fn a_doubtful_call_keeps_the_terms_of_the_rule_that_it_may_meet() {
     let config = config();
     let facts = Facts::new(&config, None, ["pay", "local", r#"{"to": "a"}"#]);
-    let decision = facts.decide(&Policy::default(), Listing::NotRead).ok().unwrap();
+    let decision = facts.decide(&Policy::default(), KnownHints::NotRead).ok().unwrap();
     assert_eq!(decision.via(), Some(Via::Inbox));
     assert_eq!(
         decision.message(&facts).unwrap(),
@@ -67,7 +68,7 @@ fn a_doubtful_call_keeps_the_terms_of_the_rule_that_it_may_meet() {
 #[test]
 fn flags_tighten_a_rule_and_never_loosen_it() {
     let glob = |glob: &str| [glob.to_owned()];
-    let decided = |policy, tool| action(&policy, tool, r#"{"force": true}"#, Listing::NotRead);
+    let decided = |policy, tool| action(&policy, tool, r#"{"force": true}"#, KnownHints::NotRead);
     assert_eq!(decided(Policy::new(&glob("bank__note"), &[], &[]), "note"), Some(Action::Deny));
     assert_eq!(decided(Policy::new(&[], &glob("note"), &[]), "note"), Some(Action::Ask));
     assert_eq!(decided(Policy::new(&[], &glob("*"), &glob("*")), "push"), Some(Action::Deny));
@@ -76,10 +77,10 @@ fn flags_tighten_a_rule_and_never_loosen_it() {
 
 #[test]
 fn annotations_are_read_only_when_they_matter() {
-    let found = |json| Listing::Found(Hints::read(&mayi_core::json::Object::parse(json).unwrap()));
-    let decided = |tool, listing| action(&Policy::default(), tool, "{}", listing);
-    assert_eq!(decided("x", Listing::NotRead), None);
-    assert_eq!(decided("x", Listing::Missing), Some(Action::Ask));
+    let found = |json| KnownHints::Found(Hints::read(&mayi_core::json::Object::parse(json).unwrap()));
+    let decided = |tool, known| action(&Policy::default(), tool, "{}", known);
+    assert_eq!(decided("x", KnownHints::NotRead), None);
+    assert_eq!(decided("x", KnownHints::Missing), Some(Action::Ask));
     assert_eq!(decided("x", found("{}")), Some(Action::Ask));
     assert_eq!(decided("x", found(r#"{"destructiveHint": false}"#)), Some(Action::Allow));
     assert_eq!(decided("other", found(r#"{"readOnlyHint": true}"#)), Some(Action::Allow));

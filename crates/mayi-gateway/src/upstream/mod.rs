@@ -1,49 +1,149 @@
 //! The server's side of a connection: requests in flight, over any transport.
 
-mod leash;
-mod server;
+mod catalog;
+mod connect;
+mod greeting;
+mod legacy;
+mod list;
+mod shutdown;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 
-pub use mayi_transport::http::{InvalidRemote, Remote};
-pub use mayi_transport::oauth::OAuthClient;
 pub(crate) use mayi_transport::{Incoming, Transport};
 use tokio::sync::oneshot;
+use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::leash::Leash;
-pub use self::server::Server;
-use crate::host::Call;
-use crate::lock;
+use self::catalog::Catalog;
+pub(crate) use self::catalog::Tool;
+pub(crate) use self::greeting::{Era, Greeting};
+pub(crate) use self::legacy::as_legacy;
+pub(crate) use self::list::ListError;
+pub(crate) use self::shutdown::Shutdown;
+use crate::call::{Call, Host};
+use crate::config::Server;
+use crate::context::Context;
+use crate::error::Error;
+use crate::sync::lock;
 use crate::wire::protocol::INTERNAL_ERROR;
 use crate::wire::{Id, Message, Outbox, OwnIds};
 
+/// One server, for one host.
 pub(crate) struct Upstream {
-    pub(crate) out: Outbox,
+    context: Arc<Context>,
+    /// The operator's name for the server.
+    pub(crate) name: Option<String>,
+    /// What to call the server until it names itself.
+    label: String,
+    /// Tells this server from others, across restarts.
+    pub(crate) identity: String,
+    /// Whether it is one of several behind a hub. Its ids and subscriptions then never reach the host.
+    pub(crate) is_member: bool,
+    /// Fires when the server has ended or the host has left.
+    pub(crate) gone: CancellationToken,
+    pub(crate) catalog: Catalog,
     pub(crate) ids: OwnIds,
+    out: Outbox,
+    greeting: Mutex<Option<Arc<Greeting>>>,
     routes: Mutex<Routes>,
     ending: OnceLock<String>,
+}
+
+/// The only way to send a server `tools/call`. Each server has one, and its gate holds it.
+pub(crate) struct ToolAccess(Arc<Upstream>);
+
+impl ToolAccess {
+    /// Like [`Upstream::exchange`], for any method.
+    pub(crate) async fn exchange(&self, request: Message, call: Option<&Arc<Call>>) -> Message {
+        self.0.route(request, call).await
+    }
+}
+
+/// Whether a server might take this for `tools/call`.
+pub(crate) fn is_tool_call(method: &str) -> bool {
+    method.trim_matches(|c: char| c.is_whitespace() || c.is_control()).eq_ignore_ascii_case("tools/call")
 }
 
 #[derive(Default)]
 struct Routes {
     by_id: HashMap<Id, Route>,
     by_progress_token: HashMap<Id, Arc<Call>>,
+    sent: u64,
 }
 
 struct Route {
     response: oneshot::Sender<Message>,
     call: Option<Arc<Call>>,
+    /// Its place among the requests that were sent.
+    number: u64,
 }
 
 impl Upstream {
-    pub(crate) fn new(out: Outbox) -> Self {
-        Self { out, ids: OwnIds::new(), routes: Mutex::default(), ending: OnceLock::new() }
+    /// Starts the server or connects to it. Whoever gets the transport must hand on what it reads.
+    pub(crate) fn connect(
+        host: &Host,
+        server: &Server,
+        name: Option<String>,
+        is_member: bool,
+        hurry: CancellationToken,
+    ) -> Result<(Arc<Self>, ToolAccess, Transport), Error> {
+        let (out, for_server) = Outbox::new();
+        let transport = connect::connect(server, for_server, hurry, &host.context)?;
+        let upstream = Arc::new(Self {
+            context: host.context.clone(),
+            identity: server.identity(name.as_deref()),
+            name,
+            label: server.label(),
+            is_member,
+            gone: host.gone.child_token(),
+            catalog: Catalog::default(),
+            ids: OwnIds::new(),
+            out,
+            greeting: Mutex::default(),
+            routes: Mutex::default(),
+            ending: OnceLock::new(),
+        });
+        Ok((upstream.clone(), ToolAccess(upstream), transport))
+    }
+
+    /// Completes when this server has no more use for an answer in `call`.
+    pub(crate) async fn unwanted(&self, call: &Call) {
+        call.cancelled.run_until_cancelled(self.gone.cancelled()).await;
+    }
+
+    /// Sends a notification or a response.
+    pub(crate) fn send(&self, message: Message) {
+        if message.method().is_some_and(is_tool_call) {
+            return tracing::error!("dropped a tools/call that had not passed the gate");
+        }
+        self.out.send(message);
+    }
+
+    /// Whether the server has fallen behind in reading.
+    pub(crate) fn is_behind(&self) -> bool {
+        self.out.is_full()
+    }
+
+    /// Waits until the server has caught up.
+    pub(crate) async fn room(&self) {
+        self.out.room().await;
+    }
+
+    /// Ends the server's input.
+    pub(crate) fn close(&self) {
+        self.out.close();
     }
 
     /// Sends a request, for `call` if it is the host's, and waits for the response.
     /// Dropping the future cancels the request.
     pub(crate) async fn exchange(&self, request: Message, call: Option<&Arc<Call>>) -> Message {
+        if request.method().is_some_and(is_tool_call) {
+            return Message::error(request.id(), INTERNAL_ERROR, "mayi: this call has not passed the gate");
+        }
+        self.route(request, call).await
+    }
+
+    async fn route(&self, request: Message, call: Option<&Arc<Call>>) -> Message {
         let (response, responded) = oneshot::channel();
         let (id, token) = {
             let mut routes = lock(&self.routes);
@@ -56,7 +156,9 @@ impl Upstream {
             if let Some(error) = self.ended(&id) {
                 return error;
             }
-            routes.by_id.insert(id.clone(), Route { response, call: call.cloned() });
+            routes.sent += 1;
+            let number = routes.sent;
+            routes.by_id.insert(id.clone(), Route { response, call: call.cloned(), number });
             // So do progress tokens over HTTP, where each request picks its own.
             let token = call.and_then(|call| call.progress_token.clone());
             let token = token.map(|token| {
@@ -85,9 +187,12 @@ impl Upstream {
         }
     }
 
-    /// The host's calls that the server is working on.
+    /// The host's calls that the server is working on, from the oldest.
     pub(crate) fn calls(&self) -> Vec<Arc<Call>> {
-        lock(&self.routes).by_id.values().filter_map(|route| route.call.clone()).collect()
+        let routes = lock(&self.routes);
+        let mut in_flight: Vec<_> = routes.by_id.values().collect();
+        in_flight.sort_by_key(|route| route.number);
+        in_flight.iter().filter_map(|route| route.call.clone()).collect()
     }
 
     /// The host's call that the server knows by this id.
@@ -104,7 +209,11 @@ impl Upstream {
     /// Fails the requests in flight, and all later ones.
     pub(crate) fn end(&self, how: String) {
         let _ = self.ending.set(how);
-        lock(&self.routes).by_id.clear();
+        let mut in_flight: Vec<_> = lock(&self.routes).by_id.drain().map(|(_, route)| route).collect();
+        // They fail in the order in which they were sent.
+        in_flight.sort_by_key(|route| route.number);
+        drop(in_flight);
+        self.gone.cancel();
     }
 
     /// How the server ended, if it has.
@@ -115,6 +224,14 @@ impl Upstream {
     /// The error for a request that the server can no longer answer.
     pub(crate) fn ended(&self, id: &Id) -> Option<Message> {
         self.ending.get().map(|how| Message::error(Some(id), INTERNAL_ERROR, format!("mayi: {how}")))
+    }
+
+    /// How much it holds of each kind. Once its calls have ended, that is nothing.
+    #[cfg(feature = "simulation")]
+    pub(crate) fn holdings(&self) -> Vec<(&'static str, usize)> {
+        let routes = lock(&self.routes);
+        let calls = routes.by_id.values().filter(|route| route.call.is_some()).count();
+        vec![("calls at the server", calls), ("progress tokens", routes.by_progress_token.len())]
     }
 }
 

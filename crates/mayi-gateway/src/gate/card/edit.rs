@@ -5,10 +5,10 @@ use mayi_core::json::{Exact, Object};
 use serde_json::json;
 use serde_json::value::RawValue;
 
-use crate::gate::Action;
+use crate::config::Action;
 use crate::gate::approval::Case;
-use crate::gate::catalog::Tool;
 use crate::gate::decide::Decision;
+use crate::upstream::Tool;
 use crate::wire::Message;
 
 /// The arguments that the model sent, and those that a person put in their place.

@@ -4,19 +4,10 @@ use mayi_core::Digest;
 use mayi_core::extras::{GrantOffer, Span};
 use mayi_inbox::{Approved, Grant};
 
-use super::Which;
-use crate::files::{Node, Problem, unknown};
+use crate::context::Heartbeat;
 use crate::gate::approval::Case;
-use crate::gate::catalog::Tool;
 use crate::gate::decide::Decision;
-
-pub(in crate::gate) fn validate(spans: &Which, node: &Node) -> Result<(), Problem> {
-    let Which::Only(names) = spans else { return Ok(()) };
-    match names.iter().find(|name| Span::named(name).is_none()) {
-        Some(name) => Err(node.problem(unknown("grant", name, Span::ALL.iter().map(|span| span.name())))),
-        None => Ok(()),
-    }
-}
+use crate::upstream::Tool;
 
 /// The grants that may be given for this call. They are also the only ones that may cover it.
 pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &Tool) -> Option<GrantOffer> {
@@ -33,7 +24,7 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
     let rule = rule.map(|rule| rule.criteria()).unwrap_or_default();
     let (caller, person) =
         (&case.call.host.caller.name, case.call.host.caller.person.as_deref().unwrap_or_default());
-    let binding = Digest::of(&[caller, person, &case.gateway.identity, &case.approval.tool, &rule]);
+    let binding = Digest::of(&[caller, person, &case.gate.upstream.identity, &case.approval.tool, &rule]);
     (!spans.is_empty()).then(|| GrantOffer::new(spans, binding, Digest::of(&[&definition])))
 }
 
@@ -43,21 +34,21 @@ pub(in crate::gate) async fn is_granted(case: &Case<'_>, decision: &Decision<'_>
         return false;
     }
     let new = case.prompt(case.fingerprint(decision)).new;
-    let used = case.gateway.options.store.use_grant(&new, &case.call.host.connection).await;
+    let used = case.gate.context.store.use_grant(&new, &case.call.host.connection).await;
     used.inspect_err(|error| tracing::warn!("could not look for a grant: {error}")).unwrap_or(false)
 }
 
 /// Starts the grant that came with an approval. The approved call runs even if that fails.
 pub(in crate::gate) async fn start(case: &Case<'_>, approved: Approved) {
-    let (host, store) = (&case.call.host, case.gateway.options.store.clone());
+    let (host, store) = (&case.call.host, case.gate.context.store.clone());
     let grant = match store.start_grant(approved, &host.connection).await {
         Ok(Some(grant)) if grant.span == Span::Connection => grant,
         Ok(_) => return,
         Err(error) => return tracing::warn!("could not record a grant: {error}"),
     };
-    let gone = host.gone.clone();
+    let heartbeat = Heartbeat::new(Grant::LEASE / 3, host.gone.clone());
     host.leases.spawn(async move {
-        while tokio::time::timeout(Grant::LEASE / 3, gone.cancelled()).await.is_err() {
+        while heartbeat.beat().await {
             match store.renew_grant(&grant.id).await {
                 Ok(true) => {}
                 Ok(false) => return,

@@ -1,0 +1,39 @@
+//! `mayi check`: what a config holds. Nothing is started or sent.
+
+use std::path::Path;
+
+use crate::config::Config;
+use crate::config::files::{self, Problem};
+use crate::gate::{self, Trial};
+use crate::serve::flow::Flows;
+
+/// A config file that loaded.
+#[derive(Debug, Default)]
+pub struct CheckedConfig(Config);
+
+impl CheckedConfig {
+    /// Loads a config as `mayi serve` would.
+    pub fn load(path: &Path) -> Result<Self, Problem> {
+        Config::read(&files::load(path)?).map(Self)
+    }
+
+    /// Loads a folder of flows as `mayi serve` would with this config, and counts them.
+    pub fn check_flows(&self, folder: &Path) -> Result<usize, Problem> {
+        Flows::read(folder, &self.0).map(|flows| flows.len())
+    }
+
+    /// What it holds, in one line.
+    pub fn summary(&self) -> String {
+        let counts = [
+            (self.0.servers.len(), "server"),
+            (self.0.scorers.len(), "scorer"),
+            (self.0.rules.len(), "rule"),
+        ];
+        counts.map(|(count, noun)| format!("{count} {noun}{}", if count == 1 { "" } else { "s" })).join(", ")
+    }
+
+    /// Each rule that the call meets, and the outcome. It is safe to print.
+    pub fn explain(&self, trial: &Trial) -> Result<String, String> {
+        gate::explain(&self.0, trial)
+    }
+}

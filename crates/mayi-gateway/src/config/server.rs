@@ -1,0 +1,49 @@
+//! Which server it is.
+
+use std::ffi::OsString;
+
+use mayi_core::Digest;
+use mayi_transport::http::Remote;
+
+/// The server to stand in front of.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Server {
+    /// A program that speaks MCP on stdio.
+    Command {
+        /// Its name or path.
+        program: OsString,
+        /// Its arguments.
+        args: Vec<OsString>,
+        /// Variables to add to its environment.
+        env: Vec<(String, String)>,
+    },
+    /// A server that speaks MCP over HTTP.
+    Remote(Remote),
+}
+
+impl Server {
+    /// Tells this server from others, across restarts. A relative path means something else in another folder.
+    pub(crate) fn identity(&self, name: Option<&str>) -> String {
+        let words: Vec<String> = match self {
+            Self::Command { program, args, env } => {
+                let folder = std::env::current_dir().unwrap_or_default().into_os_string();
+                let words =
+                    [&folder, program].into_iter().chain(args).map(|word| word.to_string_lossy().into());
+                words.chain(env.iter().map(|(name, value)| format!("{name}={value}"))).collect()
+            }
+            Self::Remote(remote) => vec![remote.digest().to_string()],
+        };
+        Digest::of(&words.iter().map(|word| &**word).chain(name).collect::<Vec<_>>()).to_string()
+    }
+
+    /// What to call it until it names itself.
+    pub(crate) fn label(&self) -> String {
+        match self {
+            Self::Command { program, .. } => {
+                std::path::Path::new(program).file_name().unwrap_or(program).to_string_lossy().into()
+            }
+            Self::Remote(remote) => remote.label(),
+        }
+    }
+}

@@ -1,0 +1,76 @@
+//! Questions in the store, and the page on which a person finds them.
+
+use std::time::SystemTime;
+
+use mayi_core::{Question, Stage};
+use mayi_inbox::{Entry, Error, Settlement, Team, Watch};
+
+use super::{Context, persist};
+
+impl Context {
+    /// Where a person finds a question. Approvers sign in to a team's page, which for a process on stdio is
+    /// another one on the same store.
+    pub(crate) async fn link(&self, entry: &Entry) -> Option<String> {
+        match &self.team {
+            Some(team) => Some(team.link(&entry.id)),
+            None if entry.approvers.is_some() => {
+                Some(Team::announced(&self.store).await.ok()??.link(&entry.id))
+            }
+            None => self.page.link(&entry.id).await,
+        }
+    }
+
+    /// Draws a person to the inbox, once for each question.
+    pub(crate) fn summon(&self, entry: &Entry, link: Option<&str>) {
+        // Whoever gave their consent knows where the inbox is.
+        if matches!(&entry.question, Question::Link(link) if link.stage != Stage::Consent) {
+            return;
+        }
+        if self.summoned.insert(entry.id.clone(), (), self.clock.until(entry.expires_at)) {
+            return;
+        }
+        tracing::info!("question {} waits for a person at {}", entry.id, link.unwrap_or("the inbox"));
+        if self.settings.open_browser && self.team.is_none() && entry.approvers.is_none() {
+            let page = self.page.clone();
+            tokio::spawn(async move {
+                if let Err(error) = page.summon().await {
+                    tracing::warn!("{error}");
+                }
+            });
+        }
+    }
+
+    /// Takes a question back. If the store is away, that is done once it returns.
+    pub(crate) async fn withdraw(&self, id: &str, expires: SystemTime) -> Result<(), Error> {
+        match self.store.withdraw(id).await {
+            Err(Error::Unavailable(_)) => {}
+            outcome => return outcome,
+        }
+        let store = self.store.clone();
+        let id = id.to_owned();
+        let patience = self.clock.until(expires);
+        tokio::spawn(async move {
+            if let Err(error) = persist(patience, || store.withdraw(&id)).await {
+                tracing::warn!("could not withdraw question {id}: {error}");
+            }
+        });
+        Ok(())
+    }
+
+    /// Waits until a question is settled, and leaves its outcome in the store.
+    pub(crate) async fn settled(&self, id: &str) -> Result<Settlement, Error> {
+        let watch = Box::pin(self.store.watch(Some(id))).await?;
+        self.settled_under(id, watch).await
+    }
+
+    /// The same, with a watch that was made beforehand.
+    pub(crate) async fn settled_under(&self, id: &str, mut watch: Watch) -> Result<Settlement, Error> {
+        loop {
+            let settlement = Box::pin(self.store.get(id)).await?.settlement;
+            match settlement {
+                Some(settlement) => return Ok(settlement),
+                None => watch.changed().await,
+            }
+        }
+    }
+}

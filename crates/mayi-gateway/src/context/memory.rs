@@ -1,0 +1,59 @@
+//! What one process remembers across its connections. Each entry goes by itself.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use mayi_core::Digest;
+use tokio::sync::OwnedMutexGuard;
+use tokio::time::Instant;
+
+use crate::sync::lock;
+
+/// Values that are forgotten after a time.
+#[derive(Debug)]
+pub(crate) struct Expiring<K, V>(Mutex<HashMap<K, (V, Instant)>>);
+
+impl<K, V> Default for Expiring<K, V> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<K: Eq + Hash, V: Clone> Expiring<K, V> {
+    pub(crate) fn get(&self, key: &K) -> Option<V> {
+        let entries = lock(&self.0);
+        let (value, until) = entries.get(key)?;
+        (*until > Instant::now()).then(|| value.clone())
+    }
+
+    /// Returns whether the key had a value.
+    pub(crate) fn insert(&self, key: K, value: V, lifetime: Duration) -> bool {
+        let now = Instant::now();
+        let mut entries = lock(&self.0);
+        entries.retain(|_, (_, until)| *until > now);
+        entries.insert(key, (value, now + lifetime)).is_some()
+    }
+
+    pub(crate) fn remove(&self, key: &K) {
+        lock(&self.0).remove(key);
+    }
+}
+
+/// A lock for each key, which is there only while somebody holds it or waits for it.
+#[derive(Debug, Default)]
+pub(crate) struct Turns(Mutex<HashMap<Digest, Weak<tokio::sync::Mutex<()>>>>);
+
+impl Turns {
+    pub(crate) async fn take(&self, key: Digest) -> OwnedMutexGuard<()> {
+        let turn = {
+            let mut turns = lock(&self.0);
+            turns.retain(|_, turn| turn.strong_count() > 0);
+            let turn = turns.get(&key).and_then(Weak::upgrade).unwrap_or_default();
+            turns.insert(key, Arc::downgrade(&turn));
+            turn
+        };
+        turn.lock_owned().await
+    }
+}

@@ -1,0 +1,24 @@
+//! The ways in: stdio and HTTP, and who calls.
+
+pub(crate) mod connection;
+pub(crate) mod http;
+pub(crate) mod stdio;
+
+use crate::config::Server;
+use crate::serve::flow::Flows;
+
+/// What mayi is to the host.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Role {
+    /// This server, behind a gate.
+    Wrap(Server),
+    /// A server of its own: mayi's tools, and those of the servers in the config.
+    Serve,
+}
+
+/// What every host of this process is served.
+pub(crate) struct Offer {
+    pub(crate) role: Role,
+    pub(crate) flows: Flows,
+}

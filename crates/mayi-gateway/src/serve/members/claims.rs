@@ -1,0 +1,62 @@
+//! Which resources a server has claimed by listing them.
+
+use std::collections::HashSet;
+
+use mayi_core::json::Object;
+use wildmatch::WildMatch;
+
+/// What one server has listed.
+#[derive(Default)]
+pub(crate) struct Claims {
+    uris: HashSet<String>,
+    templates: Vec<String>,
+}
+
+/// How well a server's lists fit a URI, from the weakest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Fit {
+    Scheme,
+    /// With this many fixed characters.
+    Template(usize),
+    Listed,
+}
+
+impl Claims {
+    pub(crate) fn set_resources(&mut self, entries: &[String]) {
+        self.uris = each(entries, "uri").collect();
+    }
+
+    pub(crate) fn set_templates(&mut self, entries: &[String]) {
+        self.templates = each(entries, "uriTemplate").collect();
+    }
+
+    pub(crate) fn fit(&self, uri: &str) -> Option<Fit> {
+        if self.uris.contains(uri) {
+            return Some(Fit::Listed);
+        }
+        let globs = self.templates.iter().map(|template| {
+            let fixed = template.split('{').map(|part| part.split_once('}').map_or(part, |(_, after)| after));
+            fixed.collect::<Vec<_>>().join("*")
+        });
+        let by_template = globs.filter(|glob| WildMatch::new(glob).matches(uri)).map(|glob| glob.len()).max();
+        let has_scheme = |known: &String| known.split(':').next() == uri.split(':').next();
+        let by_scheme = || self.uris.iter().chain(&self.templates).any(has_scheme).then_some(Fit::Scheme);
+        by_template.map(Fit::Template).or_else(by_scheme)
+    }
+}
+
+fn each(entries: &[String], key: &str) -> impl Iterator<Item = String> {
+    entries.iter().filter_map(move |entry| Object::parse(entry).ok()?.read(key))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_listed_uri_fits_better_than_a_template_and_that_better_than_a_scheme() {
+        let claims = Claims { uris: ["db://a".into()].into(), templates: vec!["db://rows/{id}.json".into()] };
+        let fits = ["db://a", "db://rows/7.json", "db://b", "file:///a"].map(|uri| claims.fit(uri));
+        assert_eq!(fits, [Some(Fit::Listed), Some(Fit::Template(16)), Some(Fit::Scheme), None]);
+    }
+}

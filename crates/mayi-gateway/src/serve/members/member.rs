@@ -1,0 +1,198 @@
+//! One server behind the hub, which is started again whenever it ends.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
+
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+
+use super::claims::Claims;
+use crate::call::{Call, Host, Profile};
+use crate::config::Named;
+use crate::gate::Gates;
+use crate::relay::Relay;
+use crate::sync::lock;
+use crate::upstream::Shutdown;
+use crate::wire::Message;
+use crate::wire::protocol::{INTERNAL_ERROR, LISTS};
+
+const FIRST_PAUSE: Duration = Duration::from_millis(250);
+/// A server that has run for this long starts again from the first pause.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// How long lists wait for a server's first start. The host is told when a slower one is up.
+const LISTS_WAIT: Duration = Duration::from_secs(10);
+const CALLS_WAIT: Duration = Duration::from_secs(45);
+
+pub(crate) struct Member {
+    pub(crate) named: Named,
+    pub(crate) claims: Mutex<Claims>,
+    profile: Arc<Profile>,
+    state: watch::Sender<State>,
+    /// What the host has asked for, which a restarted server must be told again.
+    wishes: Mutex<Wishes>,
+    added: Instant,
+    others: Weak<dyn Gates>,
+    shutdown: Shutdown,
+}
+
+#[derive(Clone)]
+enum State {
+    Starting,
+    Up(Arc<Relay>),
+    Down(String),
+}
+
+#[derive(Clone, Default)]
+struct Wishes {
+    log_level: Option<String>,
+    resources: BTreeSet<String>,
+}
+
+impl Member {
+    pub(crate) fn start(
+        host: &Arc<Host>,
+        profile: Arc<Profile>,
+        named: Named,
+        others: Weak<dyn Gates>,
+        shutdown: Shutdown,
+    ) -> Arc<Self> {
+        let member = Arc::new(Self {
+            named,
+            claims: Mutex::default(),
+            profile,
+            state: watch::Sender::new(State::Starting),
+            wishes: Mutex::default(),
+            added: Instant::now(),
+            others,
+            shutdown,
+        });
+        tokio::spawn(member.clone().supervise(host.clone()));
+        member
+    }
+
+    pub(crate) fn stop(&self) {
+        self.shutdown.closing.cancel();
+        self.shutdown.hurry.cancel();
+    }
+
+    /// The server, if it is up.
+    pub(crate) fn now(&self) -> Option<Arc<Relay>> {
+        if let State::Up(server) = &*self.state.borrow() { Some(server.clone()) } else { None }
+    }
+
+    /// The server, if it is up or gets there within its first moments.
+    pub(crate) async fn soon(&self) -> Option<Arc<Relay>> {
+        timeout_at(self.added + LISTS_WAIT, self.started()).await.ok()?.ok()
+    }
+
+    pub(crate) async fn started(&self) -> Result<Arc<Relay>, String> {
+        let mut state = self.state.subscribe();
+        match state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
+            Ok(State::Up(server)) => Ok(server.clone()),
+            Ok(State::Down(why)) => Err(why.clone()),
+            _ => Err("it was stopped".into()),
+        }
+    }
+
+    /// The server for `call`, or the response that says why there is none.
+    pub(crate) async fn reach(&self, call: &Call) -> Result<Arc<Relay>, Message> {
+        let started = call.cancelled.run_until_cancelled(timeout(CALLS_WAIT, self.started())).await;
+        let started = started
+            .ok_or_else(|| call.cancelled_response())?
+            .unwrap_or_else(|_| Err("it is still starting".into()));
+        started.map_err(|why| unavailable(call, &self.named.name, &why))
+    }
+
+    /// See [`Relay::pass`].
+    pub(crate) async fn pass(&self, call: &Arc<Call>, request: Message, step: &str) -> Message {
+        let server = match self.reach(call).await {
+            Ok(server) => server,
+            Err(refusal) => return refusal,
+        };
+        // The host's input goes on for the other servers' sake, so a call waits here for one that is behind.
+        match call.cancelled.run_until_cancelled(server.upstream.room()).await {
+            Some(()) => server.pass(call, request, step).await,
+            None => call.cancelled_response(),
+        }
+    }
+
+    pub(crate) async fn set_log_level(&self, level: String) {
+        lock(&self.wishes).log_level = Some(level.clone());
+        if let Some(server) = self.now() {
+            let _ = timeout(LISTS_WAIT, server.set_log_level(&self.profile, level)).await;
+        }
+    }
+
+    pub(crate) async fn watch_resource(&self, uri: String, wanted: bool) -> bool {
+        lock(&self.wishes).resources.remove(&uri);
+        let Some(server) = self.now() else { return !wanted };
+        let is_done = server.watch_resource(self.profile.clone(), uri.clone(), wanted).await;
+        lock(&self.wishes).resources.extend((wanted && is_done).then_some(uri));
+        is_done
+    }
+
+    async fn supervise(self: Arc<Self>, host: Arc<Host>) {
+        let mut pause = FIRST_PAUSE;
+        loop {
+            let started = Instant::now();
+            let why = self.run(&host).await;
+            let was_up = matches!(self.state.send_replace(State::Down(why.clone())), State::Up(_));
+            if host.gone.is_cancelled() || self.shutdown.closing.is_cancelled() {
+                return;
+            }
+            if was_up {
+                announce(&host);
+            }
+            if started.elapsed() > LONGEST_PAUSE {
+                pause = FIRST_PAUSE;
+            }
+            tracing::warn!("{}: {why}; starting it again in {pause:?}", self.named.name);
+            let waited =
+                host.gone.run_until_cancelled(self.shutdown.closing.run_until_cancelled(sleep(pause))).await;
+            if waited.flatten().is_none() {
+                return;
+            }
+            pause = LONGEST_PAUSE.min(pause * 2);
+        }
+    }
+
+    /// One life of the server. Returns how it ended.
+    async fn run(&self, host: &Arc<Host>) -> String {
+        let (shutdown, name) = (self.shutdown.child(), Some(self.named.name.clone()));
+        let server =
+            match Relay::start(host, &self.named.server, name, Some(self.others.clone()), shutdown.clone()) {
+                Ok(server) => server,
+                Err(error) => return error.to_string(),
+            };
+        if let Err(why) = server.join(&self.profile).await {
+            shutdown.hurry.cancel();
+            server.ended().await;
+            return why;
+        }
+        let before = self.state.send_replace(State::Up(server.clone()));
+        if matches!(before, State::Down(_)) || self.added.elapsed() >= LISTS_WAIT {
+            announce(host);
+        }
+        let Wishes { log_level, resources } = lock(&self.wishes).clone();
+        if let Some(level) = log_level {
+            server.set_log_level(&self.profile, level).await;
+        }
+        for uri in resources {
+            server.watch_resource(self.profile.clone(), uri, true).await;
+        }
+        server.ended().await
+    }
+}
+
+/// Tells the host that any list may have changed.
+pub(crate) fn announce(host: &Host) {
+    LISTS.into_iter().for_each(|(feature, _)| host.announce(feature));
+}
+
+fn unavailable(call: &Call, server: &str, why: &str) -> Message {
+    call.error(
+        INTERNAL_ERROR,
+        format!("The server {server:?} is not available ({why}). mayi keeps trying it."),
+    )
+}
