@@ -57,7 +57,7 @@ pub struct Options {
     pub review_expire: Duration,
     /// The sites that an agent's HTML may load from.
     pub display_origins: Vec<Origin>,
-    config: LiveConfig,
+    pub(crate) config: LiveConfig,
     pub(crate) flows: Flows,
 }
 

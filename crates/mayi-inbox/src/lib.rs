@@ -12,6 +12,9 @@ pub use page::{Attempt, Page, Provider, ProviderReply, SignInError, Team, Visito
 pub use schema::check_arguments;
 #[cfg(feature = "postgres")]
 pub use store::DatabaseUrl;
+#[cfg(feature = "simulation")]
+#[doc(hidden)]
+pub use store::simulation;
 pub use store::{
     Account, ApiKey, Approved, Approvers, Channel, Collected, Decider, Entry, Event, Grant, Head, Item,
     Lease, NewQuestion, Person, Pruned, Recipient, Record, Settlement, Shelf, Store, Turn, Vote, Watch,

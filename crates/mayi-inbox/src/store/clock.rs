@@ -3,7 +3,15 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 pub(super) fn now() -> i64 {
-    millis(SystemTime::now())
+    millis(system_time())
+}
+
+pub(super) fn system_time() -> SystemTime {
+    #[cfg(feature = "simulation")]
+    if let Some(time) = super::simulation::time() {
+        return time;
+    }
+    SystemTime::now()
 }
 
 pub(super) fn millis(time: SystemTime) -> i64 {

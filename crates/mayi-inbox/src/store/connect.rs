@@ -15,6 +15,8 @@ pub(super) enum Place {
     Folder(Home),
     #[cfg(feature = "postgres")]
     Postgres(Home, Postgres),
+    #[cfg(feature = "simulation")]
+    Simulated(super::simulation::Link),
 }
 
 pub(super) struct Opened {
@@ -29,6 +31,8 @@ impl Place {
             Self::Folder(home) => Some(home),
             #[cfg(feature = "postgres")]
             Self::Postgres(home, _) => Some(home),
+            #[cfg(feature = "simulation")]
+            Self::Simulated(_) => None,
         }
     }
 
@@ -45,6 +49,8 @@ impl Place {
                 keys.agree_with_other_nodes(&db, postgres.url().to_string()).await?;
                 (db, keys)
             }
+            #[cfg(feature = "simulation")]
+            Self::Simulated(link) => (Db::Simulated(link.clone()), Keys::beside(link.key(), given)),
         };
         Ok(Opened { db, keys })
     }

@@ -1,7 +1,5 @@
 //! A question's life after it is asked: it is settled once, and its outcome is collected once.
 
-use std::time::SystemTime;
-
 use mayi_core::extras::Rider;
 use mayi_core::json::Exact;
 use mayi_core::{Digest, Outcome, Question, Silence};
@@ -132,7 +130,7 @@ impl Store {
     pub async fn collect(&self, id: &str, fingerprint: &Digest) -> Result<Option<Collected>, Error> {
         let mut tx = self.begin().await?;
         let entry = load(&mut tx, id).await?;
-        let now = SystemTime::now();
+        let now = clock::system_time();
         let waiting = entry.is_live() && !entry.is_due() && entry.fingerprint == fingerprint.to_string();
         let Some(settlement) = entry.settlement.as_ref().filter(|_| waiting) else { return Ok(None) };
         let mut outcome = settlement.outcome.clone();
@@ -188,7 +186,7 @@ async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decid
         _ => return Err(Error::Forbidden("the store cannot record this outcome")),
     };
     let (asked, expires) = (clock::millis(entry.asked_at), clock::millis(entry.expires_at));
-    let at = clock::millis(SystemTime::now().min(entry.expires_at));
+    let at = clock::millis(clock::system_time().min(entry.expires_at));
     let live_until = match outcome {
         Outcome::Accepted(_) | Outcome::Declined(_) if matches!(entry.question, Question::Review(_)) => {
             at.saturating_add(review::KEPT_MS)

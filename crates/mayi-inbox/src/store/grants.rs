@@ -77,7 +77,7 @@ impl Store {
         };
         let (connection, until) = match span {
             Span::Hour => (None, *at + HOUR),
-            _ => (Some(connection.to_owned()), SystemTime::now() + Grant::LEASE),
+            _ => (Some(connection.to_owned()), clock::system_time() + Grant::LEASE),
         };
         let mut tx = self.begin().await?;
         let revoked = query("SELECT name FROM people WHERE name = $1 AND revoked").bind(&by.name);

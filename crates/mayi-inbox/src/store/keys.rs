@@ -21,11 +21,15 @@ impl Keys {
     }
 
     pub(super) async fn of_folder(home: &Home, given: Option<&Keyring>) -> Result<Self, Error> {
-        let own = home.key().await?;
-        Ok(match given {
+        Ok(Self::beside(home.key().await?, given))
+    }
+
+    /// For a store that has a key of its `own`.
+    pub(super) fn beside(own: Keyring, given: Option<&Keyring>) -> Self {
+        match given {
             Some(given) => Self { all: given.clone().or(own.clone()), common: Some(own) },
             None => Self { all: own, common: None },
-        })
+        }
     }
 
     /// A node that was given keys needs no data folder, so none is made for it.

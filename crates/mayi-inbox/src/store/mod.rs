@@ -28,6 +28,8 @@ mod rider;
 mod shelf;
 #[cfg(test)]
 mod shelf_tests;
+#[cfg(feature = "simulation")]
+pub mod simulation;
 mod spent;
 mod team;
 #[cfg(test)]
@@ -122,7 +124,13 @@ impl Store {
 
     /// Whether other machines may share it.
     pub fn is_networked(&self) -> bool {
-        !matches!(self.0.place, Place::Memory | Place::Folder(_))
+        match self.0.place {
+            Place::Memory | Place::Folder(_) => false,
+            #[cfg(feature = "postgres")]
+            Place::Postgres(..) => true,
+            #[cfg(feature = "simulation")]
+            Place::Simulated(_) => false,
+        }
     }
 
     /// The keys that it seals and opens with.

@@ -1,13 +1,11 @@
 //! The result of a review, which its caller may read again and again until it is erased.
 
-use std::time::SystemTime;
-
 use mayi_core::{Outcome, Question};
 
 use super::audit::{self, Event, Record};
 use super::db::query;
 use super::decide::load;
-use super::{Entry, Store, content};
+use super::{Entry, Store, clock, content};
 use crate::Error;
 
 /// How long after its decision the result of a review can be read: seven days.
@@ -32,7 +30,7 @@ impl Store {
         let Some(settlement) = entry.settlement.as_ref().filter(|_| is_kept) else { return Ok(None) };
         let outcome = match &settlement.outcome {
             Outcome::Accepted(_) => {
-                let content = content::read(&mut tx, self.key().await?, &entry, SystemTime::now()).await?;
+                let content = content::read(&mut tx, self.key().await?, &entry, clock::system_time()).await?;
                 Outcome::Accepted(content.ok_or_else(|| content::unreadable(id))?)
             }
             declined @ Outcome::Declined(_) => declined.clone(),

@@ -4,28 +4,48 @@
 //! and only while somebody watches.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use super::Store;
 use crate::Error;
 
 const POLL: Duration = Duration::from_millis(100);
 /// Where commits are announced, a poll only finds expiries and what a lost connection missed.
-#[cfg(feature = "postgres")]
+#[cfg(any(feature = "postgres", feature = "simulation"))]
 const FALLBACK_POLL: Duration = Duration::from_secs(1);
 /// How long those who wait are left undisturbed by a database that is away, as for a restart.
 const OUTAGE: Duration = Duration::from_secs(30);
 
 /// By question id; `None` for those who watch them all.
-type Senders = HashMap<Option<String>, watch::Sender<()>>;
+type Signals = HashMap<Option<String>, Arc<Signal>>;
+
+/// Wakes its watchers in the order in which they began to wait. tokio's `watch` wakes them in a random order,
+/// which would keep the simulator's histories from replaying.
+#[derive(Debug, Default)]
+struct Signal {
+    /// Its place among the signals that were made.
+    number: u64,
+    changes: AtomicU64,
+    changed: Notify,
+}
+
+impl Signal {
+    fn fire(&self) {
+        self.changes.fetch_add(1, Ordering::SeqCst);
+        self.changed.notify_waiters();
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Watchers {
     /// `None` while no task follows the feed.
-    senders: Mutex<Option<Senders>>,
+    signals: Mutex<Option<Signals>>,
+    made: AtomicU64,
     changed: Notify,
 }
 
@@ -34,20 +54,30 @@ impl Watchers {
         self.changed.notify_one();
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<Senders>> {
-        self.senders.lock().unwrap_or_else(PoisonError::into_inner)
+    fn lock(&self) -> MutexGuard<'_, Option<Signals>> {
+        self.signals.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 /// Tells when a question may have changed. Make it before reading, and no change is missed.
 #[derive(Debug)]
-pub struct Watch(watch::Receiver<()>);
+pub struct Watch {
+    signal: Arc<Signal>,
+    seen: u64,
+}
 
 impl Watch {
     /// Waits for a change since the last call, an expiry included.
     pub async fn changed(&mut self) {
-        // The sender is dropped only after its last receiver.
-        let _ = self.0.changed().await;
+        loop {
+            let fired = self.signal.changed.notified();
+            let changes = self.signal.changes.load(Ordering::SeqCst);
+            if changes != self.seen {
+                self.seen = changes;
+                return;
+            }
+            fired.await;
+        }
     }
 }
 
@@ -55,12 +85,16 @@ impl Store {
     /// Watches one question, or all of them.
     pub async fn watch(&self, id: Option<&str>) -> Result<Watch, Error> {
         let seen = self.head().await?.seq;
-        let mut senders = self.0.watchers.lock();
-        let senders = senders.get_or_insert_with(|| {
+        let watchers = &self.0.watchers;
+        let mut signals = watchers.lock();
+        let signals = signals.get_or_insert_with(|| {
             tokio::spawn(self.clone().follow(seen));
-            Senders::new()
+            Signals::new()
         });
-        Ok(Watch(senders.entry(id.map(String::from)).or_insert_with(|| watch::Sender::new(())).subscribe()))
+        let signal = signals.entry(id.map(String::from)).or_insert_with(|| {
+            Arc::new(Signal { number: watchers.made.fetch_add(1, Ordering::Relaxed), ..Signal::default() })
+        });
+        Ok(Watch { signal: signal.clone(), seen: signal.changes.load(Ordering::SeqCst) })
     }
 
     async fn follow(self, seen: i64) {
@@ -69,6 +103,14 @@ impl Store {
             return tokio::select! {
                 () = self.read_feed(seen, FALLBACK_POLL) => {}
                 never = postgres.listen(&self.0.watchers.changed) => match never {},
+            };
+        }
+        #[cfg(feature = "simulation")]
+        if let super::Place::Simulated(link) = &self.0.place {
+            return tokio::select! {
+                biased;
+                never = link.listen(&self.0.watchers.changed) => match never {},
+                () = self.read_feed(seen, FALLBACK_POLL) => {}
             };
         }
         self.read_feed(seen, POLL).await;
@@ -80,13 +122,12 @@ impl Store {
             let _ = tokio::time::timeout(poll, watchers.changed.notified()).await;
             let records = self.audit(seen).await;
             let mut guard = watchers.lock();
-            let Some(senders) = guard.as_mut() else { return };
-            senders.retain(|_, sender| !sender.is_closed());
-            if senders.is_empty() {
+            let Some(signals) = guard.as_mut() else { return };
+            signals.retain(|_, signal| Arc::strong_count(signal) > 1);
+            if signals.is_empty() {
                 *guard = None;
                 return;
             }
-            let wake = |sender: &watch::Sender<()>| sender.send_replace(());
             match records {
                 Ok(records) => {
                     last_read = Instant::now();
@@ -95,12 +136,22 @@ impl Store {
                     }
                     for record in records {
                         seen = record.seq;
-                        [Some(record.question), None].iter().filter_map(|id| senders.get(id)).for_each(wake);
+                        for id in [Some(record.question), None] {
+                            if let Some(signal) = signals.get(&id) {
+                                signal.fire();
+                            }
+                        }
                     }
                 }
                 Err(Error::Unavailable(_)) if last_read.elapsed() < OUTAGE => {}
                 // Each watcher then reads for itself, and meets the error if it lasts.
-                Err(_) => senders.values().for_each(wake),
+                Err(_) => {
+                    let mut all: Vec<_> = signals.values().collect();
+                    all.sort_by_key(|signal| signal.number);
+                    for signal in all {
+                        signal.fire();
+                    }
+                }
             }
         }
     }

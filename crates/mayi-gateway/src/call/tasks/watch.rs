@@ -50,6 +50,7 @@ pub(super) async fn until_halt(task: &Task, call: &Call, lease: &str) -> Halt {
             return halt;
         }
         tokio::select! {
+            biased;
             () = call.changed.notified() => {}
             () = sleep(LOOK_EVERY) => {}
         }

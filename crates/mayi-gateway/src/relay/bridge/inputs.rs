@@ -72,6 +72,7 @@ async fn get(
     let Some(asked) = &input.question else {
         let mut channel = channel.ok_or_else(|| call.cancelled_response())?;
         let reply = tokio::select! {
+            biased;
             reply = channel.request(&input.method, &input.params, None) => reply.body,
             () = unwanted => return Err(call.cancelled_response()),
         };

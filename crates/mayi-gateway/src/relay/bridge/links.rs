@@ -62,6 +62,7 @@ pub(super) fn offer_controls(relay: &Arc<Relay>, call: &Arc<Call>, mut link: Lin
     relay.host.tasks.clone().spawn(async move {
         let over = async {
             tokio::select! {
+                biased;
                 () = completion.done.cancelled() => {}
                 () = moved_on.cancelled() => {}
                 () = call.finished.cancelled() => {}

@@ -45,6 +45,7 @@ pub(crate) fn on_request(relay: &Arc<Relay>, id: Id, request: Message, origin: O
     tasks.spawn(async move {
         let unwanted = async {
             tokio::select! {
+                biased;
                 () = withdrawn.cancelled() => {}
                 () = relay.upstream.gone.cancelled() => {}
                 // A server that finishes its call has no use for the answer either.
@@ -57,6 +58,7 @@ pub(crate) fn on_request(relay: &Arc<Relay>, id: Id, request: Message, origin: O
             answer(&relay, &id, &request, &owners, unwanted, &withdrawn).await
         } else {
             tokio::select! {
+                biased;
                 response = carry(&relay, &id, &request, &owners) => response,
                 () = unwanted => Message::error(Some(&id), INTERNAL_ERROR, "the call has ended"),
             }

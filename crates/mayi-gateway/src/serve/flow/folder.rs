@@ -18,7 +18,7 @@ pub(crate) struct Flows(watch::Receiver<ByFile>);
 
 impl Default for Flows {
     fn default() -> Self {
-        Self(watch::channel(ByFile::new()).1)
+        Self::fixed(ByFile::new())
     }
 }
 
@@ -31,11 +31,9 @@ impl Flows {
         Ok(Self(receiver))
     }
 
-    /// Starts with no flow, and becomes whatever is sent.
-    #[cfg(feature = "simulation")]
-    pub(crate) fn channel() -> (watch::Sender<ByFile>, Self) {
-        let (sender, receiver) = watch::channel(ByFile::new());
-        (sender, Self(receiver))
+    /// Flows that never change.
+    pub(crate) fn fixed(flows: ByFile) -> Self {
+        Self(watch::channel(flows).1)
     }
 
     pub(crate) fn all(&self) -> Vec<Arc<Flow>> {

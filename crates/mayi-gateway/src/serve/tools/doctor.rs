@@ -121,6 +121,7 @@ async fn probe(call: &Arc<Call>) -> Value {
     call.hold();
     let mut channel = call.channel("probe");
     let reply = tokio::select! {
+        biased;
         reply = timeout(PATIENCE, channel.request("elicitation/create", &params, None)) => reply.ok(),
         () = call.unwanted() => None,
     };

@@ -128,6 +128,7 @@ async fn wait(call: &Arc<Call>, arguments: Arguments) -> Result<Done, Mistake> {
         Ok(())
     };
     tokio::select! {
+        biased;
         settled = settled => settled.map_err(failure)?,
         () = window => {}
         () = call.unwanted() => {}

@@ -39,7 +39,7 @@ const MIGRATIONS: &[(&str, [&str; 2])] = &[
 ];
 
 #[derive(Clone, Copy)]
-pub(super) enum Dialect {
+pub(in crate::store) enum Dialect {
     Sqlite,
     #[cfg(feature = "postgres")]
     Postgres,
@@ -51,6 +51,12 @@ pub(super) fn migrator(dialect: Dialect) -> Migrator {
         Migration::new(version, (*name).into(), MigrationType::Simple, sql, false)
     });
     Migrator::with_migrations(migrations.collect())
+}
+
+/// The SQL of each migration, in order.
+#[cfg(feature = "simulation")]
+pub(super) fn scripts(dialect: Dialect) -> impl Iterator<Item = &'static str> {
+    MIGRATIONS.iter().map(move |(_, sql)| sql[dialect as usize])
 }
 
 /// Why the store at `place` could not be brought up to date.

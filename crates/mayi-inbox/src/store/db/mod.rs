@@ -17,9 +17,12 @@ mod migrations;
 #[cfg(feature = "postgres")]
 pub(super) mod postgres;
 mod query;
+#[cfg(feature = "simulation")]
+pub(super) mod simulated;
 pub(super) mod sqlite;
 mod value;
 
+pub(super) use self::migrations::Dialect;
 use self::query::Query;
 pub(super) use self::query::query;
 pub(super) use self::value::Row;
@@ -30,6 +33,8 @@ pub(super) enum Db {
     Sqlite(sqlite::Sqlite),
     #[cfg(feature = "postgres")]
     Postgres(postgres::Postgres),
+    #[cfg(feature = "simulation")]
+    Simulated(simulated::Link),
 }
 
 /// A write transaction. Only one runs at a time across all processes. Dropping it rolls it back.
@@ -37,6 +42,8 @@ pub(super) enum Tx {
     Sqlite(sqlite::Tx),
     #[cfg(feature = "postgres")]
     Postgres(postgres::Tx),
+    #[cfg(feature = "simulation")]
+    Simulated(simulated::Tx),
 }
 
 /// Where a query runs. Both `&Db` and `&mut Tx` turn into one.
@@ -54,11 +61,24 @@ struct Output {
 
 // The engines' futures are boxed here, or every call that waits for a person would keep room for them.
 impl Db {
+    /// For the few statements that must differ.
+    pub(super) fn dialect(&self) -> Dialect {
+        match self {
+            Self::Sqlite(_) => Dialect::Sqlite,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(_) => Dialect::Postgres,
+            #[cfg(feature = "simulation")]
+            Self::Simulated(_) => Dialect::Sqlite,
+        }
+    }
+
     pub(super) async fn begin(&self) -> Result<Tx, Error> {
         Ok(match self {
             Self::Sqlite(db) => Tx::Sqlite(Box::pin(db.begin()).await?),
             #[cfg(feature = "postgres")]
             Self::Postgres(db) => Tx::Postgres(Box::pin(db.begin()).await?),
+            #[cfg(feature = "simulation")]
+            Self::Simulated(db) => Tx::Simulated(Box::pin(db.begin()).await?),
         })
     }
 
@@ -68,6 +88,8 @@ impl Db {
             Self::Sqlite(_) => query("PRAGMA wal_checkpoint(TRUNCATE)").execute(self).await.map(drop),
             #[cfg(feature = "postgres")]
             Self::Postgres(_) => Ok(()),
+            #[cfg(feature = "simulation")]
+            Self::Simulated(_) => Ok(()),
         }
     }
 }
@@ -79,6 +101,8 @@ impl Tx {
             Self::Sqlite(tx) => Ok(Box::pin(tx.commit()).await?),
             #[cfg(feature = "postgres")]
             Self::Postgres(tx) => Box::pin(tx.commit(false)).await,
+            #[cfg(feature = "simulation")]
+            Self::Simulated(tx) => Box::pin(tx.commit(false)).await,
         }
     }
 
@@ -88,6 +112,8 @@ impl Tx {
             Self::Sqlite(tx) => Ok(Box::pin(tx.commit()).await?),
             #[cfg(feature = "postgres")]
             Self::Postgres(tx) => Box::pin(tx.commit(true)).await,
+            #[cfg(feature = "simulation")]
+            Self::Simulated(tx) => Box::pin(tx.commit(true)).await,
         }
     }
 }
@@ -101,6 +127,10 @@ impl On<'_> {
             Self::Db(Db::Postgres(db)) => Box::pin(db.run(query)).await,
             #[cfg(feature = "postgres")]
             Self::Tx(Tx::Postgres(tx)) => Box::pin(tx.run(query)).await,
+            #[cfg(feature = "simulation")]
+            Self::Db(Db::Simulated(db)) => Box::pin(db.run(query)).await,
+            #[cfg(feature = "simulation")]
+            Self::Tx(Tx::Simulated(tx)) => tx.run(query),
         }
     }
 }

@@ -10,7 +10,7 @@ use std::time::SystemTime;
 
 pub(crate) use self::summary::Summary;
 use self::terms::Facet;
-use super::db::{Db, Row, query};
+use super::db::{Db, Dialect, Row, query};
 use super::{Reader, clock};
 use crate::{Entry, Error, Store};
 
@@ -76,15 +76,15 @@ impl Store {
         let (after, beyond) = seq_bounds(db, since, until).await?;
         let any: Vec<_> = reader.names().iter().map(|name| Facet::Audience.token(name)).collect();
         let all = Vec::from_iter(filter.tokens());
-        let (source, seq, wanted) = match db {
-            Db::Sqlite(_) => (
+        let (source, seq, wanted) = match db.dialect() {
+            Dialect::Sqlite => (
                 "questions_terms CROSS JOIN questions ON seq = questions_terms.rowid WHERE questions_terms MATCH $1",
                 "questions_terms.rowid",
                 // Tokens hold only letters and digits, and none is an operator.
                 all.iter().fold(format!("({})", any.join(" OR ")), |so_far, token| so_far + " AND " + token),
             ),
             #[cfg(feature = "postgres")]
-            Db::Postgres(_) => (
+            Dialect::Postgres => (
                 "questions WHERE string_to_array(terms, ' ') && string_to_array(split_part($1, '|', 1), ' ')
                    AND string_to_array(terms, ' ') @> string_to_array(split_part($1, '|', 2), ' ')",
                 "seq",
