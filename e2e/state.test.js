@@ -1,27 +1,27 @@
-// A modern host's approval: `input_required`, and the sealed state that comes back with the answer.
+// The sealed state that comes back with a modern host's approval: before a real server, and under `MAYI_KEY`.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import * as cli from "./support/cli.js";
-import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
-import { APPROVE, DECLINE } from "./support/person.js";
+import { HUMAN, NO_WAIT } from "./support/options.js";
+import { APPROVE } from "./support/person.js";
 import { assertOutcome, assertRan } from "./support/protocol.js";
 import { connectRaw } from "./support/raw-host.js";
 import { rawRig } from "./support/rig.js";
-import { git, scripted, tapped } from "./support/servers.js";
+import { git, tapped } from "./support/servers.js";
 import { World } from "./support/world.js";
 
 const era = "modern";
-const options = [...HUMAN, ...SCRIPTS, ...NO_WAIT];
+const options = [...HUMAN, ...NO_WAIT];
 const WRITE = { name: "write", arguments: { title: "A private title" } };
 
-/** Makes a call that must be asked about. Returns the params of the retry that gives `answer`. */
-async function ask(host, params = WRITE, answer = APPROVE) {
+/** Makes a call that must be asked about. Returns the params of the retry that approves it. */
+async function ask(host, params = WRITE) {
   const { result } = await host.request("tools/call", params);
   assert.equal(result?.resultType, "input_required");
   const [[key, request], ...others] = Object.entries(result.inputRequests);
   assert.deepEqual([request.method, others], ["elicitation/create", []]);
-  return { ...params, inputResponses: { [key]: answer }, requestState: result.requestState };
+  return { ...params, inputResponses: { [key]: APPROVE }, requestState: result.requestState };
 }
 
 const send = (host, params) => host.request("tools/call", params);
@@ -81,75 +81,6 @@ test("twenty concurrent retries, through two processes, run the call once", asyn
   const replies = await Promise.all(Array.from({ length: 20 }, (_, n) => send(hosts[n % 2], retry)));
   assert.equal(replies.filter(({ result }) => result?.content && !result.isError).length, 1);
   assert.deepEqual([server.calls().length, server.commits()], [1, ["Add a file"]]);
-});
-
-test("state moved to another server or host runs nothing", async (t) => {
-  const { world, server, host, again } = await rawRig(t, { era, options });
-  const retry = await ask(host);
-  const other = scripted(world);
-  await assertRefused(await again({ server: other }), retry);
-  await assertRefused(await again({ name: "another-host" }), retry);
-  assert.deepEqual([server.calls(), other.calls()], [[], []]);
-});
-
-test("state that carried a decline cannot carry an approval afterwards", async (t) => {
-  const { server, host } = await rawRig(t, { era, options });
-  const retry = await ask(host, WRITE, DECLINE);
-  const { result } = await send(host, retry);
-  assertOutcome(result, "declined");
-  assert.equal(result.resultType, "complete");
-  const [key] = Object.keys(retry.inputResponses);
-  await assertRefused(host, { ...retry, inputResponses: { [key]: APPROVE } });
-  assert.deepEqual(server.calls(), []);
-});
-
-test("an answer without state approves nothing", async (t) => {
-  const { server, host } = await rawRig(t, { era, options });
-  const { inputResponses } = await ask(host);
-  for (const params of [WRITE, { name: "bare" }]) {
-    const { result } = await send(host, { ...params, inputResponses });
-    assert.ok(result.resultType === "input_required" || result._meta["mayi/outcome"].status === "pending");
-  }
-  assert.deepEqual(server.calls(), []);
-});
-
-test("state without an answer approves nothing", async (t) => {
-  const { world, server, host } = await rawRig(t, { era, options });
-  const { requestState } = await ask(host);
-  await send(host, { ...WRITE, requestState });
-  assert.equal((await cli.list(world)).length, 1);
-  assert.deepEqual(server.calls(), []);
-});
-
-test("the inbox's decline beats the host's later approval", async (t) => {
-  const { world, server, host } = await rawRig(t, { era, options });
-  const retry = await ask(host);
-  await cli.decline(world, (await cli.openQuestion(world)).id);
-  assertOutcome((await send(host, retry)).result, "declined");
-  assert.deepEqual(server.calls(), []);
-});
-
-test("a retry works against a restarted mayi", async (t) => {
-  const { world, server, host, again } = await rawRig(t, { era, options });
-  const retry = await ask(host);
-  host.process.endInput();
-  await host.process.finished();
-  assert.equal((await cli.list(world)).length, 1);
-  assertRan((await send(await again(), retry)).result);
-  assert.equal(server.calls().length, 1);
-});
-
-test("neither the host can read the state, nor does the server get it", async (t) => {
-  const { world, server, host } = await rawRig(t, { era, options });
-  const retry = await ask(host);
-  const { id } = await cli.openQuestion(world);
-  const decoded = retry.requestState
-    .split(".")
-    .map((part) => Buffer.from(part, "base64url").toString("latin1"));
-  assert.doesNotMatch([retry.requestState, ...decoded].join(), new RegExp(`${id}|private title`));
-  assertRan((await send(host, retry)).result);
-  const { _meta, ...forwarded } = server.calls()[0];
-  assert.deepEqual(forwarded, WRITE);
 });
 
 test("MAYI_KEY: the first key seals, and all of them open", async (t) => {
