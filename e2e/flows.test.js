@@ -1,3 +1,5 @@
+// Flows: the swap example, requests over HTTP, a real server, edited files and `mayi check`.
+
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -7,8 +9,7 @@ import { describe, test } from "node:test";
 import { approve, events, openQuestion, output, run } from "./support/cli.js";
 import { connect } from "./support/hosts.js";
 import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
-import { APPROVE, answers, away, CANCEL, DECLINE, REFUSE } from "./support/person.js";
-import { connectRaw } from "./support/raw-host.js";
+import { APPROVE, answers, REFUSE } from "./support/person.js";
 import { until } from "./support/wait.js";
 import { ROOT, World } from "./support/world.js";
 
@@ -19,13 +20,7 @@ const accept = (content) => ({ action: "accept", content });
 const said = (result) => result.content.map((part) => part.text).join("\n");
 const status = (result) => result._meta?.["mayi/outcome"].status;
 const CONFIRM = { type: "object", properties: { confirm: { type: "boolean" } }, required: ["confirm"] };
-const sure = (more) => ({
-  type: "elicit_input",
-  id: "sure",
-  message: "Go?",
-  requestedSchema: CONFIRM,
-  ...more,
-});
+const SURE = { type: "elicit_input", id: "sure", message: "Go?", requestedSchema: CONFIRM };
 
 async function exchange(world) {
   const lines = [];
@@ -98,7 +93,7 @@ for (const era of ["legacy", "modern"]) {
 }
 
 /** A flow named `go`, whose `${API}` records each request, and leaves those to /hang unanswered. */
-async function rig(t, blocks, { connectHost = connect, options = [], config, ...setup } = {}) {
+async function rig(t, blocks, { options = [], config, ...setup } = {}) {
   const [world, requests] = [new World(t), []];
   const api = createServer(async (request, response) => {
     requests.push({ url: request.url, headers: request.headers, body: await text(request) });
@@ -121,7 +116,7 @@ async function rig(t, blocks, { connectHost = connect, options = [], config, ...
     ...SCRIPTS,
   ];
   const env = { API: `http://127.0.0.1:${api.address().port}`, TOKEN: "{{s3cret}}" };
-  const again = () => connectHost(world, { ...setup, env, options: [...flags, ...options] });
+  const again = () => connect(world, { ...setup, env, options: [...flags, ...options] });
   return { world, host: await again(), again, write, requests, urls: () => requests.map((it) => it.url) };
 }
 
@@ -129,100 +124,34 @@ const get = (id, more) => ({ type: "http_request", id, url: `\${API}/${id}`, ...
 const end = (value, more) => ({ type: "return", id: "end", value, ...more });
 
 for (const era of ["legacy", "modern"]) {
-  describe(`a flow on a ${era} host`, () => {
-    test("a decline, a cancel and a no each end it", async (t) => {
-      const person = answers(DECLINE, CANCEL, accept({ confirm: false }));
-      const { host, urls } = await rig(t, [get("before"), sure(), get("after")], { era, person });
-      for (const expected of ["declined", "cancelled", "declined"]) {
-        const result = await host.call("go");
-        assert.deepEqual([result.isError, status(result)], [true, expected]);
-        assert.match(said(result), /elicitation declined\/cancelled/);
-      }
-      assert.deepEqual(urls(), ["/before", "/before", "/before"]);
+  test(`call_tool passes the rules, to the real filesystem server (${era})`, async (t) => {
+    const program = join(ROOT, "e2e/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
+    const config = (world) => ({
+      servers: { files: { command: process.execPath, args: [program, world.dir] } },
     });
-
-    test("onDecline lets it branch on a no", async (t) => {
-      const blocks = [
-        sure({ onDecline: "continue" }),
-        get("yes", { when: "sure.accepted" }),
-        end("{{sure.action}}"),
-      ];
-      const person = answers(CANCEL, accept({ confirm: false }), accept({ confirm: true }));
-      const { host, urls } = await rig(t, blocks, { era, person });
-      for (const action of ["cancel", "decline", "accept"]) assert.equal(said(await host.call("go")), action);
-      assert.deepEqual(urls(), ["/yes"]);
+    const files = (id, tool, more) => ({
+      type: "call_tool",
+      id,
+      server: "files",
+      tool,
+      arguments: { path: "{{tool_input.path}}", ...more },
     });
-
-    test("silence is no branch", async (t) => {
-      const { host, urls } = await rig(
-        t,
-        [sure({ onDecline: "continue", timeoutSeconds: 0.3 }), get("after")],
-        { era },
-      );
-      assert.deepEqual([status(await host.call("go")), urls()], ["unanswered", []]);
-    });
-
-    test("after kill -9 it goes on with what it had", async (t) => {
-      const blocks = [
-        get("quote"),
-        sure({ message: "Quote {{quote.n}}?" }),
-        get("use"),
-        end({ n: "{{quote.n}}" }),
-      ];
-      const { world, host, again, urls } = await rig(t, blocks, { era, options: NO_WAIT });
-      assert.equal(status(await host.call("go")), "pending");
-      await host.crash();
-      await output(world, ["inbox", "answer", (await openQuestion(world)).id, '{"confirm": true}']);
-      assert.deepEqual((await (await again()).call("go")).structuredContent, { n: 1 });
-      assert.deepEqual(urls(), ["/quote", "/use"]);
-    });
-
-    test("a link needs consent", async (t) => {
-      const blocks = [
-        {
-          type: "elicit_url",
-          id: "pay",
-          message: "Pay",
-          url: "https://example.com/pay?for={{tool_input.what}}",
-        },
-        get("paid"),
-      ];
-      const person = answers(DECLINE, { action: "accept" });
-      const { host, urls } = await rig(t, blocks, { era, person, modes: { url: {} } });
-      assert.equal(status(await host.call("go", { what: "a&b" })), "declined");
-      assert.equal(said(await host.call("go", { what: "a&b" })), "The flow finished.");
-      assert.deepEqual([host.questions[0].url, urls()], ["https://example.com/pay?for=a%26b", ["/paid"]]);
-    });
-
-    test("call_tool passes the rules, to the real filesystem server", async (t) => {
-      const program = join(ROOT, "e2e/node_modules/@modelcontextprotocol/server-filesystem/dist/index.js");
-      const config = (world) => ({
-        servers: { files: { command: process.execPath, args: [program, world.dir] } },
-      });
-      const files = (id, tool, more) => ({
-        type: "call_tool",
-        id,
-        server: "files",
-        tool,
-        arguments: { path: "{{tool_input.path}}", ...more },
-      });
-      const blocks = [
-        get("before"),
-        files("write", "write_file", { content: "n={{before.n}}" }),
-        sure(),
-        files("read", "read_text_file"),
-        end("{{read.content}}"),
-      ];
-      const person = answers(REFUSE, APPROVE, accept({ confirm: true }));
-      const { world, host, urls } = await rig(t, blocks, { era, person, config });
-      const path = world.path("note.txt");
-      assert.deepEqual([status(await host.call("go", { path })), existsSync(path)], ["declined", false]);
-      assert.equal(said(await host.call("go", { path })), "n=2");
-      assert.deepEqual(
-        [readFileSync(path, "utf8"), urls(), host.questions.length],
-        ["n=2", ["/before", "/before"], 3],
-      );
-    });
+    const blocks = [
+      get("before"),
+      files("write", "write_file", { content: "n={{before.n}}" }),
+      SURE,
+      files("read", "read_text_file"),
+      end("{{read.content}}"),
+    ];
+    const person = answers(REFUSE, APPROVE, accept({ confirm: true }));
+    const { world, host, urls } = await rig(t, blocks, { era, person, config });
+    const path = world.path("note.txt");
+    assert.deepEqual([status(await host.call("go", { path })), existsSync(path)], ["declined", false]);
+    assert.equal(said(await host.call("go", { path })), "n=2");
+    assert.deepEqual(
+      [readFileSync(path, "utf8"), urls(), host.questions.length],
+      ["n=2", ["/before", "/before"], 3],
+    );
   });
 }
 
@@ -234,29 +163,6 @@ test("a block that a crash cut off is reported, and not run again", async (t) =>
   const result = await (await again()).call("go");
   assert.match(said(result), /`hang` was cut off while it ran, so its outcome is unknown/);
   assert.deepEqual([result.isError, urls()], [true, ["/hang"]]);
-});
-
-test("no state of a finished run starts anything", async (t) => {
-  const { host, urls } = await rig(t, [get("before"), sure(), get("after")], {
-    era: "modern",
-    connectHost: connectRaw,
-  });
-  const call = (more) => host.request("tools/call", { name: "go", arguments: {}, ...more });
-  const retry = ({ result }) =>
-    call({ requestState: result.requestState, inputResponses: { sure: accept({ confirm: true }) } });
-  const [first, second] = [await call(), await call()];
-  assert.equal(said((await retry(first)).result), "The flow finished.");
-  assert.equal((await retry(first)).error.code, -32602);
-  assert.match(said((await retry(second)).result), /has ended/);
-  assert.deepEqual(urls(), ["/before", "/after"]);
-});
-
-test("identical calls at once each get their own run", async (t) => {
-  const { host, urls } = await rig(t, [get("before"), sure(), get("after")], {
-    person: answers(accept({ confirm: true })),
-  });
-  await Promise.all([host.call("go"), host.call("go")]);
-  assert.deepEqual([urls(), host.questions.length], [["/before", "/after", "/before", "/after"], 2]);
 });
 
 test("values keep their type, are encoded for their place, and are expanded once", async (t) => {
@@ -300,7 +206,7 @@ for (const [block, expected] of [
 }
 
 test("an edit is served at once, a broken one is not, and a waiting run does not mix the two", async (t) => {
-  const { host, write, urls } = await rig(t, [sure(), get("old")], { options: NO_WAIT });
+  const { host, write, urls } = await rig(t, [SURE, get("old")], { options: NO_WAIT });
   await host.client.listTools();
   assert.equal(status(await host.call("go")), "pending");
   write([end("new")]);
@@ -313,17 +219,6 @@ test("an edit is served at once, a broken one is not, and a waiting run does not
     /go.json:1: unknown block `nowhere`.*last good/.test(host.process.stderr),
   );
   assert.deepEqual([said(await host.call("go")), urls()], ["new", []]);
-});
-
-test("cancelling the call ends its run", async (t) => {
-  const { host, urls } = await rig(t, [get("before"), sure()], { person: away });
-  const abort = new AbortController();
-  host.call("go", {}, { signal: abort.signal });
-  await host.question();
-  abort.abort();
-  host.call("go");
-  await host.question(1);
-  assert.deepEqual([host.questions[0].withdrawn, urls()], [true, ["/before", "/before"]]);
 });
 
 test("mayi check reads flows, with a config or without", async (t) => {

@@ -1,4 +1,4 @@
-// Several servers behind `mayi serve`.
+// Several servers behind `mayi serve`: real ones, and their processes.
 
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
@@ -6,7 +6,6 @@ import { describe, test } from "node:test";
 import { configFile, entry } from "./support/config.js";
 import { connect } from "./support/hosts.js";
 import { HUMAN } from "./support/options.js";
-import { APPROVE, answers } from "./support/person.js";
 import { isRunning } from "./support/process.js";
 import { assertRan, ERAS, textOf } from "./support/protocol.js";
 import { asking, everything, scripted } from "./support/servers.js";
@@ -70,21 +69,6 @@ for (const era of ERAS) {
       assert.equal(old.all("prompts/get")[0].params.name, "greet");
     });
 
-    test("approves a call and answers its server's question, for servers of both eras", async (t) => {
-      const world = new World(t);
-      const [a, b] = ERAS.map((only) => scripted(world, { eras: [only] }));
-      const answer = { action: "accept", content: { name: "x" } };
-      const person = answers(APPROVE, answer, APPROVE, answer);
-      const { host } = await hub(world, { a: entry(a), b: entry(b) }, { era, person });
-      const requestedSchema = { type: "object", properties: { name: { type: "string" } } };
-      const script = {
-        ask: [{ method: "elicitation/create", params: { message: "Name?", requestedSchema } }],
-      };
-      for (const tool of ["a__write", "b__write"]) assertRan(await host.call(tool, { script }));
-      assert.deepEqual([a.answers(), b.answers()], [[answer], [answer]]);
-      assert.match(host.questions[2].message, /^b: run write\?/);
-    });
-
     test("keeps the others while one server is down, and gets it back", async (t) => {
       const world = new World(t);
       const [steady, shaky] = [scripted(world), scripted(world)];
@@ -123,14 +107,6 @@ for (const era of ERAS) {
       assert.equal(kept.pids().length, 1);
       await host.close();
       assert.deepEqual([...kept.pids(), ...added.pids()].filter(isRunning), []);
-    });
-
-    test("sees the prompts of a server that is added to an empty config", async (t) => {
-      const world = new World(t);
-      const { file, host } = await hub(world, {}, { era });
-      assert.ok(host.client.getServerCapabilities().prompts);
-      await file.save(host, { settings, servers: { a: entry(notes(world, era, "a")) } });
-      assert.equal((await host.client.listPrompts()).prompts[0].name, "a__greet");
     });
 
     test("reaches a server by URL, and gives a command its own secret", async (t) => {

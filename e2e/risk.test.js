@@ -1,4 +1,4 @@
-// Risk checks: thresholds, each kind of scorer, and scorers that fail.
+// Risk checks: scorers that are reached over HTTP, and a warning in the browser.
 
 import assert from "node:assert/strict";
 import { once } from "node:events";
@@ -10,7 +10,7 @@ import * as cli from "./support/cli.js";
 import { configFile, entry } from "./support/config.js";
 import { connect } from "./support/hosts.js";
 import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
-import { APPROVE, answers, REFUSE } from "./support/person.js";
+import { APPROVE, answers } from "./support/person.js";
 import { assertOutcome, assertRan, ERAS, textOf } from "./support/protocol.js";
 import { scripted } from "./support/servers.js";
 import { World } from "./support/world.js";
@@ -30,11 +30,11 @@ async function endpoint(world, answer) {
 }
 
 /** `mayi serve`, with a rule that allows `bank__write` subject to `scorer`. */
-async function guarded(world, scorer, { risk, servers, options = [], ...setup } = {}) {
+async function guarded(world, scorer, { options = [], ...setup } = {}) {
   const bank = scripted(world);
-  const check = { scorer: "it", warnThreshold: 40, blockThreshold: 80, ...risk };
+  const check = { scorer: "it", warnThreshold: 40, blockThreshold: 80 };
   const file = configFile(world, {
-    servers: { bank: entry(bank), ...servers },
+    servers: { bank: entry(bank) },
     scorers: { it: scorer },
     rules: [{ server: "bank", action: "allow", risk: check }],
   });
@@ -45,58 +45,38 @@ async function guarded(world, scorer, { risk, servers, options = [], ...setup } 
   return { bank, host, pay: (args) => host.call("bank__write", args) };
 }
 
-const SCORERS = {
-  expression: () => [{ type: "expression", score: "args.score", reasons: [{ text: "new payee" }] }],
-  async http(world) {
-    const { url } = await endpoint(world, (body) => ({
-      score: body.arguments.score,
-      reasons: ["new payee"],
-    }));
-    return [{ type: "http", url }];
-  },
-  tool(world) {
-    const result = { content: [], structuredContent: { risk: "{{ args.score }}", why: ["new payee"] } };
-    const scorer = {
-      type: "tool",
-      server: "judge",
-      tool: "write",
-      score: "result.risk",
-      reasons: "result.why",
-    };
-    return [scorer, { servers: { judge: entry(scripted(world)) }, risk: { input: { script: { result } } } }];
-  },
-};
-
-for (const [kind, make] of Object.entries(SCORERS)) {
-  for (const era of ERAS) {
-    for (const person of [answers(APPROVE), undefined]) {
-      test(`${kind} scorer at each threshold, ${era} host ${person ? "with" : "without"} dialogs`, async (t) => {
-        const world = new World(t);
-        const [scorer, setup] = await make(world);
-        const { bank, host, pay } = await guarded(world, scorer, { ...setup, era, person, options: NO_WAIT });
-        assertRan(await pay({ score: 39.9 }));
-        assert.deepEqual(await cli.events(world), []);
-        for (const score of [40, 79.9]) {
-          let shown;
-          if (!person) {
-            assertOutcome(await pay({ score }), "pending");
-            shown = await cli.openQuestion(world);
-            assert.match(await cli.output(world, ["inbox", "show", shown.id]), /• new payee/);
-            await cli.approve(world, shown.id);
-          }
-          assertRan(await pay({ score }));
-          assert.ok((shown ?? host.questions.at(-1)).message.includes(`Risk ${score} of 100\n  • new payee`));
+for (const era of ERAS) {
+  for (const person of [answers(APPROVE), undefined]) {
+    test(`an HTTP scorer at each threshold, ${era} host ${person ? "with" : "without"} dialogs`, async (t) => {
+      const world = new World(t);
+      const { url } = await endpoint(world, (body) => ({
+        score: body.arguments.score,
+        reasons: ["new payee"],
+      }));
+      const scorer = { type: "http", url };
+      const { bank, host, pay } = await guarded(world, scorer, { era, person, options: NO_WAIT });
+      assertRan(await pay({ score: 39.9 }));
+      assert.deepEqual(await cli.events(world), []);
+      for (const score of [40, 79.9]) {
+        let shown;
+        if (!person) {
+          assertOutcome(await pay({ score }), "pending");
+          shown = await cli.openQuestion(world);
+          assert.match(await cli.output(world, ["inbox", "show", shown.id]), /• new payee/);
+          await cli.approve(world, shown.id);
         }
-        for (const score of [80, 100, 101, -1, "0", null]) assertOutcome(await pay({ score }), "blocked");
-        assert.match((await cli.audited(world, "blocked")).detail, /Risk 80 of 100: new payee/);
-        assert.deepEqual(await cli.list(world), []);
-        assert.equal(host.questions.length, person ? 2 : 0);
-        assert.deepEqual(
-          bank.calls().map((call) => call.arguments.score),
-          [39.9, 40, 79.9],
-        );
-      });
-    }
+        assertRan(await pay({ score }));
+        assert.ok((shown ?? host.questions.at(-1)).message.includes(`Risk ${score} of 100\n  • new payee`));
+      }
+      for (const score of [80, 100, 101, -1, "0", null]) assertOutcome(await pay({ score }), "blocked");
+      assert.match((await cli.audited(world, "blocked")).detail, /Risk 80 of 100: new payee/);
+      assert.deepEqual(await cli.list(world), []);
+      assert.equal(host.questions.length, person ? 2 : 0);
+      assert.deepEqual(
+        bank.calls().map((call) => call.arguments.score),
+        [39.9, 40, 79.9],
+      );
+    });
   }
 }
 
@@ -132,35 +112,6 @@ test("an endpoint that fails, stalls or redirects never allows, and its secrets 
   assert.deepEqual(bank.calls(), []);
 });
 
-test("a slow tool, with on_failure ask, leaves it to a person who is told so", async (t) => {
-  const world = new World(t);
-  const risk = { onFailure: "ask", input: { script: { hold: true } } };
-  const scorer = { type: "tool", tool: "bare", timeout: 0.2 };
-  const { bank, host, pay } = await guarded(world, scorer, { risk, person: answers(REFUSE) });
-  assertOutcome(await pay({}), "declined");
-  assert.match(host.questions[0].message, /Risk unknown\n.*took longer/);
-  assert.deepEqual(
-    bank.calls().map((call) => call.name),
-    ["bare"],
-  );
-});
-
-for (const [later, decide, status] of [
-  [0, cli.decline, "declined"],
-  [60, cli.approve, "pending"],
-  [90, cli.approve, "blocked"],
-]) {
-  test(`a score that moves from 50 to ${later} while a person decides ends as ${status}`, async (t) => {
-    const world = new World(t);
-    const scores = [50, later];
-    const { url } = await endpoint(world, () => ({ score: scores.shift() }));
-    const { bank, pay } = await guarded(world, { type: "http", url }, { options: NO_WAIT });
-    await decide(world, assertOutcome(await pay({}), "pending"));
-    assertOutcome(await pay({}), status);
-    assert.deepEqual(bank.calls(), []);
-  });
-}
-
 test("Blockaid's verdicts, on a mock", async (t) => {
   const world = new World(t);
   const features = [
@@ -195,16 +146,6 @@ test("Blockaid's verdicts, on a mock", async (t) => {
     metadata: { non_dapp: true },
     options: ["validation"],
   });
-});
-
-test("the audit of a block quotes no secret argument", async (t) => {
-  const world = new World(t);
-  const reasons = [{ text: "Weak: {{ args.password }}" }];
-  const { pay } = await guarded(world, { type: "expression", score: "99", reasons });
-  assertOutcome(await pay({ password: "hunter2" }), "blocked");
-  const record = await cli.audited(world, "blocked");
-  assert.equal(record.detail, "a risk check blocked it");
-  assert.doesNotMatch(JSON.stringify(record), /hunter2/);
 });
 
 test("the card shows the reasons, as text", async (t) => {

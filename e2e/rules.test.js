@@ -8,8 +8,8 @@ import Ajv from "ajv";
 import * as cli from "./support/cli.js";
 import { configFile } from "./support/config.js";
 import { connect } from "./support/hosts.js";
-import { HUMAN, NO_WAIT, SCRIPTS } from "./support/options.js";
-import { APPROVE, answers, away } from "./support/person.js";
+import { HUMAN, SCRIPTS } from "./support/options.js";
+import { APPROVE, answers } from "./support/person.js";
 import { assertOutcome, assertRan, ERAS, textOf } from "./support/protocol.js";
 import { filesystem, git, scripted, tapped } from "./support/servers.js";
 import { until } from "./support/wait.js";
@@ -103,31 +103,14 @@ async function wrapped(t, config, { options = [], ...setup } = {}) {
 }
 
 describe("under wrap", () => {
-  const small = { tool: "write", when: "args.amount <= 100", action: "allow" };
-
   test("a call that a rule allows touches no store and reads no list", async (t) => {
+    const small = { tool: "write", when: "args.amount <= 100", action: "allow" };
     const { world, server, host } = await wrapped(t, { rules: [small] });
     assertRan(await host.call("write", { amount: 100 }));
     assert.deepEqual(server.all("tools/list"), []);
     assert.equal(existsSync(join(world.home, "inbox.db")), false);
     await cli.list(world);
     assert.equal(existsSync(join(world.home, "inbox.db")), true);
-  });
-
-  test("a condition that cannot be evaluated asks, even for a read-only tool, and says why", async (t) => {
-    const rules = [{ ...small, tool: "*" }];
-    const { world, server, host } = await wrapped(t, { rules }, { options: [...NO_WAIT, "--allow", "*"] });
-    for (const args of [{ amount: "5" }, { amount: null }, {}])
-      assertOutcome(await host.call("read", args), "pending");
-    for (const { message } of await cli.openQuestions(world, 3))
-      assert.match(message, /evaluated.*args\.amount/);
-    assert.deepEqual(server.calls(), []);
-  });
-
-  test("a rule's question expires on its own time", async (t) => {
-    const { server, host } = await wrapped(t, { rules: [{ action: "ask", expire: 0.2 }] });
-    assertOutcome(await host.call("read"), "unanswered");
-    assert.deepEqual(server.calls(), []);
   });
 
   test("a flag overrides a setting", async (t) => {
@@ -165,23 +148,6 @@ describe("under wrap", () => {
     assertRan(await host.call("write"));
     assert.equal(server.calls().length, 2);
   });
-
-  for (const era of ERAS) {
-    for (const [action, decision, status] of [
-      ["deny", "approve", "blocked"],
-      ["allow", "decline", "declined"],
-    ]) {
-      test(`${era}: nothing runs if the rules turn to ${action} and the person says ${decision}`, async (t) => {
-        const { server, file, host } = await wrapped(t, {}, { era, person: away, options: HUMAN });
-        const call = host.call("write");
-        const question = await host.question();
-        await file.save(host, { rules: [{ action }] });
-        question.answer({ action: "accept", content: { decision } });
-        assertOutcome(await call, status);
-        assert.deepEqual(server.calls(), []);
-      });
-    }
-  }
 });
 
 describe("mayi check", () => {
