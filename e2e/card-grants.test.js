@@ -4,7 +4,6 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
 import { api } from "./support/api.js";
-import { signInUrl } from "./support/browser.js";
 import * as cli from "./support/cli.js";
 import { ACCEPT, gated, PAY, RISK, TOOLS } from "./support/gated.js";
 import { listen } from "./support/listen.js";
@@ -12,6 +11,7 @@ import { NO_WAIT } from "./support/options.js";
 import { usePostgres } from "./support/postgres.js";
 import { assertOutcome, assertRan, ERAS } from "./support/protocol.js";
 import { scripted } from "./support/servers.js";
+import { signInUrl } from "./support/sign-in.js";
 import { World } from "./support/world.js";
 
 const pay = (amount) => ({ to: "ann", amount });

@@ -3,12 +3,12 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { api } from "./support/api.js";
-import { signInUrl } from "./support/browser.js";
 import { browserApp } from "./support/browser-app.js";
 import { assertRan } from "./support/protocol.js";
 import { accept, asks, form, LINK_URL, link } from "./support/questions.js";
 import { rig } from "./support/rig.js";
 import { scripted } from "./support/servers.js";
+import { signInUrl } from "./support/sign-in.js";
 import { World } from "./support/world.js";
 
 const TRIP = form("Plan the trip", {

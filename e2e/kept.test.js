@@ -7,12 +7,12 @@ import { describe, test } from "node:test";
 import { gunzipSync } from "node:zlib";
 import { CALLS, FOLDER_KEY, FORMS, scene } from "./kept/scene.js";
 import { api } from "./support/api.js";
-import { signInUrl } from "./support/browser.js";
 import * as cli from "./support/cli.js";
 import { listen } from "./support/listen.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { answersIn } from "./support/questions.js";
 import { RawHost } from "./support/raw-host.js";
+import { signInUrl } from "./support/sign-in.js";
 
 const KEPT = join(import.meta.dirname, "kept");
 const versions = readdirSync(KEPT).filter((name) => /^\d/.test(name));

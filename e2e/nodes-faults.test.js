@@ -169,11 +169,12 @@ test("no call runs twice or unapproved, and no acknowledged decision is lost", a
     const ran = runs.get(call.n)?.length ?? 0;
     const events = records.get(call.id).map(({ event }) => event);
     const decisions = events.filter((event) => Object.values(EVENT).includes(event));
-    const isApproved = decisions[0] === "approved";
-    assert.equal(decisions.length, 1, about);
+    const isApproved = decisions.at(-1) === "approved";
+    // The first decision wins, except that a no stops a yes whose call has not run.
+    assert.match(decisions.join(" "), /^(approved|declined|approved declined)$/, about);
     assert.ok(ran <= Number(isApproved), `it ran ${ran} times after ${decisions}; ${about}`);
-    assert.ok(call.told <= ran && call.acknowledged.length <= 1, about);
-    for (const action of call.acknowledged) assert.equal(decisions[0], EVENT[action], about);
+    assert.ok(call.told <= ran && new Set(call.acknowledged).size === call.acknowledged.length, about);
+    for (const action of call.acknowledged) assert.ok(decisions.includes(EVENT[action]), about);
     assert.equal(events.filter((event) => event === "forwarded").length, Number(isApproved), about);
     // An approval is used up before its call is sent, so a fault between the two costs the run.
     if (isApproved && !ran) assert.ok(call.wasDisturbed, `it was approved and did not run; ${about}`);
@@ -181,6 +182,6 @@ test("no call runs twice or unapproved, and no acknowledged decision is lost", a
     tally.acknowledged += call.acknowledged.length;
   }
   t.diagnostic(JSON.stringify(tally));
-  assert.ok(tally.ran > 400 && tally.declined > 100 && tally.acknowledged > 700);
+  assert.ok(tally.ran > 300 && tally.declined > 100 && tally.acknowledged > 700);
   await output(world, ["audit", "verify"]);
 });

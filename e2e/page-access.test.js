@@ -5,7 +5,7 @@ import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { test } from "node:test";
-import { card, connected, newPage, open, press, signInUrl } from "./support/browser.js";
+import { card, connected, newPage, open, press } from "./support/browser.js";
 import * as cli from "./support/cli.js";
 import { connect } from "./support/hosts.js";
 import { listen } from "./support/listen.js";
@@ -13,6 +13,7 @@ import { NO_WAIT } from "./support/options.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { rig } from "./support/rig.js";
 import { scripted } from "./support/servers.js";
+import { signInUrl } from "./support/sign-in.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
 

@@ -3,8 +3,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { api } from "./support/api.js";
-import { assertAccessible, open, press, signInUrl } from "./support/browser.js";
+import { assertAccessible, open, press } from "./support/browser.js";
 import { serve } from "./support/reviews.js";
+import { signInUrl } from "./support/sign-in.js";
 
 async function crowded(t, count) {
   const { world, use } = await serve(t);

@@ -5,7 +5,7 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 tools=$PWD/.tools
 PATH=$tools/bin:$PWD/e2e/node_modules/.bin:$PATH
 
-step() { printf '\n== %s\n' "$*" >&2; }
+step() { printf '\n== %s %s\n' "$(date +%T)" "$*" >&2; }
 
 # Prints the folder of PostgreSQL's server programs, which Debian and Homebrew keep off PATH.
 postgres_bin() {

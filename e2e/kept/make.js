@@ -8,11 +8,11 @@ import { DatabaseSync } from "node:sqlite";
 import { test } from "node:test";
 import { gzipSync } from "node:zlib";
 import { api } from "../support/api.js";
-import { signInUrl } from "../support/browser.js";
 import * as cli from "../support/cli.js";
 import { createKey } from "../support/listen.js";
 import { assertOutcome, assertRan } from "../support/protocol.js";
 import { RawHost } from "../support/raw-host.js";
+import { signInUrl } from "../support/sign-in.js";
 import { ROOT } from "../support/world.js";
 import { answering, CALLS, FOLDER_KEY, FORMS, scene } from "./scene.js";
 

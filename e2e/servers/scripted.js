@@ -6,7 +6,6 @@
 //   offers    its capabilities (tools by default); with these it also keeps `subscriptions/listen` open
 //   version   the revision that it answers `initialize` with (the client's by default)
 //   pageSize  tools on one page of `tools/list`
-//   banner    lines to print on stdout at the start
 //   scripts   a script for each method named
 //   stubborn  start a child and a grandchild; all three ignore SIGTERM and the end of stdin
 //   detached  with `stubborn`: each of those two leaves its parent's process group
@@ -14,7 +13,7 @@
 // A message may bring its own script, as `params.script` or `params.arguments.script`:
 //   tools     replaces the tools
 //   stderr    a line to print there
-//   emit      lines to print on stdout; `{hex}` stands for raw bytes, `{fill, bytes}` for a long line
+//   emit      lines to print on stdout; `{fill, bytes}` stands for a long line
 //   exit      exits with this status, or by this signal
 //   hold      sends no response
 //   result    the response's result; or `error`
@@ -41,8 +40,7 @@ let tools = config.tools ?? [
 ];
 
 function print(line) {
-  if (line.hex) process.stdout.write(Buffer.from(line.hex, "hex"));
-  else process.stdout.write(line.fill ? line.fill.replace("FILL", "x".repeat(line.bytes)) : line);
+  process.stdout.write(line.fill ? line.fill.replace("FILL", "x".repeat(line.bytes)) : line);
   process.stdout.write("\n");
 }
 
@@ -167,7 +165,6 @@ if (config.stubborn) {
 appendFileSync(join(dir, "pids"), `${process.pid}\n`);
 if (generation === "0") {
   writeFileSync(join(dir, "env.json"), JSON.stringify(process.env));
-  config.banner?.forEach(print);
   // Like Python's text streams, readline also ends a line at a lone carriage return.
   createInterface({ input: process.stdin }).on("line", handle);
 }

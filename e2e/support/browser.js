@@ -1,10 +1,11 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { after } from "node:test";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
-import { run } from "./cli.js";
-import { PATIENCE_MS, until } from "./wait.js";
+import { signInUrl } from "./sign-in.js";
+import { PATIENCE_MS } from "./wait.js";
 
 const NAMES = ["chromium", "chromium-browser", "google-chrome"];
 const OFFLINE = [
@@ -13,7 +14,9 @@ const OFFLINE = [
   "--disable-sync",
   "--disable-quic",
 ];
-const browsers = new WeakMap();
+/** One for all tests of a file, since each file is a process. It is started on first use. */
+let browser;
+after(async () => (await browser)?.close());
 
 function executable() {
   const folders = process.env.PATH.split(delimiter);
@@ -25,21 +28,11 @@ function executable() {
 
 /** A blank, signed-out page with cookies of its own. `options` are those of Playwright's `newContext`. */
 export async function newPage(world, options) {
-  if (!browsers.has(world)) {
-    const launch = chromium.launch({ executablePath: executable(), args: ["--disable-gpu", ...OFFLINE] });
-    browsers.set(world, launch);
-    world.defer(async () => (await launch).close());
-  }
-  const context = await (await browsers.get(world)).newContext(options);
+  browser ??= chromium.launch({ executablePath: executable(), args: ["--disable-gpu", ...OFFLINE] });
+  const context = await (await browser).newContext(options);
+  world.defer(() => context.close());
   context.setDefaultTimeout(PATIENCE_MS);
   return context.newPage();
-}
-
-/** An unused sign-in URL, from `mayi inbox open`. Some mayi process must be serving the page. */
-export async function signInUrl(world) {
-  const known = world.opened().length;
-  await until("`mayi inbox open` to succeed", async () => (await run(world, ["inbox", "open"])).code === 0);
-  return until("the browser to be opened", () => world.opened().slice(known).at(-1));
 }
 
 /** A page that is signed in to the inbox. */

@@ -1,12 +1,12 @@
 // A server behind rules, and a person who decides through the inbox's JSON API.
 
 import { api } from "./api.js";
-import { signInUrl } from "./browser.js";
 import { configFile } from "./config.js";
 import { connect } from "./hosts.js";
 import { NO_WAIT } from "./options.js";
 import { assertOutcome } from "./protocol.js";
 import { scripted } from "./servers.js";
+import { signInUrl } from "./sign-in.js";
 import { World } from "./world.js";
 
 export const ACCEPT = { action: "accept" };
@@ -26,7 +26,7 @@ export const PAY = {
 export const TOOLS = [PAY, { name: "refund" }, { name: "balance", annotations: { readOnlyHint: true } }];
 /** The score is the amount, so a test picks the verdict. */
 export const RISK = { scorer: "amount", warn_threshold: 50, block_threshold: 90 };
-export const withRules = (rules) => ({
+const withRules = (rules) => ({
   scorers: { amount: { type: "expression", score: "args.amount" } },
   rules,
 });

@@ -3,9 +3,9 @@
 import { once } from "node:events";
 import { createServer, request } from "node:http";
 import { api } from "./api.js";
-import { signInUrl } from "./browser.js";
 import { connect } from "./hosts.js";
 import { listen, rawHost } from "./listen.js";
+import { signInUrl } from "./sign-in.js";
 
 /** Starts a node with a data folder of its own. `setup` is that of `listen`. */
 export async function startNode(world, setup, home = world.folder("home")) {

@@ -12,7 +12,8 @@ mod config;
 mod context;
 mod error;
 mod front;
-#[cfg(fuzzing)]
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
 pub mod fuzzing;
 mod gate;
 mod options;

@@ -130,7 +130,7 @@ impl Driver<'_> {
         match parked.wait(self.call, &mut self.work).await {
             Wake::Request(request) => {
                 self.call.take_up(&request);
-                Phase::Answering(request)
+                Phase::Answering(*request)
             }
             Wake::NotNeeded => {
                 self.work.stop();

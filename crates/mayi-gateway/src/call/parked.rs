@@ -74,7 +74,7 @@ pub(super) struct Parked {
 
 /// Why a call is no longer parked.
 pub(super) enum Wake {
-    Request(HostRequest),
+    Request(Box<HostRequest>),
     /// The store has all of it, so nothing need stay in memory.
     NotNeeded,
     GivenUp,
@@ -115,7 +115,9 @@ impl Parked {
             };
             tokio::select! {
                 biased;
-                request = &mut self.next_request => return request.map_or(Wake::GivenUp, Wake::Request),
+                request = &mut self.next_request => {
+                    return request.map_or(Wake::GivenUp, |request| Wake::Request(Box::new(request)));
+                }
                 (departure, arrived) = cancellation => {
                     self.lost_request = None;
                     if matches!(departure, Departure::Notice(_)) && !call.outlives(&departure, arrived) {

@@ -176,6 +176,11 @@ impl Call {
         self.state().is_held
     }
 
+    /// Whether it only waits for the inbox, so that its work can be dropped and started again.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        self.state().is_at_rest()
+    }
+
     /// From here on, a timeout of the host's must not end the call.
     pub(crate) fn note_question(&self) {
         self.state().has_asked = true;

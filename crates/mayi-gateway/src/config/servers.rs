@@ -52,7 +52,7 @@ struct OAuth {
 /// The servers in the file's order.
 pub(super) fn read(written: BTreeMap<String, Written>, node: &Node) -> Result<Vec<Named>, Problem> {
     let mut written: Vec<_> = written.into_iter().collect();
-    written.sort_by_key(|(name, _)| node.at(name).line());
+    written.sort_by_key(|(name, _)| node.position(name));
     let is_plain =
         |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'));
     let mut servers = Vec::<Named>::new();

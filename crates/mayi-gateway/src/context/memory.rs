@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::Mutex;
 use std::time::Duration;
 
-use mayi_core::Digest;
-use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use crate::sync::lock;
@@ -38,22 +36,5 @@ impl<K: Eq + Hash, V: Clone> Expiring<K, V> {
 
     pub(crate) fn remove(&self, key: &K) {
         lock(&self.0).remove(key);
-    }
-}
-
-/// A lock for each key, which is there only while somebody holds it or waits for it.
-#[derive(Debug, Default)]
-pub(crate) struct Turns(Mutex<HashMap<Digest, Weak<tokio::sync::Mutex<()>>>>);
-
-impl Turns {
-    pub(crate) async fn take(&self, key: Digest) -> OwnedMutexGuard<()> {
-        let turn = {
-            let mut turns = lock(&self.0);
-            turns.retain(|_, turn| turn.strong_count() > 0);
-            let turn = turns.get(&key).and_then(Weak::upgrade).unwrap_or_default();
-            turns.insert(key, Arc::downgrade(&turn));
-            turn
-        };
-        turn.lock_owned().await
     }
 }

@@ -9,6 +9,7 @@ pub(crate) mod nodes;
 pub(crate) mod notify;
 mod outage;
 mod terminal;
+mod turns;
 
 use std::time::Duration;
 
@@ -22,10 +23,11 @@ pub(crate) use self::clock::Clock;
 pub(crate) use self::heartbeat::Heartbeat;
 use self::lease::Leases;
 pub(crate) use self::memory::Expiring;
-use self::memory::Turns;
 use self::nodes::Nodes;
 pub(crate) use self::outage::persist;
 pub(crate) use self::terminal::TerminalSize;
+pub(crate) use self::turns::Turn;
+use self::turns::Turns;
 use crate::config::{LiveConfig, Server, Settings};
 use crate::wire::Drain;
 

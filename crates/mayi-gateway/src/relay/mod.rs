@@ -128,7 +128,7 @@ impl Relay {
     }
 
     /// Whether a cancellation names a request that has its response, while the server still knows the held
-    /// call by that id. The server would drop the call, and its next leg would wait for ever.
+    /// call by that id. The server would drop the call, and its next request would wait for ever.
     fn is_late(&self, notice: &Message) -> bool {
         let id = notice.body().get("requestId").and_then(Id::parse);
         notice.method() == Some("notifications/cancelled")

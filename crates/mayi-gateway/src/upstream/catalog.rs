@@ -79,7 +79,7 @@ impl Catalog {
                 known.list = Some(list).filter(|_| known.changes == changes);
             }
         };
-        let found = tokio::time::timeout(PATIENCE, reading).await.unwrap_or_else(|_| Err(ListError::TooSlow));
+        let found = tokio::time::timeout(PATIENCE, reading).await.unwrap_or(Err(ListError::TooSlow));
         found
             .inspect_err(|why| {
                 tracing::warn!("could not read the server's tools, so {name:?} needs approval: {why}")

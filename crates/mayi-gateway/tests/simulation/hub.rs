@@ -45,3 +45,12 @@ async fn a_host_sees_the_prompts_of_a_server_that_is_added_to_an_empty_config() 
         assert_eq!(host.perform("prompts/list", json!({})).await["prompts"][0]["name"], "a__greet");
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn servers_are_listed_in_the_order_of_the_file_even_if_they_share_a_line() {
+    let world = World::new();
+    let [b, c, a] = [(); 3].map(|()| world.scripted(json!({"tools": [{"name": "t"}]})).entry());
+    let host = world.connect(&Setup::legacy().config(config(json!({"b": b, "c": c, "a": a})))).await;
+    let list = host.perform("tools/list", json!({})).await;
+    assert_eq!(each(items(&list["tools"]), "name"), json!(["b__t", "c__t", "a__t"]));
+}

@@ -5,5 +5,37 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod bad_input;
+mod bridge;
+mod bridge_asking;
+mod bridge_bad_input;
+mod bridge_forms;
+mod bridge_links;
+mod bridge_routing;
+mod bridge_support;
+mod card;
+mod card_edit;
+mod card_grants;
+mod card_preview;
+mod decisions;
+mod flows;
+mod gate;
+mod gate_dialog;
+mod histories;
+mod hub;
+mod own_tools;
 mod pending;
+mod policy;
+mod refusals;
+mod relay;
+mod risk;
+mod rules;
+mod state;
+mod strays;
 mod support;
+mod tasks;
+mod tasks_under_serve;
+mod timeouts;
+mod translate;
+mod translate_notifications;
+mod waiting_tools;

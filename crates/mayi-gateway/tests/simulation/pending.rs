@@ -23,7 +23,7 @@ async fn the_identical_call_joins_its_question_and_collects_the_approval_once() 
         assert_eq!(question["id"], id);
         assert_eq!(question["kind"], "approval");
         assert_eq!(question["server"], "notes");
-        assert_eq!(question["approval"]["tool"], "write");
+        assert_eq!(question["params"]["name"], "write");
 
         inbox.approve(&id).await;
         pass(10.0).await;

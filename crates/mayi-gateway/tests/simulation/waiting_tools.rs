@@ -43,7 +43,8 @@ async fn elicit_confirm_tells_yes_no_and_dismissed_apart() {
 async fn labels_only_rename_the_two_options() {
     for era in ERAS {
         let world = World::new();
-        let agent = Agent::connect(&world, Setup::new(era).person(Person::answers([choose("ok")]))).await;
+        let agent =
+            Agent::connect(&world, Setup::new(era).person(Person::answers([choose("ok")])).human()).await;
         let longest = "🗑".repeat(40);
         let labels = json!({"labels": {"cancel": "  Keep it ", "ok": longest}});
         agent.call("elicit_confirm", merged(ask(), labels)).await;

@@ -8,7 +8,7 @@ use mayi_core::{Approval, Content, Outcome};
 use serde::Deserialize;
 
 use super::edit::{Editor, Faults};
-use super::routes::{Asked, Reply};
+use super::routes::{PathId, Reply};
 use super::viewer::Viewer;
 use crate::{Entry, Error};
 
@@ -64,7 +64,7 @@ pub(super) struct Revocation {
 
 pub(super) async fn revoke(
     viewer: Viewer,
-    Asked(id): Asked,
+    PathId(id): PathId,
     Form(posted): Form<Revocation>,
 ) -> Reply<Response> {
     if !viewer.owns(&posted.csrf) {

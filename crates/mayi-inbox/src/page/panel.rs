@@ -6,10 +6,10 @@ use axum::response::{Html, IntoResponse, Response};
 use mayi_core::Question;
 
 use super::refusal::Refusal;
-use super::routes::{Asked, Reply};
+use super::routes::{PathId, Reply};
 use super::viewer::Viewer;
 
-pub(super) async fn serve(viewer: Viewer, Asked(id): Asked, headers: HeaderMap) -> Reply<Response> {
+pub(super) async fn serve(viewer: Viewer, PathId(id): PathId, headers: HeaderMap) -> Reply<Response> {
     // In a tab of its own it could pass for the inbox, and could navigate anywhere.
     if headers.get("sec-fetch-dest").is_some_and(|place| place != "iframe") {
         return Err(

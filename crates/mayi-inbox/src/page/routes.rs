@@ -40,9 +40,9 @@ pub(super) fn router() -> Router<Store> {
 }
 
 /// The question's id in the path, after any parameters of the app's prefix. Empty if it is not text.
-pub(super) struct Asked(pub(super) String);
+pub(super) struct PathId(pub(super) String);
 
-impl FromRequestParts<Store> for Asked {
+impl FromRequestParts<Store> for PathId {
     type Rejection = std::convert::Infallible;
 
     async fn from_request_parts(parts: &mut Parts, store: &Store) -> Result<Self, Self::Rejection> {
@@ -82,14 +82,14 @@ async fn history(viewer: Viewer, uri: Uri) -> Reply {
     Ok(Html(viewer.view().history(&found).into()))
 }
 
-async fn question(viewer: Viewer, Asked(id): Asked) -> Reply {
+async fn question(viewer: Viewer, PathId(id): PathId) -> Reply {
     let entry = viewer.get(&id).await.map_err(viewer.fail())?;
     Ok(Html(viewer.view().question(&entry, None).into()))
 }
 
 async fn decide(
     viewer: Viewer,
-    Asked(id): Asked,
+    PathId(id): PathId,
     headers: HeaderMap,
     Form(posted): Form<Vec<(String, String)>>,
 ) -> Reply<Response> {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::db::{On, Row, query};
 use super::decide::load;
-use super::{Channel, Decider, Entry, NewQuestion, Store, Tx};
+use super::{Channel, Decider, Entry, NewQuestion, Store, Tx, clock};
 use crate::Error;
 
 pub(super) const PAGE: i64 = 500;
@@ -123,7 +123,7 @@ impl Record {
     pub(super) fn bare(event: Event, kind: &str) -> Self {
         Self {
             seq: 0,
-            at: format!("{:.3}", jiff::Timestamp::now()),
+            at: format!("{:.3}", jiff::Timestamp::try_from(clock::system_time()).unwrap_or_default()),
             question: String::new(),
             event,
             kind: kind.into(),

@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use tokio::time::{Instant, timeout};
 
 use super::failed::Failed;
-use super::reply::{Refusal, Reply, Step};
+use super::reply::{Refusal, ResponseReader, Step};
 use super::{Connection, PATIENCE};
 use crate::pager::Pager;
 use crate::wire::mirror::{self, HEADER_MISMATCH, Param};
@@ -95,7 +95,7 @@ impl Modern {
         if !response.status().is_success() {
             return Err(Failed::Refused(Refusal::read(response, &settings.limits).await));
         }
-        let mut reply = Reply::new(response, Cursor::default(), settings);
+        let mut reply = ResponseReader::new(response, Cursor::default(), settings);
         loop {
             match reply.next_for(id).await.map_err(Failure::Cut)? {
                 Step::Response(response) => return Ok(response?),

@@ -56,7 +56,7 @@ pub(super) fn is_stream(response: &Response) -> bool {
 }
 
 /// The messages in a successful response. Dropping it closes the stream.
-pub(super) struct Reply {
+pub(super) struct ResponseReader {
     response: Option<Response>,
     is_stream: bool,
     settings: Settings,
@@ -77,7 +77,7 @@ pub(super) enum Step {
     Other(Read),
 }
 
-impl Reply {
+impl ResponseReader {
     pub(super) fn new(response: Response, cursor: Cursor, settings: Settings) -> Self {
         Self {
             is_stream: is_stream(&response),

@@ -29,10 +29,10 @@ pub(super) struct Session {
     /// Our requests. A response may come on a stream other than the request's own.
     waiting: Mutex<HashMap<Id, oneshot::Sender<Result<Message, Failure>>>>,
     /// The server's requests, by the id under which they were passed on.
-    asked: Mutex<HashMap<Id, Asked>>,
+    asked: Mutex<HashMap<Id, SentRequest>>,
 }
 
-struct Asked {
+struct SentRequest {
     id: Id,
     origin: Option<Id>,
 }
@@ -150,7 +150,7 @@ impl Session {
         let mut asked = lock(&self.asked);
         let shown =
             if self.is_renewal || asked.contains_key(&id) { self.connection.ids.next() } else { id.clone() };
-        asked.insert(shown.clone(), Asked { id, origin: origin.cloned() });
+        asked.insert(shown.clone(), SentRequest { id, origin: origin.cloned() });
         shown
     }
 
@@ -179,7 +179,7 @@ impl Session {
     pub(super) async fn end(&self) {
         self.over.cancel();
         let asked = std::mem::take(&mut *lock(&self.asked));
-        for (id, Asked { origin, .. }) in asked {
+        for (id, SentRequest { origin, .. }) in asked {
             let notice = Message::cancellation(&id, "the server's session ended");
             self.connection.deliver(Ok(notice), origin.as_ref()).await;
         }

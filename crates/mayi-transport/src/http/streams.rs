@@ -8,7 +8,7 @@ use reqwest::{Method, Response, StatusCode};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use super::reply::{Reply, Step, is_stream};
+use super::reply::{ResponseReader, Step, is_stream};
 use super::session::Session;
 use super::{Connection, GRACE, PATIENCE};
 use crate::Failure;
@@ -28,7 +28,11 @@ enum Unopened {
     Refused,
 }
 
-async fn get(connection: &Connection, mut headers: HeaderMap, cursor: &Cursor) -> Result<Reply, Unopened> {
+async fn get(
+    connection: &Connection,
+    mut headers: HeaderMap,
+    cursor: &Cursor,
+) -> Result<ResponseReader, Unopened> {
     let Connection { client, settings, .. } = connection;
     if let Some(id) = &cursor.last_id {
         headers.insert("last-event-id", HeaderValue::from_bytes(id).map_err(|_| Unopened::Refused)?);
@@ -36,7 +40,7 @@ async fn get(connection: &Connection, mut headers: HeaderMap, cursor: &Cursor) -
     let response = client.send(Method::GET, &client.remote.url, headers, None).await;
     let response = response.map_err(|_| Unopened::ForNow)?;
     match response.status() {
-        _ if is_stream(&response) => Ok(Reply::new(response, cursor.clone(), *settings)),
+        _ if is_stream(&response) => Ok(ResponseReader::new(response, cursor.clone(), *settings)),
         // A conflict: the server has not yet noticed that the last connection is gone.
         StatusCode::CONFLICT | StatusCode::REQUEST_TIMEOUT | StatusCode::TOO_MANY_REQUESTS => {
             Err(Unopened::ForNow)
@@ -59,7 +63,7 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
             drop(response);
             return std::future::pending().await;
         }
-        let mut reply = Reply::new(response, Cursor::default(), session.connection.settings);
+        let mut reply = ResponseReader::new(response, Cursor::default(), session.connection.settings);
         let mut failures = 0;
         loop {
             match reply.next_for(id).await {
@@ -83,7 +87,7 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
     }
 }
 
-async fn resume(session: &Session, cursor: &Cursor, failures: u32) -> Option<Reply> {
+async fn resume(session: &Session, cursor: &Cursor, failures: u32) -> Option<ResponseReader> {
     cursor.last_id.as_ref()?;
     for failures in failures..MOST_FAILURES {
         pause(cursor, failures).await;

@@ -30,7 +30,7 @@ pub struct Parser {
     limits: Limits,
     /// The line so far. Of a `data` line, only its name.
     line: Vec<u8>,
-    place: Place,
+    position: Position,
     after_cr: bool,
     name: Vec<u8>,
     /// Counts only once its event is whole: else a resumed stream would skip that event.
@@ -40,7 +40,7 @@ pub struct Parser {
 }
 
 #[derive(Default, PartialEq)]
-enum Place {
+enum Position {
     #[default]
     Name,
     Value,
@@ -78,21 +78,22 @@ impl Parser {
     }
 
     fn extend_line(&mut self, mut part: &[u8]) {
-        if self.place == Place::Name
+        if self.position == Position::Name
             && let Some(colon) = memchr::memchr(b':', part)
         {
             self.keep(&part[..=colon]);
             part = &part[colon + 1..];
-            self.place = if without_mark(&self.line) == b"data:" { Place::DataStart } else { Place::Value };
+            self.position =
+                if without_mark(&self.line) == b"data:" { Position::DataStart } else { Position::Value };
         }
-        if self.place == Place::DataStart && !part.is_empty() {
+        if self.position == Position::DataStart && !part.is_empty() {
             part = part.strip_prefix(b" ").unwrap_or(part);
-            self.place = Place::Data;
+            self.position = Position::Data;
             if !self.data.is_empty() {
                 self.extend_data(b"\n");
             }
         }
-        if self.place == Place::Data { self.extend_data(part) } else { self.keep(part) }
+        if self.position == Position::Data { self.extend_data(part) } else { self.keep(part) }
     }
 
     fn keep(&mut self, part: &[u8]) {
@@ -110,7 +111,7 @@ impl Parser {
     }
 
     fn end_line(&mut self) -> Option<Event> {
-        self.place = Place::Name;
+        self.position = Position::Name;
         let line = take(&mut self.line);
         if line.is_empty() {
             return self.end_event();

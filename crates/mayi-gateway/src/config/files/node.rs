@@ -42,6 +42,12 @@ impl Node {
         self.get(key).unwrap_or(self)
     }
 
+    /// How many members come before the one with exactly this key.
+    pub(crate) fn position(&self, key: &str) -> Option<usize> {
+        let Content::Table(members) = &self.content else { return None };
+        members.iter().position(|(name, _)| name == key)
+    }
+
     /// Like [`Self::at`], in a list.
     pub(crate) fn nth(&self, index: usize) -> &Self {
         match &self.content {

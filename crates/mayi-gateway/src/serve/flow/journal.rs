@@ -6,7 +6,6 @@ use mayi_core::random_id;
 use mayi_inbox::{Item, Shelf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-use tokio::sync::OwnedMutexGuard;
 use tokio::time::sleep;
 
 use super::Flow;
@@ -40,14 +39,13 @@ pub(super) struct Journal<'a> {
     progress: Progress,
     lifetime: Duration,
     clock: Clock,
-    _turn: OwnedMutexGuard<()>,
 }
 
 impl<'a> Journal<'a> {
-    /// The journal of the run that `call` continues, or of a new one.
+    /// The journal of the run that `call` continues, or of a new one. It must be `call`'s turn.
     pub(super) async fn open(call: &'a Call, flow: &Flow) -> Result<Self, String> {
         let (context, key) = (&call.host.context, call.fingerprint().to_string());
-        let (shelf, _turn) = (context.store.shelf(SHELF), context.flow_turns.take(call.fingerprint()).await);
+        let shelf = context.store.shelf(SHELF);
         let lifetime =
             flow.blocks.iter().map(Block::timeout).fold(context.settings.expire, Duration::max) + GRACE;
         loop {
@@ -62,7 +60,7 @@ impl<'a> Journal<'a> {
             let progress: Progress = serde_json::from_str(&stored.value).map_err(failed)?;
             match progress.running.as_ref().map(|(_, until)| *until) {
                 Some(until) if until > context.clock.now() => sleep(HEARTBEAT / 4).await,
-                _ => return Ok(Self { shelf, stored, progress, lifetime, clock: context.clock, _turn }),
+                _ => return Ok(Self { shelf, stored, progress, lifetime, clock: context.clock }),
             }
         }
     }

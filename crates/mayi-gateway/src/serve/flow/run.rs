@@ -1,8 +1,10 @@
 //! Running a flow. Each request for it starts from the top, and passes over what the journal has.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::time::sleep;
 
 use super::block::Block;
 use super::check::INPUT;
@@ -11,9 +13,13 @@ use super::{Flow, value};
 use crate::call::Call;
 use crate::config::Config;
 use crate::config::expr::Scope;
+use crate::context::Turn;
 use crate::serve::members::Members;
 use crate::wire::Message;
 use crate::wire::protocol::INVALID_PARAMS;
+
+/// How often a call that is asked to give way looks whether it can.
+const LOOK_EVERY: Duration = Duration::from_millis(100);
 
 pub(super) struct Run<'a> {
     pub(super) members: &'a Arc<Members>,
@@ -57,6 +63,33 @@ pub(crate) async fn run(members: &Arc<Members>, call: &Arc<Call>, flow: &Flow) -
         Ok(input) => input,
         Err(why) => return call.tool_error(format!("{why} Nothing ran.")),
     };
+    // Identical calls share a journal, so they take turns.
+    loop {
+        let turn = call.host.context.flow_turns.take(call.fingerprint(), call.brings_reply());
+        let Some(turn) = call.cancelled.run_until_cancelled(turn).await else {
+            return call.cancelled_response();
+        };
+        tokio::select! {
+            biased;
+            response = run_in_turn(members, call, flow, input.clone()) => return response,
+            () = give_way(call, &turn) => {}
+        }
+    }
+}
+
+/// Completes when `call` only waits for the inbox, while an identical call brings the host's reply.
+/// That reply may be a no, which must not queue behind the question that it answers.
+async fn give_way(call: &Call, turn: &Turn) {
+    loop {
+        turn.until_wanted().await;
+        if call.is_at_rest() {
+            return;
+        }
+        sleep(LOOK_EVERY).await;
+    }
+}
+
+async fn run_in_turn(members: &Arc<Members>, call: &Arc<Call>, flow: &Flow, input: Value) -> Message {
     let journal = match call.cancelled.run_until_cancelled(Journal::open(call, flow)).await {
         Some(Ok(journal)) => journal,
         Some(Err(why)) => return call.tool_error(format!("The flow did not run: {why}.")),

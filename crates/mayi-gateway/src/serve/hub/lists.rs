@@ -89,7 +89,7 @@ pub(super) async fn read(member: &Member, host: &Profile, kind: Kind) -> Vec<Str
         return Vec::new();
     };
     let list = timeout(PATIENCE, server.upstream.list(host, method, key)).await;
-    let entries = match list.unwrap_or_else(|_| Err(ListError::TooSlow)) {
+    let entries = match list.unwrap_or(Err(ListError::TooSlow)) {
         Ok(list) => list.entries,
         // Many servers with resources have no templates, and say so with an error.
         Err(_) if kind == Kind::Templates => Vec::new(),

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt as _, AsyncWriteExt as _, BufReader, DuplexStream};
 use tokio::sync::{Notify, mpsc};
+use tokio::time::Instant;
 
 use super::process::Pipes;
 use super::{
@@ -26,6 +27,7 @@ pub(crate) struct Host {
 pub(super) struct State {
     lines: Vec<String>,
     received: Vec<Value>,
+    arrivals: Vec<Instant>,
     requests_made: usize,
     pub(super) dialogs: Vec<Dialog>,
 }
@@ -43,23 +45,30 @@ impl Host {
     async fn read(self, output: DuplexStream) {
         let mut lines = BufReader::new(output).lines();
         while let Some(line) = lines.next_line().await.unwrap() {
-            if self.process.killed.is_cancelled() {
-                return;
-            }
-            let message: Value = serde_json::from_str(&line).unwrap_or_else(|error| {
-                // A number may be too large for a `Value`, and still be JSON.
-                assert!(
-                    serde_json::from_str::<&serde_json::value::RawValue>(&line).is_ok(),
-                    "{error}: {line}"
-                );
-                Value::Null
-            });
-            self.react(&message);
-            let mut state = self.state.lock().unwrap();
-            state.lines.push(line);
-            state.received.push(message);
-            self.heard.notify_waiters();
+            self.hear(line);
         }
+    }
+
+    pub(super) fn hear(&self, line: String) {
+        if self.process.killed.is_cancelled() {
+            return;
+        }
+        let message: Value = serde_json::from_str(&line).unwrap_or_else(|error| {
+            // A number may be too large for a `Value`, and still be JSON.
+            assert!(serde_json::from_str::<&serde_json::value::RawValue>(&line).is_ok(), "{error}: {line}");
+            Value::Null
+        });
+        self.react(&message);
+        let mut state = self.state.lock().unwrap();
+        state.lines.push(line);
+        state.received.push(message);
+        state.arrivals.push(Instant::now());
+        self.heard.notify_waiters();
+    }
+
+    /// When it received the line with this index.
+    pub(crate) fn arrival(&self, index: usize) -> Instant {
+        self.state.lock().unwrap().arrivals[index]
     }
 
     /// Every line that reached it, as it was written.

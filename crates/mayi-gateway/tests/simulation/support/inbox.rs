@@ -51,10 +51,6 @@ impl Inbox {
         serde_json::from_value(self.read("/questions").await).unwrap()
     }
 
-    pub(crate) async fn get(&self, id: &str) -> Value {
-        self.read(&format!("/questions/{id}")).await
-    }
-
     /// Waits until exactly `count` questions are open, and returns them.
     pub(crate) async fn open_questions(&self, count: usize) -> Vec<Value> {
         let what = format!("{count} open questions");

@@ -29,6 +29,7 @@ use mayi_transport::wire::{Drain, Frame};
 use mayi_transport::{Incoming, Transport};
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
 use super::{Era, MODERN, VERSION_KEY, items, merged, pass, until};
@@ -45,8 +46,7 @@ pub(crate) struct Scripted {
 #[derive(Default)]
 struct Record {
     lines: Vec<String>,
-    started: usize,
-    ended: usize,
+    arrivals: Vec<Instant>,
 }
 
 impl Scripted {
@@ -65,13 +65,18 @@ impl Scripted {
     }
 
     pub(crate) fn received(&self) -> Vec<Value> {
-        self.received_since(0)
+        self.lines().iter().map(|line| serde_json::from_str(line).unwrap_or_default()).collect()
     }
 
-    /// What it received after its first `count` lines.
-    pub(crate) fn received_since(&self, count: usize) -> Vec<Value> {
-        let record = self.record.lock().unwrap();
-        record.lines[count..].iter().map(|line| serde_json::from_str(line).unwrap_or_default()).collect()
+    /// When it received each of them.
+    pub(crate) fn arrivals(&self) -> Vec<Instant> {
+        self.record.lock().unwrap().arrivals.clone()
+    }
+
+    fn note(&self, line: &str) {
+        let mut record = self.record.lock().unwrap();
+        record.lines.push(line.into());
+        record.arrivals.push(Instant::now());
     }
 
     /// The messages with this method.
@@ -102,17 +107,6 @@ impl Scripted {
         until("the server to get a message", async || self.received().into_iter().find(&matches)).await
     }
 
-    /// How often it was started.
-    pub(crate) fn starts(&self) -> usize {
-        self.record.lock().unwrap().started
-    }
-
-    /// How many of its processes run.
-    pub(crate) fn running(&self) -> usize {
-        let record = self.record.lock().unwrap();
-        record.started - record.ended
-    }
-
     /// Runs one process of it, until its input ends or `stop` or `killed` fires.
     pub(super) fn start(
         &self,
@@ -131,12 +125,10 @@ impl Scripted {
             state: state.into(),
             exited: stop.child_token(),
         });
-        self.record.lock().unwrap().started += 1;
         let reading = tokio::spawn(read(printed, sender, limits));
         let ending = tokio::spawn(async move {
             process.exited.run_until_cancelled(killed.run_until_cancelled(process.serve(input))).await;
             process.exited.cancel();
-            process.server.record.lock().unwrap().ended += 1;
             let _ = process.output.send(None);
             let _ = reading.await;
             format!("the server exited (exit status: {})", process.state.lock().unwrap().status)
@@ -204,7 +196,7 @@ impl ServerProcess {
             if self.exited.is_cancelled() {
                 return;
             }
-            self.server.record.lock().unwrap().lines.push(message.text().into());
+            self.server.note(message.text());
             if let Ok(message) = serde_json::from_str(message.text()) {
                 self.handle(message);
             }

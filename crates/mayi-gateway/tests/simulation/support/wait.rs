@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-/// Longer than any wait that a test expects: reaching it means a hang.
-const PATIENCE: Duration = Duration::from_secs(600);
+/// Reaching it means a hang. It is less than a dialog's default time, so that no wait ends by that timeout.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// Lets this many seconds pass.
 pub(crate) async fn pass(seconds: f64) {

@@ -20,7 +20,7 @@ use serde::Serialize;
 use self::item::Item;
 use super::events::{self, Events, Narrator};
 use super::refusal::Refusal;
-use super::routes::{Asked, Cursor, Reply, recorded};
+use super::routes::{Cursor, PathId, Reply, recorded};
 use super::search;
 use super::viewer::Viewer;
 use crate::store::Summary;
@@ -65,14 +65,14 @@ async fn history(viewer: Viewer, uri: Uri) -> Reply<Response> {
     Ok(Json(History { questions, summary: &found.summary, older: found.older }).into_response())
 }
 
-async fn one(viewer: Viewer, Asked(id): Asked) -> Reply<Response> {
+async fn one(viewer: Viewer, PathId(id): PathId) -> Reply<Response> {
     let entry = viewer.get(&id).await.map_err(viewer.fail())?;
     Ok(Json(Item::of(&entry)).into_response())
 }
 
 async fn decide(
     viewer: Viewer,
-    Asked(id): Asked,
+    PathId(id): PathId,
     parts: Parts,
     body: Result<Bytes, BytesRejection>,
 ) -> Reply<StatusCode> {
@@ -91,7 +91,7 @@ async fn grants(viewer: Viewer) -> Reply<Response> {
     Ok(Json(viewer.grants().await.map_err(viewer.fail())?).into_response())
 }
 
-async fn revoke(viewer: Viewer, Asked(id): Asked) -> Reply<StatusCode> {
+async fn revoke(viewer: Viewer, PathId(id): PathId) -> Reply<StatusCode> {
     viewer.revoke(&id).await.map_err(viewer.fail())?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -2,8 +2,8 @@
 
 mod browser;
 mod guard;
+mod page_lock;
 mod presence;
-mod seat;
 mod sign_in;
 
 use std::convert::Infallible;
@@ -15,8 +15,8 @@ use axum::middleware::{from_fn_with_state, map_response};
 
 pub use self::browser::open_browser;
 use self::guard::Names;
+use self::page_lock::PageLock;
 use self::presence::Summons;
-use self::seat::Seat;
 use super::urls::Urls;
 use super::{assets, headers, private};
 use crate::store::Credential;
@@ -58,17 +58,17 @@ impl Page {
     /// Waits until no other process serves the page, then serves it for ever.
     pub async fn serve(&self) -> Result<Infallible, Error> {
         if self.mounted.is_some() {
-            let _seat = Seat::take_at(&self.home, self.wanted).await?;
+            let _lock = PageLock::take_at(&self.home, self.wanted).await?;
             return std::future::pending().await;
         }
-        let (seat, listener) = Seat::take(&self.home, self.wanted).await?;
-        let ended = axum::serve(listener, self.router(Names { addr: seat.addr, public: None })).await;
+        let (lock, listener) = PageLock::take(&self.home, self.wanted).await?;
+        let ended = axum::serve(listener, self.router(Names { addr: lock.addr, public: None })).await;
         Err(ended.map_or_else(Error::Listen, |()| Error::NoPage))
     }
 
     /// Whether some process serves the page.
     pub async fn is_served(&self) -> bool {
-        seat::find(&self.home, CHANGING_HANDS).await.is_ok()
+        page_lock::find(&self.home, CHANGING_HANDS).await.is_ok()
     }
 
     /// The URL of one question, or `None` if there is no page. It signs nobody in.
@@ -107,7 +107,7 @@ impl Page {
         if let Some(base) = &self.mounted {
             return Ok(Urls::under(base));
         }
-        Ok(Urls::under(&format!("http://{}", seat::find(&self.home, STARTING).await?)))
+        Ok(Urls::under(&format!("http://{}", page_lock::find(&self.home, STARTING).await?)))
     }
 
     fn router(&self, names: Names) -> Router {

@@ -166,7 +166,7 @@ fn run(connection: &Connection, query: Query) -> rusqlite::Result<Output> {
     while let Some(row) = found.next()? {
         let columns: Arc<[String]> = match rows.first() {
             Some(first) => first.columns.clone(),
-            None => row.as_ref().column_names().into_iter().map(String::from).collect(),
+            None => row.as_ref().column_names().map(String::from).collect(),
         };
         let cells = (0..columns.len()).map(|at| row.get_ref(at).map(cell)).collect::<Result<_, _>>()?;
         rows.push(Row { columns, cells });

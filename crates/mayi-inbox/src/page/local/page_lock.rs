@@ -24,13 +24,13 @@ const RETRY: Duration = Duration::from_millis(20);
 const PORT_RELEASE: Duration = Duration::from_millis(400);
 
 /// The right to serve the page.
-pub(super) struct Seat {
+pub(super) struct PageLock {
     pub(super) addr: SocketAddr,
     _live: File,
     _turn: File,
 }
 
-impl Seat {
+impl PageLock {
     pub(super) async fn take(home: &Home, wanted: SocketAddr) -> Result<(Self, TcpListener), Error> {
         let turn = home.locked(TURN).await?;
         let last = recorded(home).filter(|(_, is_mounted)| !is_mounted).map(|(addr, _)| addr);
