@@ -97,8 +97,7 @@ impl<'a> Prompt<'a> {
                 entry.host == MAYI_CALL || matches!(outcome, Outcome::Accepted(_))
             }
         };
-        if self.terms.via == Via::Auto && response.took < self.context.settings.reflex && !counts_at_any_speed
-        {
+        if self.is_reflex(&response) && !counts_at_any_speed {
             let note = format!("it replied in {} ms, faster than a person", response.took.as_millis());
             return Err(Fault::new(Silence::HostFailed, note));
         }
@@ -106,12 +105,20 @@ impl<'a> Prompt<'a> {
         Ok(Said { outcome, meta })
     }
 
+    /// Whether it came too fast to be taken for a person's.
+    fn is_reflex(&self, response: &HostResponse) -> bool {
+        self.terms.via == Via::Auto && response.took < self.context.settings.reflex
+    }
+
     fn refusal(&self, dialog: &Dialog<'_>, response: &HostResponse) -> Option<Outcome> {
         self.purpose.refusal_in(&dialog.read(&response.body).ok()?)
     }
 
-    /// The no in the host's response to an earlier dialog, even if today's terms would show none.
+    /// A person's no in the host's response to an earlier dialog, even if today's terms would show none.
     pub(super) fn refusal_in_response(&self, entry: &Entry, response: &HostResponse) -> Option<Outcome> {
+        if self.is_reflex(response) && entry.host != MAYI_CALL {
+            return None;
+        }
         let dialog = match self.dialog(entry) {
             Ok(dialog) => dialog,
             Err(_) => Dialog::notice(entry, None, &self.channel.as_ref()?.profile),

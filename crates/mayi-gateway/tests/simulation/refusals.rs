@@ -69,6 +69,16 @@ async fn a_no_in_a_modern_dialog_stops_a_call_that_the_inbox_approved_meanwhile(
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_machines_no_does_not_replace_a_persons_yes() {
+    let person = Person::answers([decline()]).taking(0.2);
+    let Rig { inbox, host, .. } = &rig(Setup::modern().person(person)).await;
+    let call = host.call("write", json!({}));
+    inbox.approve(&inbox.open_id().await).await;
+    assert_ran(&call.await);
+    assert_eq!(inbox.events().await, ["asked", "approved", "forwarded"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn an_unticked_box_in_a_modern_dialog_stops_a_flow_that_the_inbox_confirmed_meanwhile() {
     let Rig { inbox, host, server, .. } =
         &checked_flow(Setup::modern().person(Person::away()), confirmation()).await;

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_util::sync::CancellationToken;
 
 use super::claims::Claims;
 use crate::call::{Call, Host, Profile};
@@ -28,7 +28,9 @@ pub(crate) struct Member {
     pub(crate) named: Named,
     pub(crate) claims: Mutex<Claims>,
     profile: Arc<Profile>,
-    state: watch::Sender<State>,
+    state: Mutex<State>,
+    /// Fires when its first start has succeeded or failed.
+    tried: CancellationToken,
     /// What the host has asked for, which a restarted server must be told again.
     wishes: Mutex<Wishes>,
     added: Instant,
@@ -36,7 +38,6 @@ pub(crate) struct Member {
     shutdown: Shutdown,
 }
 
-#[derive(Clone)]
 enum State {
     Starting,
     Up(Arc<Relay>),
@@ -61,7 +62,8 @@ impl Member {
             named,
             claims: Mutex::default(),
             profile,
-            state: watch::Sender::new(State::Starting),
+            state: Mutex::new(State::Starting),
+            tried: CancellationToken::new(),
             wishes: Mutex::default(),
             added: Instant::now(),
             others,
@@ -78,7 +80,7 @@ impl Member {
 
     /// The server, if it is up.
     pub(crate) fn now(&self) -> Option<Arc<Relay>> {
-        if let State::Up(server) = &*self.state.borrow() { Some(server.clone()) } else { None }
+        if let State::Up(server) = &*lock(&self.state) { Some(server.clone()) } else { None }
     }
 
     /// The server, if it is up or gets there within its first moments.
@@ -87,12 +89,19 @@ impl Member {
     }
 
     pub(crate) async fn started(&self) -> Result<Arc<Relay>, String> {
-        let mut state = self.state.subscribe();
-        match state.wait_for(|state| !matches!(state, State::Starting)).await.as_deref() {
-            Ok(State::Up(server)) => Ok(server.clone()),
-            Ok(State::Down(why)) => Err(why.clone()),
-            _ => Err("it was stopped".into()),
+        self.tried.cancelled().await;
+        match &*lock(&self.state) {
+            State::Up(server) => Ok(server.clone()),
+            State::Down(why) => Err(why.clone()),
+            State::Starting => Err("it is still starting".into()),
         }
+    }
+
+    /// Returns the state before.
+    fn enter(&self, state: State) -> State {
+        let before = std::mem::replace(&mut *lock(&self.state), state);
+        self.tried.cancel();
+        before
     }
 
     /// The server for `call`, or the response that says why there is none.
@@ -137,7 +146,7 @@ impl Member {
         loop {
             let started = Instant::now();
             let why = self.run(&host).await;
-            let was_up = matches!(self.state.send_replace(State::Down(why.clone())), State::Up(_));
+            let was_up = matches!(self.enter(State::Down(why.clone())), State::Up(_));
             if host.gone.is_cancelled() || self.shutdown.closing.is_cancelled() {
                 return;
             }
@@ -170,7 +179,7 @@ impl Member {
             server.ended().await;
             return why;
         }
-        let before = self.state.send_replace(State::Up(server.clone()));
+        let before = self.enter(State::Up(server.clone()));
         if matches!(before, State::Down(_)) || self.added.elapsed() >= LISTS_WAIT {
             announce(host);
         }

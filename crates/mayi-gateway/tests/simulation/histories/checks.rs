@@ -145,7 +145,8 @@ fn questions_are_withdrawn_for_a_reason(ledger: &Ledger) -> Result<(), String> {
             *paused_call == call
                 && [DIALOG_TIMEOUT, EXPIRE].iter().any(|limit| (at - paused - limit).abs() < MOMENT)
         });
-        if !(is_unwanted || is_cut_off || is_forsaken) {
+        let is_over = question.expires - at < MOMENT;
+        if !(is_unwanted || is_cut_off || is_forsaken || is_over) {
             return Err(format!("{:?} was withdrawn at {at}", question.subject));
         }
     }

@@ -94,7 +94,7 @@ fn the_histories_come_to_every_kind_of_event() {
         "mayi crashes",
         "the store loses its replies",
     ]);
-    for seed in SEEDS {
+    for seed in SEEDS.take(300) {
         let trace = play(seed, Sabotage::None).trace.join("\n");
         missing.retain(|event| !trace.contains(event));
         if missing.is_empty() {

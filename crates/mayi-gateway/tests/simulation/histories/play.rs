@@ -7,7 +7,7 @@ use mayi_core::{Content, Outcome};
 use mayi_inbox::{Channel, Decider, Entry};
 
 use super::agent::{Agent, Request, WayBack};
-use super::cast::{Call, DIALOG_TIMEOUT, EXPIRE, REFLEX, Setting, Stage, Subject, pick, seconds};
+use super::cast::{Call, DIALOG_TIMEOUT, EXPIRE, REFLEX, Setting, Stage, Subject, WAIT, pick, seconds};
 use super::ledger::{Answer, Ledger, Time, TroubleKind, Visit};
 use crate::support::*;
 
@@ -15,6 +15,7 @@ use crate::support::*;
 enum Step {
     Ask,
     AskTwice,
+    AskOfHastyHost,
     AnswerDialog,
     AnswerOldDialog,
     AnswerForAnotherCall,
@@ -33,7 +34,8 @@ enum Step {
     StoreLosesReplies,
 }
 
-const WEIGHTS: [(Step, usize); 18] = [
+const WEIGHTS: [(Step, usize); 19] = [
+    (Step::AskOfHastyHost, 8),
     (Step::Ask, 24),
     (Step::AskTwice, 3),
     (Step::AnswerDialog, 22),
@@ -133,6 +135,7 @@ impl Play {
     async fn take(&mut self, step: Step) -> Option<()> {
         match step {
             Step::Ask => self.ask(1),
+            Step::AskOfHastyHost => self.ask_of_hasty_host().await?,
             Step::AskTwice => self.ask(2),
             Step::AnswerDialog => self.answer_newest_dialog().await?,
             Step::AnswerOldDialog => {
@@ -154,6 +157,11 @@ impl Play {
                 let open = self.world.inbox.store.open(100).await.unwrap();
                 let (entry, is_yes) = (self.rng.choice(open)?, self.rng.u8(..4) > 0);
                 self.decide(entry, is_yes).await;
+                // A host that has tasks polls them, and so learns of their next questions.
+                if !self.agent.tasks.is_empty() && self.rng.bool() {
+                    self.pass(600).await;
+                    self.poll_task();
+                }
             }
             Step::TakeBackInInbox => {
                 let past = self.world.inbox.store.history(None, 3).await.unwrap();
@@ -203,6 +211,21 @@ impl Play {
             self.ledger.visits.push(Visit { at: self.ledger.now(), call, task_began: None });
             self.agent.send(call, "tools/call", params, &mut self.ledger);
         }
+    }
+
+    /// The host answers the call's dialog by itself. The question goes on to the inbox, and the call to a task.
+    async fn ask_of_hasty_host(&mut self) -> Option<()> {
+        let known = self.agent.dialogs.len();
+        if !self.ledger.setting.takes_tasks {
+            return None;
+        }
+        self.ask(1);
+        self.pass(60).await;
+        if self.agent.dialogs.len() > known {
+            self.answer_dialog(known);
+        }
+        self.pass(WAIT + 100).await;
+        Some(())
     }
 
     /// Mostly at a person's pace.
