@@ -5,7 +5,7 @@ import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 
 /**
- * @typedef {{server: string, tool: string, args: object}} Call
+ * @typedef {{server?: string, tool: string, args: object}} Call without a server, of the host's own tool
  * @typedef {(results: string[]) => Call | undefined} Plan the next call, given the results so far
  */
 
@@ -20,7 +20,7 @@ export function inTurn(...calls) {
  * @param {import("../../support/world.js").World} world @param {Plan} plan
  */
 export async function scriptedModel(world, plan) {
-  const model = { url: "", results: [], isDone: false };
+  const model = { url: "", requests: [], results: [], isDone: false };
 
   /** A request without tools is a side task of the host's, such as finding a title. */
   const nextCall = (hasTools, results) => {
@@ -33,6 +33,7 @@ export async function scriptedModel(world, plan) {
 
   const server = createServer(async (request, response) => {
     const body = JSON.parse((await text(request)) || "{}");
+    model.requests.push(body);
     const api = APIS.find(([path]) => request.url.includes(path))?.[1];
     if (!api) return response.writeHead(404).end();
     response.writeHead(200, { "content-type": "text/event-stream" });
@@ -58,7 +59,7 @@ function anthropic(body, nextCall) {
     ? {
         type: "tool_use",
         id: `toolu_${results.length}`,
-        name: `mcp__${call.server}__${call.tool}`,
+        name: call.server ? `mcp__${call.server}__${call.tool}` : call.tool,
         input: {},
       }
     : { type: "text", text: "" };
@@ -82,7 +83,7 @@ function openAi(body, nextCall) {
     ? {
         type: "function_call",
         call_id: `call_${results.length}`,
-        namespace: `mcp__${call.server}`,
+        namespace: call.server && `mcp__${call.server}`,
         name: call.tool,
         arguments: JSON.stringify(call.args),
       }
@@ -105,7 +106,7 @@ function google(body, nextCall) {
   const results = parts.flatMap(({ functionResponse }) => functionResponse?.response ?? []);
   const call = nextCall(body.tools?.length, results);
   const part = call
-    ? { functionCall: { name: `mcp_${call.server}_${call.tool}`, args: call.args } }
+    ? { functionCall: { name: call.server ? `mcp_${call.server}_${call.tool}` : call.tool, args: call.args } }
     : { text: "Finished." };
   return [{ candidates: [{ content: { role: "model", parts: [part] }, finishReason: "STOP" }] }];
 }
