@@ -173,7 +173,12 @@ fn yeses_are_collected(ledger: &Ledger) -> Result<(), String> {
             // The server's call is under way, and needs no visit.
             Stage::ServersForm => vec![accepted],
             _ if is_from_host && ledger.setting.host_era == Era::Modern => vec![accepted],
-            _ => visits.map(|visit| visit.at).collect(),
+            // An identical call that has reached the server is owed its result, and takes a visit first.
+            _ => {
+                let twins = about(ledger, Subject { call, stage: Stage::ServersForm });
+                let twins = twins.filter(|twin| twin.asked < question.expires).count();
+                visits.skip(twins).map(|visit| visit.at).collect()
+            }
         };
         for at in due {
             let end = at + MOMENT;
