@@ -8,6 +8,7 @@ use anyhow::anyhow;
 use mayi_gateway::{CheckedConfig, Trial};
 
 use crate::options::Globs;
+use crate::settings;
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
@@ -15,7 +16,7 @@ use crate::options::Globs;
   mayi check mayi.toml --flows flows
   mayi check mayi.toml --tool files__write_file --args '{"path": "/etc/hosts"}'"#)]
 pub(crate) struct Args {
-    /// The config to check [default: mayi.toml]
+    /// The config to check [default: mayi.toml in this folder, or else your own]
     file: Option<PathBuf>,
     /// The same as FILE
     #[arg(long, value_name = "FILE", conflicts_with = "file")]
@@ -43,8 +44,9 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let usual = Some(PathBuf::from("mayi.toml")).filter(|usual| args.flows.is_none() || usual.exists());
-    let file = args.config.or(args.file).or(usual);
+    let here = PathBuf::from("mayi.toml");
+    let usual = if here.exists() { Some(here.clone()) } else { settings::default_config() };
+    let file = args.config.or(args.file).or(usual).or(args.flows.is_none().then_some(here));
     let config = file.as_deref().map(CheckedConfig::load).transpose()?.unwrap_or_default();
     let mut out = std::io::stdout().lock();
     if let Some(file) = file {

@@ -1,11 +1,25 @@
 //! JSON that the user wrote. No error quotes a value, which may be a secret.
 
+use std::path::Path;
+
 use anyhow::{Context as _, bail};
 use mayi_core::Content;
 use mayi_core::form::Form;
 use mayi_core::json::Exact;
 use mayi_core::text::visible_line;
 use serde_json::Value;
+
+/// The text of a file.
+pub(crate) fn file(path: &Path) -> anyhow::Result<String> {
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    // This also reads UTF-16 with a byte order mark, which Windows PowerShell's `>` writes.
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
+    if is_malformed {
+        let line = text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
+        bail!("{}:{line}: it is not text: save it as UTF-8", path.display());
+    }
+    Ok(text.trim_start_matches('\u{feff}').into())
+}
 
 /// The value in `json`. Errors call it `what`.
 pub(crate) fn value(json: &str, what: &str) -> anyhow::Result<Value> {

@@ -1,11 +1,14 @@
 //! The `mayi` binary: arguments, terminal prompts and wiring.
 
+mod ask;
 mod audit;
 mod call;
 mod check;
 mod completions;
 mod demo;
 mod grants;
+#[cfg(unix)]
+mod hook;
 mod inbox;
 mod input;
 mod install;
@@ -52,6 +55,11 @@ enum Command {
     Call(call::Args),
     /// Be an MCP server, with tools through which an agent asks a person
     Serve(serve::Args),
+    /// Ask a person from a script; exits with 0 only on their yes
+    Ask(ask::Args),
+    /// Be a host's hook, so that it asks once, and its own tools meet your rules
+    #[cfg(unix)]
+    Hook(hook::Args),
     /// Check a config, and explain which rule a call would meet
     Check(check::Args),
     /// See and decide the questions that wait
@@ -96,6 +104,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Call(args) => Ok(call::run(args).await),
             Command::Dialog => call::dialog::serve().await,
             Command::Serve(args) => serve::run(args).await,
+            Command::Ask(args) => Ok(ask::run(args).await),
+            #[cfg(unix)]
+            Command::Hook(args) => Ok(hook::run(args).await),
             Command::Check(args) => check::run(args),
             Command::Inbox(args) => inbox::run(args).await,
             Command::Grants(args) => grants::run(args).await,

@@ -31,7 +31,7 @@ impl Globs {
 
 #[derive(clap::Args)]
 pub(crate) struct Flags {
-    /// A file of servers, rules and settings, which is read again when it changes
+    /// A file of servers, rules and settings, which is read again when it changes [default: your mayi.toml]
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
     #[command(flatten)]
@@ -78,7 +78,7 @@ pub(crate) struct Flags {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Where {
+pub(crate) enum Where {
     /// The host's dialog, or the inbox if the host cannot ask or answers by itself
     Auto,
     /// The host's dialog only; its word counts, however fast
@@ -87,28 +87,29 @@ enum Where {
     Inbox,
 }
 
+impl From<Where> for Via {
+    fn from(place: Where) -> Self {
+        match place {
+            Where::Auto => Self::Auto,
+            Where::Host => Self::Host,
+            Where::Inbox => Self::Inbox,
+        }
+    }
+}
+
 impl Flags {
     pub(crate) fn into_options(self) -> anyhow::Result<Options> {
-        let home = settings::home()?;
-        let store = settings::store()?;
-        let page = settings::page(&home, &store)?;
-        let mut options = Options::new(store, page);
+        let mut options = settings::options()?;
         if self.http.listen().is_some() {
             options.reflex = listen::REFLEX;
         }
         options.wait_for_known_hosts = self.wait.is_none();
-        options.keys = settings::keys()?;
-        if let Some(path) = &self.config {
-            options.load_config(path)?;
+        if let Some(path) = self.config.or_else(settings::default_config) {
+            options.load_config(&path)?;
         }
         options.policy = self.globs.policy();
         options.name = self.name.or(options.name);
-        options.via = match self.via {
-            None => options.via,
-            Some(Where::Auto) => Via::Auto,
-            Some(Where::Host) => Via::Host,
-            Some(Where::Inbox) => Via::Inbox,
-        };
+        options.via = self.via.map_or(options.via, Via::from);
         options.reflex = self.reflex_ms.map_or(options.reflex, Duration::from_millis);
         options.wait = self.wait.unwrap_or(options.wait);
         options.host_timeout = self.host_timeout.or(options.host_timeout);

@@ -1,10 +1,13 @@
 //! Settings from the environment.
 
 use std::ffi::OsString;
+use std::io::{self, ErrorKind};
 use std::net::SocketAddr;
+use std::path::PathBuf;
 
 use anyhow::Context as _;
 use mayi_core::seal::Keyring;
+use mayi_gateway::{Options, Remote};
 use mayi_inbox::{DatabaseUrl, Home, Page, Store};
 
 fn variable(name: &str) -> anyhow::Result<Option<String>> {
@@ -19,6 +22,39 @@ pub(crate) fn home() -> anyhow::Result<Home> {
     }
     let folders = directories::BaseDirs::new().context("cannot find your home folder; set MAYI_HOME")?;
     Ok(Home::new(folders.data_local_dir().join("mayi")))
+}
+
+/// The config that applies where none is named, if it exists. A file in an agent's project never does.
+pub(crate) fn default_config() -> Option<PathBuf> {
+    let folder = match std::env::var_os("MAYI_HOME").filter(|path| !path.is_empty()) {
+        Some(home) => PathBuf::from(home),
+        None => directories::BaseDirs::new()?.config_dir().join("mayi"),
+    };
+    let path = folder.join("mayi.toml");
+    // A file that cannot be looked at may hold rules, so reading it must fail.
+    let is_missing =
+        |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
+    (!path.symlink_metadata().is_err_and(is_missing)).then_some(path)
+}
+
+/// The defaults, on the store and the page that every command uses. Nothing is opened yet.
+pub(crate) fn options() -> anyhow::Result<Options> {
+    let store = store()?;
+    let page = page(&home()?, &store)?;
+    let mut options = Options::new(store, page);
+    options.keys = keys()?;
+    Ok(options)
+}
+
+/// The team server at `url`, with the caller's key or token from MAYI_TOKEN.
+pub(crate) fn team_server(url: &str) -> anyhow::Result<Remote> {
+    let remote = Remote::new(url).context("--url")?;
+    match variable("MAYI_TOKEN")? {
+        Some(token) => {
+            remote.with_header("Authorization", &format!("Bearer {}", token.trim())).context("MAYI_TOKEN")
+        }
+        None => Ok(remote),
+    }
 }
 
 pub(crate) fn database_url() -> anyhow::Result<Option<DatabaseUrl>> {

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::host_call::HostCall;
 use crate::json::{Exact, Object};
 use crate::text::{visible, visible_line};
 
@@ -23,6 +24,9 @@ pub struct Extras {
     pub rider: Option<Rider>,
     /// Why the call did not run on that yes.
     pub overruled: Option<String>,
+    /// Set if the tool is a host's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host_call: Option<HostCall>,
 }
 
 impl Extras {
@@ -33,7 +37,12 @@ impl Extras {
 
     pub(crate) fn masked(&self) -> Self {
         let rider = self.edited().map(|arguments| Rider::Edit(arguments.masked())).or(self.rider.clone());
-        Self { rider, overruled: self.overruled.clone(), ..Self::default() }
+        Self {
+            rider,
+            overruled: self.overruled.clone(),
+            host_call: self.host_call.clone(),
+            ..Self::default()
+        }
     }
 }
 

@@ -8,6 +8,8 @@
 mod ask;
 mod call;
 mod check;
+#[doc(hidden)]
+pub mod commands;
 mod config;
 mod context;
 mod error;

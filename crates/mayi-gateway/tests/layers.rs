@@ -8,14 +8,17 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the top. The empty one is `lib.rs`, whose re-exports are for other crates.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 24] = [
     "simulation",
     "fuzzing",
+    "commands",
     "",
     "options",
     "check",
     "front",
     "serve",
+    "serve::hooks",
+    "serve::scripts",
     "serve::hub",
     "serve::flow",
     "serve::tools",

@@ -19,15 +19,7 @@ pub(super) struct Script {
 impl Script {
     pub(super) fn load(path: &Path) -> anyhow::Result<Self> {
         let file = path.display().to_string();
-        let bytes = std::fs::read(path).with_context(|| format!("cannot read {file}"))?;
-        // This also reads UTF-16 with a byte order mark, which Windows PowerShell's `>` writes.
-        let (text, _, is_malformed) = encoding_rs::UTF_8.decode(&bytes);
-        if is_malformed {
-            let line =
-                text.lines().take_while(|line| !line.contains(char::REPLACEMENT_CHARACTER)).count() + 1;
-            bail!("{file}:{line}: it is not text: save it as UTF-8");
-        }
-        let Value::Array(answers) = input::value(text.trim_start_matches('\u{feff}'), &file)? else {
+        let Value::Array(answers) = input::value(&input::file(path)?, &file)? else {
             bail!(r#"{file} must hold a JSON array, such as [{{"action": "decline"}}]"#);
         };
         let answers = (1..)

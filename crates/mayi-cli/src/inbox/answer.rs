@@ -2,9 +2,11 @@
 
 use anyhow::{bail, ensure};
 use inquire::InquireError;
+use mayi_core::form::{Choice, Form, Kind};
 use mayi_core::review::Subject;
-use mayi_core::{Content, Outcome, Question, Stage};
+use mayi_core::{Consent, Content, Outcome, Question, Stage};
 use mayi_inbox::{Entry, Error, Store};
+use serde_json::Value;
 
 use super::terminal::{is_attended, note, print};
 use super::{decide, view};
@@ -13,12 +15,15 @@ use crate::prompt::{self, Venue};
 
 pub(super) async fn approve(store: &Store, id: &str) -> anyhow::Result<()> {
     let entry = open_entry(store, id).await?;
+    let yes = entry.question.form().and_then(plain_yes);
     match &entry.question {
         // An empty answer would fit, and would send none of the changes.
         Question::Review(review) if matches!(review.subject, Subject::Proposal(_)) => {
             bail!("question {id} proposes values: pick them with `mayi inbox answer {id}`")
         }
-        question if question.form().is_some_and(|form| form.check(&Content::new()).is_err()) => {
+        question
+            if yes.is_none() && question.form().is_some_and(|form| form.check(&Content::new()).is_err()) =>
+        {
             bail!("question {id} is a form that needs input: use `mayi inbox answer {id}`")
         }
         Question::Link(link) if link.stage == Stage::Waiting => {
@@ -26,7 +31,22 @@ pub(super) async fn approve(store: &Store, id: &str) -> anyhow::Result<()> {
         }
         _ => show(&entry),
     }
-    record(store, &entry, Outcome::Accepted(Content::new())).await
+    record(store, &entry, Outcome::Accepted(yes.unwrap_or_default())).await
+}
+
+/// What a yes sends, if the form asks nothing but yes or no.
+fn plain_yes(form: &Form) -> Option<Content> {
+    if let Some(consent) = Consent::of(form) {
+        return Some(consent.content);
+    }
+    let [field] = form.fields() else { return None };
+    let yes = match &field.kind {
+        Kind::Boolean => Value::Bool(true),
+        // `elicit_confirm` has these values, whatever its buttons are called.
+        Kind::One(choices) if choices.iter().map(Choice::text).eq(["ok", "cancel"]) => "ok".into(),
+        _ => return None,
+    };
+    Some(Content::from_iter([(field.name.clone(), yes)]))
 }
 
 pub(super) async fn answer(store: &Store, id: &str, json: Option<&str>) -> anyhow::Result<()> {

@@ -46,7 +46,7 @@ enum Command {
         /// The question's id
         id: String,
     },
-    /// Let a call run once, or consent to a link and open it
+    /// Let a call run once, say yes to a yes-or-no question, or consent to a link and open it
     #[command(after_help = "Examples:
   mayi inbox approve ID")]
     Approve {

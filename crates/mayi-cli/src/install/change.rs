@@ -20,14 +20,23 @@ pub(super) struct Change {
     record: Option<Record>,
 }
 
+/// What a file gets besides its wrapped servers.
+pub(super) struct Additions {
+    pub(super) serve: bool,
+    pub(super) hooks: bool,
+}
+
 impl Change {
-    pub(super) fn install(config: &Path, wrapper: &Wrapper, add_serve: bool) -> anyhow::Result<Self> {
-        let (path, format) = (file::resolve(config)?, wrapper.host.format());
+    pub(super) fn install(config: &Path, wrapper: &Wrapper, extras: Additions) -> anyhow::Result<Self> {
+        let (path, format) = (file::resolve(config)?, wrapper.host.format(config));
         let old = file::read(&path)?;
         let text = old.as_deref().unwrap_or_default();
         let mut plan = Plan::install(wrapper, config, format.read(text)?);
-        if add_serve {
+        if extras.serve {
             plan.add_serve(wrapper, config)?;
+        }
+        if extras.hooks {
+            plan.add_hooks(wrapper)?;
         }
         let with = format.write(text, &plan.config)?;
         let without = match &old {
@@ -47,13 +56,17 @@ impl Change {
         let path = file::resolve(config)?;
         let old = file::read(&path)?;
         let text = old.as_deref().unwrap_or_default();
-        let steps = Plan::uninstall(host, config, host.format().read(text)?).steps;
+        let steps = Plan::uninstall(host, config, host.format(config).read(text)?).steps;
         let new = without_mayi(host, config, text, Backups::of(&path)?.record().as_ref())?;
         Ok(Self { path, steps, old, new, record: None })
     }
 
     pub(super) fn is_empty(&self) -> bool {
         self.steps.iter().all(|(_, step)| matches!(step, Step::Leave(_)))
+    }
+
+    pub(super) fn has_hooks(&self) -> bool {
+        self.steps.iter().any(|(_, step)| matches!(step, Step::Hooks { .. }))
     }
 
     /// Returns where the backup is.

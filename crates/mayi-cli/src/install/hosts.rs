@@ -10,6 +10,8 @@ use serde_json::Value;
 
 use super::format::Format;
 
+const CODEX_HOOKS: &str = "hooks.json";
+
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 pub(super) enum Host {
     ClaudeCode,
@@ -52,8 +54,33 @@ impl Host {
         }
     }
 
-    pub(super) fn format(self) -> Format {
-        if self == Self::Codex { Format::Toml } else { Format::Json }
+    /// As the command line has it.
+    pub(super) fn name(self) -> String {
+        self.to_possible_value().map(|value| value.get_name().into()).unwrap_or_default()
+    }
+
+    pub(super) fn format(self, file: &Path) -> Format {
+        if self == Self::Codex && !file.ends_with(CODEX_HOOKS) { Format::Toml } else { Format::Json }
+    }
+
+    /// The file that holds its hooks, if mayi can be one of them.
+    pub(super) fn hooks_file(self, scope: Scope) -> anyhow::Result<Option<PathBuf>> {
+        let Some(servers) = self.files(scope)?.into_iter().next().filter(|_| cfg!(unix)) else {
+            return Ok(None);
+        };
+        Ok(match (self, scope) {
+            (Self::ClaudeCode, Scope::User) if moved_to("CLAUDE_CONFIG_DIR").is_some() => {
+                Some(servers.with_file_name("settings.json"))
+            }
+            (Self::ClaudeCode, Scope::User) => Some(servers.with_file_name(".claude").join("settings.json")),
+            // This one is not committed, and the hooks name this machine's mayi.
+            (Self::ClaudeCode, Scope::Project) => {
+                Some(servers.with_file_name(".claude").join("settings.local.json"))
+            }
+            (Self::Codex, _) => Some(servers.with_file_name(CODEX_HOOKS)),
+            (Self::GeminiCli, _) => Some(servers),
+            (Self::ClaudeDesktop | Self::Cursor | Self::Vscode, _) => None,
+        })
     }
 
     /// Whether an entry names its transport in `type`.
@@ -84,9 +111,7 @@ impl Host {
     fn user_files(self, folders: &BaseDirs) -> Vec<PathBuf> {
         // `config_dir` is ~/.config on Linux, ~/Library/Application Support on macOS and %APPDATA% on Windows.
         let (home, apps) = (folders.home_dir(), folders.config_dir());
-        let moved = |variable, usual: PathBuf| {
-            std::env::var_os(variable).filter(|path| !path.is_empty()).map_or(usual, PathBuf::from)
-        };
+        let moved = |variable, usual: PathBuf| moved_to(variable).unwrap_or(usual);
         match self {
             Self::ClaudeCode => vec![moved("CLAUDE_CONFIG_DIR", home.into()).join(".claude.json")],
             Self::ClaudeDesktop => {
@@ -116,6 +141,11 @@ impl Host {
             Self::GeminiCli => vec![project.join(".gemini").join("settings.json")],
         })
     }
+}
+
+/// The folder that a host's variable names in place of its usual one.
+fn moved_to(variable: &str) -> Option<PathBuf> {
+    std::env::var_os(variable).filter(|path| !path.is_empty()).map(PathBuf::from)
 }
 
 /// Windows gives an app that came as an MSIX package an %APPDATA% of its own.

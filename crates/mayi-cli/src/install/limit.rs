@@ -7,7 +7,7 @@ use super::format::Object;
 use super::hosts::Host;
 
 /// A question stays open for an hour, and its call needs a moment to say that nobody answered.
-const RAISED_SECONDS: u32 = 3_660;
+pub(super) const RAISED_SECONDS: u32 = 3_660;
 /// Tells mayi the limit.
 pub(super) const TOLD: &str = "--host-timeout=";
 /// Tells `mayi uninstall` what to put back.

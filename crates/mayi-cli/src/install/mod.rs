@@ -5,6 +5,7 @@ mod change;
 mod entry;
 mod file;
 mod format;
+mod hooks;
 mod hosts;
 mod limit;
 mod plan;
@@ -18,7 +19,7 @@ use std::process::ExitCode;
 use anyhow::{Context as _, bail, ensure};
 use inquire::Confirm;
 
-use self::change::Change;
+use self::change::{Additions, Change};
 use self::entry::Wrapper;
 use self::hosts::{Host, Scope};
 use crate::inbox::terminal::{is_attended, print};
@@ -37,6 +38,9 @@ pub(crate) struct InstallArgs {
     /// Also wrap remote servers that have no header; mayi then signs in, in place of the host
     #[arg(long)]
     oauth: bool,
+    /// Leave the host's hooks alone. It then asks in its own prompt too, and its own tools meet no rules
+    #[arg(long)]
+    no_hooks: bool,
 }
 
 #[derive(clap::Args)]
@@ -67,20 +71,32 @@ struct Target {
 }
 
 pub(crate) fn install(args: InstallArgs) -> anyhow::Result<ExitCode> {
-    let InstallArgs { target, serve, oauth } = args;
+    let InstallArgs { target, serve, oauth, no_hooks } = args;
     let binary = std::env::current_exe().context("cannot find this binary's path")?;
     let binary = binary.to_str().context("this binary's path is not UTF-8")?.to_owned();
     let wrapper = Wrapper { host: target.host, binary, oauth };
-    let files = target.files(serve)?;
-    let changes = plan_each(&files, |file| Change::install(file, &wrapper, serve && file == files[0]))?;
+    let hooks_file = if no_hooks { None } else { target.file_for_new_hooks()? };
+    let files = target.files(serve, hooks_file.as_deref())?;
+    let changes = plan_each(&files, |file| {
+        let additions =
+            Additions { serve: serve && file == files[0], hooks: Some(file) == hooks_file.as_deref() };
+        Change::install(file, &wrapper, additions)
+    })?;
     if target.scope == Scope::Project {
         print("The entries will name this machine's mayi. Mind that before you commit them.\n")?;
+    }
+    target.show(&changes)?;
+    if changes.iter().any(Change::has_hooks) {
+        print(&hooks::consequences(target.host))?;
     }
     target.carry_out(&changes, "there is no terminal to ask at; pass --yes to make this change")
 }
 
 pub(crate) fn uninstall(UninstallArgs { target }: UninstallArgs) -> anyhow::Result<ExitCode> {
-    let changes = plan_each(&target.files(false)?, |file| Change::uninstall(file, target.host))?;
+    let hooks_file = target.hooks_file()?.filter(|file| file.exists());
+    let files = target.files(false, hooks_file.as_deref())?;
+    let changes = plan_each(&files, |file| Change::uninstall(file, target.host))?;
+    target.show(&changes)?;
     // An agent may read this, so it does not name the way around.
     target.carry_out(&changes, "this takes the gate away, so a person must run it at a terminal")
 }
@@ -93,8 +109,24 @@ fn plan_each(
 }
 
 impl Target {
-    /// The configs that exist. There is at least one, unless it `may_create` it.
-    fn files(&self, may_create: bool) -> anyhow::Result<Vec<PathBuf>> {
+    /// A config in another place does not say where its hooks are.
+    fn hooks_file(&self) -> anyhow::Result<Option<PathBuf>> {
+        if self.file.is_some() { Ok(None) } else { self.host.hooks_file(self.scope) }
+    }
+
+    /// The user's hooks run in every project. A second set would ask everything twice.
+    fn file_for_new_hooks(&self) -> anyhow::Result<Option<PathBuf>> {
+        if self.scope == Scope::Project
+            && let Some(users) = self.host.hooks_file(Scope::User)?
+            && Change::uninstall(&users, self.host).is_ok_and(|change| change.has_hooks())
+        {
+            return Ok(None);
+        }
+        self.hooks_file()
+    }
+
+    /// The configs of servers that exist, and then the file for hooks. If it `may_create` one, there is one.
+    fn files(&self, may_create: bool, hooks_file: Option<&Path>) -> anyhow::Result<Vec<PathBuf>> {
         let mut known = match &self.file {
             Some(file) => vec![file.clone()],
             None => self.host.files(self.scope)?,
@@ -103,6 +135,9 @@ impl Target {
             known.retain(|file| file.exists());
         } else if may_create {
             known.truncate(1);
+        } else if hooks_file.and_then(Path::parent).is_some_and(Path::exists) {
+            // The host is here, and has no servers.
+            known.clear();
         } else {
             let places: Vec<_> = known.iter().map(|file| file.display().to_string()).collect();
             bail!(
@@ -111,14 +146,21 @@ impl Target {
                 places.join(" or ")
             );
         }
+        if let Some(file) = hooks_file.map(PathBuf::from).filter(|file| !known.contains(file)) {
+            known.push(file);
+        }
         Ok(known)
     }
 
-    fn carry_out(&self, changes: &[Change], unattended: &str) -> anyhow::Result<ExitCode> {
+    fn show(&self, changes: &[Change]) -> anyhow::Result<()> {
         for change in changes {
             print(&format!("{}\n", change.path.display()))?;
             change.steps.iter().try_for_each(|(name, step)| print(&show::step(self.host, name, step)))?;
         }
+        Ok(())
+    }
+
+    fn carry_out(&self, changes: &[Change], unattended: &str) -> anyhow::Result<ExitCode> {
         if changes.iter().all(Change::is_empty) {
             print("Nothing to change.\n")?;
             return Ok(ExitCode::SUCCESS);

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::entry::{self, Left, Wrapper};
 use super::format::Object;
+use super::hooks;
 use super::hosts::Host;
 
 const SERVE_NAME: &str = "mayi";
@@ -17,7 +18,15 @@ pub(super) struct Plan {
 }
 
 pub(super) enum Step {
-    Change { from: Option<Value>, to: Option<Value> },
+    Change {
+        from: Option<Value>,
+        to: Option<Value>,
+    },
+    /// With the command, unless the hooks are removed.
+    Hooks {
+        added: Option<String>,
+        events: String,
+    },
     Leave(Left),
 }
 
@@ -27,7 +36,15 @@ impl Plan {
     }
 
     pub(super) fn uninstall(host: Host, file: &Path, config: Value) -> Self {
-        Self::each(host, file, config, |_, entry| entry::unwrap(host, entry))
+        let mut plan = Self::each(host, file, config, |_, entry| entry::unwrap(host, entry));
+        plan.steps.extend(hooks::remove(host, &mut plan.config).map(|step| (hooks::NAME.into(), step)));
+        plan
+    }
+
+    pub(super) fn add_hooks(&mut self, wrapper: &Wrapper) -> anyhow::Result<()> {
+        let step = hooks::add(wrapper.host, &wrapper.binary, &mut self.config)?;
+        self.steps.extend(step.map(|step| (hooks::NAME.into(), step)));
+        Ok(())
     }
 
     pub(super) fn add_serve(&mut self, wrapper: &Wrapper, file: &Path) -> anyhow::Result<()> {

@@ -16,7 +16,7 @@ pub(super) fn without_mayi(
     text: &str,
     record: Option<&Record>,
 ) -> anyhow::Result<Option<String>> {
-    let format = host.format();
+    let format = host.format(file);
     let undo = |text| format.write(text, &Plan::uninstall(host, file, format.read(text)?).config);
     let undone = undo(text)?;
     let Some(Record { without, with }) = record.filter(|_| undone != text) else { return Ok(Some(undone)) };

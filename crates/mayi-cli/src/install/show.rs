@@ -11,6 +11,12 @@ pub(super) fn step(host: Host, name: &str, step: &Step) -> String {
     let name = visible_line(name);
     match step {
         Step::Leave(why) => format!("  {name}: left alone: {}\n", visible_line(why)),
+        Step::Hooks { added: Some(command), events } => {
+            format!("  {name}\n    + {}\n      on {events}\n", visible_line(command))
+        }
+        Step::Hooks { added: None, events } => {
+            format!("  {name}\n    - mayi hook\n      on {}\n", visible_line(events))
+        }
         Step::Change { from, to } => {
             let line = |sign, entry: &Option<Value>| {
                 entry.as_ref().map(|entry| format!("    {sign} {}\n", visible_line(&summary(entry))))

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
+use mayi_core::extras::HostCall;
 use mayi_core::form::{Choice, Field, Form, Kind};
 use mayi_core::text::{visible, visible_line};
 use mayi_core::{FormQuestion, Link, Question, Stage};
@@ -21,7 +22,8 @@ pub(crate) fn describe(question: &Question, server: &str) -> String {
             let edited = approval.extras.edited().map(|edited| {
                 format!("\n\nApproved with these arguments instead:\n{}", quoted(&edited.to_string()))
             });
-            [about, preview, Some(approval.describe(server)), edited].into_iter().flatten().collect()
+            let place = approval.extras.host_call.as_ref().map(host_call);
+            [place, about, preview, Some(approval.describe(server)), edited].into_iter().flatten().collect()
         }
         Question::Form(asked) => form(asked, server),
         Question::Link(link) if is_attended() => whole_link(link, server),
@@ -35,6 +37,18 @@ pub(crate) fn describe(question: &Question, server: &str) -> String {
         Question::Display(shown) => review::describe_display(shown, server),
         _ => question.summary(server),
     }
+}
+
+fn host_call(own: &HostCall) -> String {
+    let mut text = format!("Project: {}\n", visible_line(&own.project));
+    if let Some(folder) = &own.folder {
+        text.extend(["In the folder: ", &visible_line(folder), "\n"]);
+    }
+    text.extend(["Conversation: ", &visible_line(&own.conversation), "\n"]);
+    if let Some(diff) = &own.diff {
+        text.extend(["Change:\n", &quoted(diff.trim_end_matches('\n')), "\n"]);
+    }
+    text + "\n"
 }
 
 /// Each line starts with a bar, so that a server's text cannot pass for mayi's.

@@ -41,6 +41,8 @@ pub(crate) struct Terms {
     pub(crate) expire: Duration,
     /// Whether its call returns *pending* after `--wait`. If not, it does so only when the host would give up.
     pub(crate) may_pend: bool,
+    /// Whether the host shows it in a permission prompt of its own. Nobody is then drawn to the inbox.
+    pub(crate) has_host_prompt: bool,
 }
 
 pub(crate) struct Answered {
@@ -76,6 +78,7 @@ impl<'a> Prompt<'a> {
                 timeout: settings.timeout,
                 expire: settings.expire,
                 may_pend: true,
+                has_host_prompt: false,
             },
             channel: None,
             calls: &[],
@@ -95,10 +98,7 @@ impl<'a> Prompt<'a> {
     /// Thousands may wait at once, so the short steps are boxed and the wait keeps no room for them.
     pub(crate) async fn ask(mut self, unwanted: impl Future<Output = ()>) -> Result<Answered, Error> {
         let mut unwanted = pin!(unwanted);
-        let Terms { via, timeout, expire, .. } = self.terms;
-        self.new.host_only = via == Via::Host;
-        self.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
-        self.address();
+        self.apply_terms();
         self.calls.iter().for_each(|call| call.note_question());
         loop {
             let (entry, carried) = Box::pin(self.open()).await?;
@@ -140,6 +140,19 @@ impl<'a> Prompt<'a> {
         Ok((entry, link))
     }
 
+    /// Opens the question beside the host's own prompt, before its call has come. That call will join it.
+    pub(crate) async fn open_early(mut self) -> Result<Entry, Error> {
+        self.apply_terms();
+        self.context.store.ask(&self.new).await
+    }
+
+    fn apply_terms(&mut self) {
+        let Terms { via, timeout, expire, .. } = self.terms;
+        self.new.host_only = via == Via::Host;
+        self.new.lifetime = if via == Via::Host { timeout.min(expire) } else { expire };
+        self.address();
+    }
+
     fn address(&mut self) {
         self.new.notify = notify::recipients(&self.context.config.current(), &self.new);
     }
@@ -163,7 +176,15 @@ impl<'a> Prompt<'a> {
     async fn open(&mut self) -> Result<(Entry, Option<Carried>), Error> {
         let carried = self.calls.first().and_then(|call| call.take_carried());
         self.new.awaited = carried.as_ref().map(|carried| carried.attempt.question.clone());
+        let prompt_answer = self.calls.first().and_then(|call| call.take_prompt_answer());
+        if let Some(answer) = &prompt_answer {
+            self.new.awaited.clone_from(&answer.question);
+        }
         let mut entry = self.context.store.ask(&self.new).await?;
+        if let Some(answer) = prompt_answer.filter(|_| entry.approvers.is_none()) {
+            self.record(&entry, Said { outcome: answer.outcome, meta: None }).await?;
+            entry = self.context.store.get(&entry.id).await?;
+        }
         // A clone shares its form with the original, where the store's copy would hold a second one.
         if entry.question == self.new.question {
             entry.question = self.new.question.clone();

@@ -38,6 +38,10 @@ impl Prompt<'_> {
         carried: Option<Carried>,
         waiting: &[Waiting<'_>],
     ) -> Result<(), Error> {
+        if self.terms.has_host_prompt {
+            waiting.iter().for_each(|waiting| waiting.set_dialog(true));
+            return Ok(());
+        }
         let shown = self.dialog(entry);
         let is_too_long = matches!(shown, Err(Unshown::TooLong));
         let mut dialog = shown.ok();

@@ -90,7 +90,7 @@ fn pending_at(call: &Call, arrived: Instant) -> Option<Instant> {
     Some(arrived + call.state().waits.patience(&deadlines)?)
 }
 
-fn pending(call: &Call) -> Option<Message> {
+pub(super) fn pending(call: &Call) -> Option<Message> {
     let state = call.state();
     let wait = state.waits.first_shown()?;
     Some(NotRun::pending(&wait.question, wait.note(), state.is_held).respond(call))

@@ -131,7 +131,7 @@ pub(super) async fn sleep_until_if_any(deadline: Option<Instant>) {
 }
 
 /// When to answer a host that gives up after `limit`: 50 s for one of 60 s.
-fn in_time_for(limit: Duration) -> Duration {
+pub(crate) fn in_time_for(limit: Duration) -> Duration {
     limit - LONGEST_MARGIN.min(limit / 6)
 }
 

@@ -42,7 +42,7 @@ pub(crate) struct Host {
     pub(super) ids: OwnIds,
     load: Load,
     /// What a legacy host said in `initialize`.
-    session: Mutex<Option<Arc<Profile>>>,
+    pub(super) session: Mutex<Option<Arc<Profile>>>,
     /// The host's requests that have no response yet, and how to cancel each.
     pub(super) requests: Mutex<HashMap<Id, Option<oneshot::Sender<Message>>>>,
     /// mayi's requests that have no response yet.

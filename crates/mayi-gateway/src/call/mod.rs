@@ -5,6 +5,7 @@
 //! after *pending*. A [`Handler`] does the call's work as plain sequential code. The driver runs that work,
 //! and answers each [`HostRequest`].
 
+mod announced;
 mod answering;
 mod block;
 mod caller;
@@ -30,9 +31,11 @@ mod tasks;
 mod waits;
 mod work;
 
+pub(crate) use self::announced::PromptAnswer;
 pub(crate) use self::block::Block;
 pub(crate) use self::caller::Caller;
 pub(crate) use self::channel::{HostChannel, HostResponse};
+pub(crate) use self::deadline::in_time_for;
 pub(crate) use self::handler::Handler;
 pub(crate) use self::host::Host;
 pub(crate) use self::inputs::{Attempt, Carried};

@@ -10,7 +10,7 @@ use super::inputs::{Carried, Inputs};
 use super::progress::Progress;
 use super::request::Departure;
 use super::waits::Waits;
-use super::{Host, HostRequest, Profile, Target};
+use super::{Host, HostRequest, Profile, PromptAnswer, Target};
 use crate::sync::lock;
 use crate::wire::protocol::VERSION;
 use crate::wire::{Id, Message, Outbox};
@@ -49,6 +49,7 @@ pub(super) struct State {
     pub(super) waits: Waits,
     pub(super) inputs: Inputs,
     pub(super) carried: Option<Carried>,
+    pub(super) prompt_answer: Option<PromptAnswer>,
     pub(super) progress: Progress,
     /// The waiting request's own way back, if it has one.
     pub(super) out: Option<Outbox>,

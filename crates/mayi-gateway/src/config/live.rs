@@ -28,6 +28,11 @@ impl LiveConfig {
         Ok(live)
     }
 
+    /// Reads a file once, for a process that ends in a moment.
+    pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
+        Ok(Self::channel(Config::read(&files::load(path)?)?).1)
+    }
+
     /// Starts as `first`, and becomes whatever is sent.
     pub(crate) fn channel(first: Config) -> (watch::Sender<Arc<Config>>, Self) {
         let (sender, receiver) = watch::channel(Arc::new(first));

@@ -58,6 +58,10 @@ pub(crate) use self::written_settings::WrittenSettings;
 
 /// What rules and the audit call the user of this machine.
 pub(crate) const LOCAL_CALLER: &str = "local";
+/// The server that rules name for a host's own tools.
+pub(crate) const HOST_TOOLS: &str = "@host";
+/// The server that rules name for the questions of `mayi ask`.
+pub(crate) const SCRIPTS: &str = "@ask";
 /// What a rule's or a scorer's expressions can read.
 const VARIABLES: [&str; 5] = ["args", "server", "tool", "caller", "vars"];
 

@@ -5,6 +5,7 @@ use std::fmt;
 use mayi_inbox::Approvers;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use wildmatch::WildMatch;
 
 use super::Action;
 use super::card::{self, PreviewCall, Which};
@@ -12,14 +13,15 @@ use super::hints::WantedHints;
 use crate::config::Via;
 use crate::config::expr::{Condition, Template};
 use crate::config::files::{Node, Problem, unknown};
-use crate::config::{Check, Config, Globs, Seconds, check_reads};
+use crate::config::{Check, Config, Globs, HOST_TOOLS, SCRIPTS, Seconds, check_reads};
 
 /// A rule matches a call if all that it names does.
 #[derive(Debug, Deserialize, JsonSchema)]
 pub(crate) struct Rule {
     /// What `mayi check` and the audit call it.
     pub(crate) id: Option<String>,
-    /// The server's name in `servers`, or `--name` under `mayi wrap`.
+    /// The server's name in `servers`, or `--name` under `mayi wrap`. `@host` is a host's own tools, and
+    /// `@ask` is `mayi ask`.
     pub(crate) server: Option<Globs>,
     /// The tool's name on its server, without a prefix.
     pub(crate) tool: Option<Globs>,
@@ -57,8 +59,24 @@ pub(crate) struct Rule {
 }
 
 impl Rule {
+    /// Whether it tells MCP servers apart.
     pub(crate) fn names_a_server(&self) -> bool {
-        self.server.is_some()
+        self.server_globs().next().is_some()
+    }
+
+    /// Only the name itself counts, so that no glob from before there were hooks reaches a host's own tools.
+    pub(crate) fn names_host_tools(&self) -> bool {
+        self.server.iter().flat_map(Globs::iter).any(|glob| glob.pattern() == HOST_TOOLS)
+    }
+
+    fn server_globs(&self) -> impl Iterator<Item = &WildMatch> {
+        let globs = self.server.iter().flat_map(Globs::iter);
+        globs.filter(|glob| ![HOST_TOOLS, SCRIPTS].contains(&glob.pattern().as_str()))
+    }
+
+    /// Whether it can match no call to an MCP server.
+    pub(crate) fn names_no_server(&self) -> bool {
+        self.server.is_some() && !self.names_a_server()
     }
 
     pub(crate) fn names_approvers(&self) -> bool {
@@ -69,7 +87,10 @@ impl Rule {
         if let Some(twin) = earlier.iter().find(|other| self.id.is_some() && other.id == self.id) {
             return Err(node.at("id").problem(format!("the rule on line {} has this id too", twin.place.1)));
         }
-        if let Some(all) = earlier.iter().find(|other| other.matches_everything()) {
+        let shadows = |other: &&Self| {
+            other.matches_everything() && (other.names_host_tools() || !self.names_host_tools())
+        };
+        if let Some(all) = earlier.iter().find(shadows) {
             let why = format!("no call gets here: {all} matches them all. Move this rule above it");
             return Err(node.problem(why));
         }
@@ -137,7 +158,13 @@ impl Rule {
     /// A misspelt name would leave a rule that denies with nothing to deny.
     fn validate_names(&self, config: &Config, node: &Node) -> Result<(), Problem> {
         let names = || config.servers.iter().map(|named| &named.name);
-        for glob in self.server.iter().flat_map(Globs::iter) {
+        if self.names_no_server() {
+            return match ["edit", "preview"].into_iter().find(|key| node.get(key).is_some()) {
+                Some(key) => Err(node.at(key).problem(format!("`{key}` needs an MCP server: remove it"))),
+                None => Ok(()),
+            };
+        }
+        for glob in self.server_globs() {
             if !config.servers.is_empty() && !names().any(|name| glob.matches(name)) {
                 return Err(node.at("server").problem(unknown("server", &glob.pattern(), names())));
             }

@@ -4,10 +4,20 @@ use std::time::SystemTime;
 
 use mayi_core::{Question, Stage};
 use mayi_inbox::{Entry, Error, Settlement, Team, Watch};
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{Context, persist};
 
 impl Context {
+    /// Serves the local page whenever no other process does, until the handle is dropped.
+    pub(crate) fn serve_page(&self) -> AbortOnDropHandle<()> {
+        let page = self.page.clone();
+        AbortOnDropHandle::new(tokio::spawn(async move {
+            let Err(error) = page.serve().await;
+            tracing::warn!("the inbox page is not available: {error}");
+        }))
+    }
+
     /// Where a person finds a question. Approvers sign in to a team's page, which for a process on stdio is
     /// another one on the same store.
     pub(crate) async fn link(&self, entry: &Entry) -> Option<String> {

@@ -22,13 +22,13 @@ const TIDYING: Duration = Duration::from_secs(2);
 
 pub(crate) struct Connection {
     pub(crate) host: Arc<Host>,
-    service: Service,
+    pub(super) service: Service,
     /// The service, with tasks around it.
     handler: Arc<Tasks>,
     shutdown: Shutdown,
 }
 
-enum Service {
+pub(super) enum Service {
     Relay(Arc<Relay>),
     Hub(Arc<Hub>),
 }

@@ -1,8 +1,12 @@
-//! The ways in: stdio and HTTP, and who calls.
+//! The ways in: stdio, HTTP, hooks and scripts, and who calls.
 
 pub(crate) mod connection;
+#[cfg(unix)]
+pub(crate) mod hook;
 pub(crate) mod http;
+pub(crate) mod script;
 pub(crate) mod stdio;
+mod team;
 
 use crate::config::Server;
 use crate::serve::flow::Flows;

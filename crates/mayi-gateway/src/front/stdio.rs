@@ -27,18 +27,16 @@ pub(crate) async fn run(
     streams: (impl AsyncRead + Unpin, impl AsyncWrite + Unpin + Send + 'static),
     stop: impl Future<Output = ()>,
 ) -> Result<(), Error> {
-    let page = context.page.clone();
     let (to_host, for_host) = Outbox::new();
     let context = Arc::new(context);
     let connection = Connection::open(context.clone(), offer, Caller::local(), to_host)?;
+    let connection = Arc::new(connection);
+    let _page = context.serve_page();
+    #[cfg(unix)]
+    let _hooks = super::hook::answer_hooks(connection.clone());
     let notifier = Notifier::start(context);
-    let page = tokio::spawn(async move {
-        let Err(error) = page.serve().await;
-        tracing::warn!("the inbox page is not available: {error}");
-    });
     let (ending, flushed) = converse(&connection, for_host, streams, stop).await;
     tokio::join!(flushed, notifier.finish());
-    page.abort();
     ending
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use mayi_core::{Approval, Digest, Question};
-use mayi_inbox::Approved;
+use mayi_inbox::{Approved, Approvers};
 
 use super::decide::Decision;
 use crate::ask::{Prompt, Purpose};
@@ -22,15 +22,15 @@ pub(super) struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub(super) fn new(gate: &'a Gate, call: &'a Arc<Call>, step: &str, approval: Approval) -> Self {
+    pub(super) fn new(gate: &'a Gate, call: &'a Arc<Call>, step: &str, mut approval: Approval) -> Self {
+        approval.extras.host_call = gate.guarded.host_tool().map(|tool| tool.card.clone());
         let (whole, arguments) = (call.fingerprint().to_string(), approval.arguments.canonical());
-        let request = Digest::of(&[&whole, step, &gate.upstream.identity, &approval.tool, &arguments]);
+        let request = Digest::of(&[&whole, step, gate.guarded.identity(), &approval.tool, &arguments]);
         Self { gate, call, request, approval }
     }
 
     pub(super) fn prompt(&self, fingerprint: Digest) -> Prompt<'a> {
-        let (question, server) =
-            (Question::Approval(self.approval.clone()), self.gate.upstream.server_name());
+        let (question, server) = (Question::Approval(self.approval.clone()), self.gate.guarded.server_name());
         Prompt::new(&self.gate.host, question, server, self.call.profile().name(), fingerprint)
     }
 
@@ -64,30 +64,39 @@ impl<'a> Case<'a> {
         Digest::of(&[&self.request.to_string(), self.via(decision).name(), &risk, &audience])
     }
 
+    /// Its question, on the terms of the rules.
+    pub(super) fn question(&self, decision: &Decision<'_>) -> Result<Prompt<'a>, Block> {
+        let approvers = decision.approvers()?;
+        if approvers.as_ref().is_some_and(Approvers::excludes_requester)
+            && self.gate.host.caller.person.is_none()
+        {
+            return Err(Block::UnknownRequester);
+        }
+        let mut prompt = self.prompt(self.fingerprint(decision));
+        prompt.new.approvers = approvers;
+        prompt.terms.via = self.via(decision);
+        prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
+        prompt.terms.has_host_prompt = self.gate.guarded.host_tool().is_some_and(|tool| tool.card.has_prompt);
+        Ok(prompt)
+    }
+
     /// Succeeds once the store has given this call a person's yes.
     pub(super) async fn ask(&self, decision: &Decision<'_>) -> Result<Approved, Message> {
         let Self { gate, call, .. } = self;
-        let (via, fingerprint) = (self.via(decision), self.fingerprint(decision));
-        let approvers = match decision.approvers() {
-            Ok(Some(it)) if it.excludes_requester() && gate.host.caller.person.is_none() => {
-                return Err(self.block(Block::UnknownRequester).await);
-            }
-            Ok(approvers) => approvers,
+        let prompt = match self.question(decision) {
+            Ok(prompt) => prompt,
             Err(why) => return Err(self.block(why).await),
         };
-        let mut prompt = self.prompt(fingerprint);
-        prompt.new.approvers = approvers;
-        prompt.terms.via = via;
-        prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
-
-        let answered = prompt.within(call, "approval", Purpose::Gate).ask(gate.upstream.unwanted(call)).await;
+        let fingerprint = prompt.new.fingerprint;
+        Box::pin(gate.claim_prompt(call, &fingerprint, prompt.terms.via)).await;
+        let answered = prompt.within(call, "approval", Purpose::Gate).ask(gate.guarded.unwanted(call)).await;
         gate.warnings.forget(&self.request);
         let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
         match answered.approved {
             Some(approved) if approved.covers(&fingerprint) => Ok(approved),
             _ => Err(gate
-                .upstream
-                .ended(&call.id)
+                .guarded
+                .ended(call)
                 .unwrap_or_else(|| NotRun::after(answered.id, &answered.outcome).respond(call))),
         }
     }

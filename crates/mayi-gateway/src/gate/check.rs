@@ -31,6 +31,12 @@ impl Gate {
         let (reason, edit) = check_tool(self, call, &request, step).await?;
         Ok(Cleared::new(self, call, request, reason, edit))
     }
+
+    pub(super) fn facts<'a>(&'a self, config: &'a Config, tool: &'a str, arguments: &'a str) -> Facts<'a> {
+        let mut facts = Facts::new(config, self.guarded.name(), [tool, &self.host.caller.name, arguments]);
+        facts.is_hosts_own = self.guarded.host_tool().is_some();
+        facts
+    }
 }
 
 async fn check_tool(
@@ -42,13 +48,14 @@ async fn check_tool(
     let target = Target::of(request).map_err(|why| invalid(call, why))?;
     loop {
         let config = gate.context.config.current();
-        let facts = facts(gate, &config, &target);
+        let facts = gate.facts(&config, &target.name, target.raw_arguments());
         let mut decision = decide(gate, call, &facts).await;
         // The host may bring a person's no, to a question that was asked under other rules or another score.
-        if step.is_empty() && call.brings_reply() {
+        let brings_reply = step.is_empty() && call.brings_reply();
+        if brings_reply || gate.guarded.host_tool().is_some_and(|tool| tool.must_ask) {
             decision.action = decision.action.max(Action::Ask);
         }
-        if decision.action == Action::Allow && decision.rules.iter().all(|rule| rule.risk.is_none()) {
+        if decision.simply_allows() {
             return Ok((Reason::Rule, None));
         }
         // Boxed, so that a call which is simply allowed does not pay for its size.
@@ -65,25 +72,32 @@ enum Verdict {
     AskAgain,
 }
 
-/// The steps for a call that is not simply allowed.
-async fn examine(
-    gate: &Gate,
-    call: &Arc<Call>,
+pub(super) enum Prepared<'a> {
+    /// Its risk check found nothing.
+    Runs,
+    Blocked(Case<'a>, Block),
+    /// Unless a grant covers it.
+    Asks(Case<'a>),
+}
+
+/// The first steps for a call that is not simply allowed. They leave nothing in the store.
+pub(super) async fn prepare<'a>(
+    gate: &'a Gate,
+    call: &'a Arc<Call>,
     step: &str,
-    target: &Target<'_>,
     facts: &Facts<'_>,
     decision: &Decision<'_>,
-) -> Result<Verdict, Message> {
+) -> Result<Prepared<'a>, Message> {
     let arguments = facts.arguments().map_err(|why| invalid(call, why))?;
     let mut case = Case::new(gate, call, step, Approval::new(facts.tool, None, arguments.clone()));
     if decision.action == Action::Deny {
-        return Err(case.block(decision.denial(facts)).await);
+        return Ok(Prepared::Blocked(case, decision.denial(facts)));
     }
 
     match scoring::assess(&case, facts, decision).await.map_err(|why| invalid(call, why))? {
-        Some(found) if found.level == Level::Block => return Err(case.block(found.why()).await),
+        Some(found) if found.level == Level::Block => return Ok(Prepared::Blocked(case, found.why())),
         Some(found) => case.approval.risk = Some(found.risk),
-        None if decision.action == Action::Allow => return Ok(Verdict::Run(Reason::Rule, None)),
+        None if decision.action == Action::Allow => return Ok(Prepared::Runs),
         None => {}
     }
 
@@ -95,6 +109,23 @@ async fn examine(
             case.approval.extras.edit = card::offer_edit(&case, decision, &tool);
         }
     }
+    Ok(Prepared::Asks(case))
+}
+
+/// All the steps for a call that is not simply allowed.
+async fn examine(
+    gate: &Gate,
+    call: &Arc<Call>,
+    step: &str,
+    target: &Target<'_>,
+    facts: &Facts<'_>,
+    decision: &Decision<'_>,
+) -> Result<Verdict, Message> {
+    let mut case = match prepare(gate, call, step, facts, decision).await? {
+        Prepared::Runs => return Ok(Verdict::Run(Reason::Rule, None)),
+        Prepared::Blocked(case, why) => return Err(case.block(why).await),
+        Prepared::Asks(case) => case,
+    };
     if card::is_granted(&case, decision).await {
         return Ok(Verdict::Run(Reason::Grant, None));
     }
@@ -108,7 +139,7 @@ async fn examine(
     // While the person thought, the rules may have changed, or where a path leads.
     let (asked_via, asked_under) = (case.via(decision), facts.config);
     let config = gate.context.config.current();
-    let facts = self::facts(gate, &config, target);
+    let facts = gate.facts(&config, &target.name, target.raw_arguments());
     let decision = decide(gate, call, &facts).await;
     if decision.action == Action::Deny {
         case.overrule(&approved, "a rule now denies the call").await;
@@ -149,18 +180,10 @@ pub(super) async fn present(
     facts: &Facts<'_>,
     decision: &Decision<'_>,
 ) -> Option<Arc<Tool>> {
-    let tool = case.gate.upstream.find_tool(case.call, facts.tool).await;
+    let tool = case.gate.guarded.find_tool(case.call, facts.tool).await;
     case.approval.description = tool.as_ref().and_then(|tool| tool.description.clone());
     case.approval.message = decision.message(facts);
     tool
-}
-
-fn facts<'a>(gate: &'a Gate, config: &'a Config, target: &'a Target<'_>) -> Facts<'a> {
-    Facts::new(
-        config,
-        gate.upstream.name.as_deref(),
-        [&target.name, &gate.host.caller.name, target.raw_arguments()],
-    )
 }
 
 /// Reads the server's list of tools only if the decision depends on it.
@@ -170,7 +193,7 @@ pub(super) async fn decide<'a>(gate: &Gate, call: &Call, facts: &Facts<'a>) -> D
         if let Ok(decision) = facts.decide(&gate.context.settings.policy, known) {
             return decision;
         }
-        let tool = gate.upstream.find_tool(call, facts.tool).await;
+        let tool = gate.guarded.find_tool(call, facts.tool).await;
         known = tool.map_or(KnownHints::Missing, |tool| KnownHints::Found(tool.hints));
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Cleared<'a> {
         tracing::trace!("a request goes to the server, cleared by {}", self.reason);
         // The host knows nothing of mayi's own calls, so their progress and their questions are not its call's.
         let is_hosts = !matches!(self.reason, Reason::Preview | Reason::Scorer);
-        self.gate.access.exchange(round, is_hosts.then_some(self.call)).await
+        self.gate.guarded.exchange(round, is_hosts.then_some(self.call)).await
     }
 }
 
@@ -86,7 +86,7 @@ impl Gate {
         let mut params = Object::default();
         params.set("name", json!(name));
         params.set("arguments", arguments);
-        let request = self.upstream.own_request(&call.profile(), "tools/call", params);
+        let request = self.guarded.own_request(call, params);
         Cleared::new(self, call, request.clone(), reason, None).send(request).await
     }
 }

@@ -20,6 +20,8 @@ pub(super) struct Facts<'a> {
     pub(super) server: Option<&'a str>,
     pub(super) tool: &'a str,
     pub(super) caller: &'a str,
+    /// Whether the tool is a host's own. Only a rule that names `@host` matches one, and no flag does.
+    pub(super) is_hosts_own: bool,
     /// As JSON text, which is parsed only if something reads it.
     raw_arguments: &'a str,
     arguments: OnceLock<Result<Exact, String>>,
@@ -68,6 +70,7 @@ impl<'a> Facts<'a> {
             server,
             tool,
             caller,
+            is_hosts_own: false,
             raw_arguments,
             arguments: OnceLock::new(),
             scope: OnceLock::new(),
@@ -88,6 +91,14 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn fit(&self, rule: &Rule, known: KnownHints) -> Result<Fit, NeedsHints> {
+        let is_for_others = match self.server {
+            _ if self.is_hosts_own => !rule.names_host_tools(),
+            None => rule.names_no_server(),
+            Some(_) => false,
+        };
+        if is_for_others {
+            return Ok(Fit::No("server"));
+        }
         let names = [
             ("server", &rule.server, self.server),
             ("tool", &rule.tool, Some(self.tool)),
@@ -154,6 +165,9 @@ impl<'a> Facts<'a> {
 
     /// A flag may name a tool as its server does, or as the host does.
     fn flag(&self, policy: &Policy) -> Option<Action> {
+        if self.is_hosts_own {
+            return None;
+        }
         let named = self.config.servers.iter().find(|named| Some(&*named.name) == self.server);
         let prefixed = named.and_then(|named| policy.action(&format!("{}{}", named.prefix, self.tool)));
         policy.action(self.tool).max(prefixed)
@@ -161,6 +175,10 @@ impl<'a> Facts<'a> {
 }
 
 impl<'a> Decision<'a> {
+    pub(super) fn simply_allows(&self) -> bool {
+        self.action == Action::Allow && self.rules.iter().all(|rule| rule.risk.is_none())
+    }
+
     /// The rule that speaks for the decision: the last of the strictest.
     pub(super) fn rule(&self) -> Option<&'a Rule> {
         self.rules.iter().copied().max_by_key(|rule| rule.action)

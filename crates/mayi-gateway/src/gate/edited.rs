@@ -12,7 +12,7 @@ use super::decide::{Decision, Facts};
 use super::risk::Level;
 use super::scoring;
 use crate::call::Block;
-use crate::config::{Action, Config};
+use crate::config::Action;
 use crate::wire::Message;
 
 /// Clears the arguments `after`, which `approved` gives in place of those of `shown`, or refuses them.
@@ -29,7 +29,7 @@ pub(super) async fn clear(
     loop {
         let config = gate.context.config.current();
         let texts = [shown.approval.arguments.to_string(), edit.after.to_string()];
-        let [old, facts] = texts.each_ref().map(|arguments| facts_of(&shown, &config, &tool, arguments));
+        let [old, facts] = texts.each_ref().map(|arguments| gate.facts(&config, &tool, arguments));
         let (before, after) = (decide(gate, call, &old).await, decide(gate, call, &facts).await);
         let mut case = Case::new(gate, call, "edited", Approval::new(&tool, None, edit.after.clone()));
         if let Err(why) = screen(&mut case, &facts, &after).await {
@@ -53,10 +53,6 @@ pub(super) async fn clear(
         }
         shown = case;
     }
-}
-
-fn facts_of<'a>(case: &Case<'a>, config: &'a Config, tool: &'a str, arguments: &'a str) -> Facts<'a> {
-    Facts::new(config, case.gate.upstream.name.as_deref(), [tool, &case.gate.host.caller.name, arguments])
 }
 
 /// Fails with why the call is blocked. A warning is added to the case.

@@ -6,7 +6,7 @@ use mayi_core::text::visible;
 use super::decide::{Decision, Facts, Fit, KnownHints};
 use super::risk::{self, Level, Subject};
 use crate::config::files::unknown;
-use crate::config::{Action, Config, Hints, LOCAL_CALLER, Policy};
+use crate::config::{Action, Config, HOST_TOOLS, Hints, LOCAL_CALLER, Policy, SCRIPTS};
 
 /// A call to try against the rules.
 #[derive(Debug, Default)]
@@ -30,7 +30,8 @@ pub struct Trial {
 pub(crate) fn explain(config: &Config, trial: &Trial) -> Result<String, String> {
     let (server, tool) = route(config, trial)?;
     let caller = trial.caller.clone().unwrap_or_else(|| LOCAL_CALLER.into());
-    let facts = Facts::new(config, server, [tool, &caller, trial.arguments.as_deref().unwrap_or("{}")]);
+    let mut facts = Facts::new(config, server, [tool, &caller, trial.arguments.as_deref().unwrap_or("{}")]);
+    facts.is_hosts_own = server == Some(HOST_TOOLS);
     facts.arguments()?;
     let annotations = Object::parse(trial.annotations.as_deref().unwrap_or("{}"));
     let known =
@@ -50,6 +51,10 @@ pub(crate) fn explain(config: &Config, trial: &Trial) -> Result<String, String> 
             break;
         }
     }
+    if facts.is_hosts_own && decision.rules.is_empty() {
+        lines.push("no position, since no rule matches: the host decides".into());
+        return Ok(visible(&lines.join("\n")).into());
+    }
     if trial.annotations.is_none() && facts.decide(&trial.policy, KnownHints::NotRead).is_err() {
         lines.push("this depends on the tool's annotations, and none were given".into());
     }
@@ -62,6 +67,7 @@ pub(crate) fn explain(config: &Config, trial: &Trial) -> Result<String, String> 
 fn route<'a>(config: &'a Config, trial: &'a Trial) -> Result<(Option<&'a str>, &'a str), String> {
     let servers = &config.servers;
     match trial.server.as_deref() {
+        Some(name @ (HOST_TOOLS | SCRIPTS)) => Ok((Some(name), &trial.tool)),
         server if servers.is_empty() => Ok((server.or(config.name()), &trial.tool)),
         Some(name) if servers.iter().any(|named| named.name == name) => Ok((Some(name), &trial.tool)),
         Some(name) => Err(unknown("server", name, servers.iter().map(|named| &named.name))),

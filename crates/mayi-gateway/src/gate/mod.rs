@@ -7,8 +7,12 @@ mod cleared;
 mod decide;
 mod edited;
 mod explain;
+mod foresight;
+mod guarded;
+mod host_prompts;
 pub(crate) mod risk;
 mod scoring;
+mod scripts;
 #[cfg(test)]
 mod tests;
 
@@ -19,19 +23,23 @@ use futures_util::future::BoxFuture;
 pub(crate) use self::cleared::Cleared;
 pub use self::explain::Trial;
 pub(crate) use self::explain::explain;
-use self::scoring::Warnings;
+pub(crate) use self::foresight::Position;
+use self::guarded::Guarded;
+pub(crate) use self::guarded::HostTool;
+use self::host_prompts::HostPrompts;
+pub(crate) use self::scoring::Warnings;
+pub(crate) use self::scripts::terms_for_script;
 use crate::call::{Call, Host};
 use crate::context::Context;
 use crate::upstream::{ToolAccess, Upstream};
 
-/// Stands before one server, for one host.
+/// Stands before one server or one of a host's own tools, for one host.
 pub(crate) struct Gate {
     context: Arc<Context>,
     host: Arc<Host>,
-    upstream: Arc<Upstream>,
-    /// Only [`Cleared`] uses it.
-    access: ToolAccess,
+    guarded: Guarded,
     warnings: Warnings,
+    host_prompts: HostPrompts,
     others: Option<Weak<dyn Gates>>,
 }
 
@@ -48,6 +56,16 @@ impl Gate {
         access: ToolAccess,
         others: Option<Weak<dyn Gates>>,
     ) -> Self {
-        Self { context: host.context.clone(), host, upstream, access, warnings: Warnings::default(), others }
+        Self { others, ..Self::before(Guarded::Server { upstream, access }, host, Warnings::default()) }
+    }
+
+    /// It lasts for one request of a hook's, so its `warnings` must outlive it.
+    pub(crate) fn of_host_tool(host: Arc<Host>, tool: HostTool, warnings: Warnings) -> Self {
+        Self::before(Guarded::Host(Box::new(tool)), host, warnings)
+    }
+
+    fn before(guarded: Guarded, host: Arc<Host>, warnings: Warnings) -> Self {
+        let context = host.context.clone();
+        Self { context, host, guarded, warnings, host_prompts: HostPrompts::default(), others: None }
     }
 }

@@ -1,5 +1,6 @@
 //! The gate's risk step.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use mayi_core::Digest;
@@ -16,7 +17,7 @@ pub(super) async fn assess(
     decision: &Decision<'_>,
 ) -> Result<Option<Assessment>, String> {
     let Case { gate, call, request, .. } = *case;
-    let (mut worst, server) = (None::<Assessment>, gate.upstream.server_name());
+    let (mut worst, server) = (None::<Assessment>, gate.guarded.server_name());
     for check in decision.rules.iter().filter_map(|rule| rule.risk.as_ref()) {
         let (arguments, scope) = (facts.arguments()?, facts.scope()?);
         let subject = Subject {
@@ -42,8 +43,8 @@ pub(super) async fn assess(
 ///
 /// Each request of a call is scored again, and a scorer need not repeat itself. Without this, a lower score would
 /// run a call that a person has just declined, and reworded reasons would ask them for ever.
-#[derive(Default)]
-pub(super) struct Warnings(Expiring<Digest, Assessment>);
+#[derive(Clone, Default)]
+pub(crate) struct Warnings(Arc<Expiring<Digest, Assessment>>);
 
 impl Warnings {
     /// The warning that was shown, unless the new one is worse.

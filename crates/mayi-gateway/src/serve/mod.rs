@@ -2,8 +2,10 @@
 
 pub(crate) mod flow;
 mod greeting;
+pub(crate) mod hooks;
 mod hub;
 mod members;
+pub(crate) mod scripts;
 mod tools;
 
 pub(crate) use self::hub::Hub;

@@ -24,6 +24,12 @@ pub(crate) struct Tool {
 }
 
 impl Tool {
+    /// A tool of which only the name is known.
+    pub(crate) fn undescribed(name: &str) -> Self {
+        let listed = serde_json::json!({"name": name}).to_string();
+        Self { hints: Hints::read(&Object::default()), description: None, listed: Some(listed) }
+    }
+
     /// Text that changes when anything in its definition does.
     pub(crate) fn definition(&self) -> Option<String> {
         let listed = self.listed.as_deref()?;
@@ -87,6 +93,17 @@ impl Catalog {
             .ok()?
     }
 
+    /// The one known tool whose name a host would write as `name`.
+    fn spelt(&self, name: &str) -> Option<String> {
+        let known = lock(&self.known);
+        let tools = &known.list.as_ref()?.tools;
+        let mut alike = tools.keys().filter(|tool| plain_name(tool) == plain_name(name));
+        match (alike.next(), alike.next()) {
+            (Some(only), None) => Some(only.clone()),
+            _ => None,
+        }
+    }
+
     /// A tool counts as missing only in a list that was read after the call came.
     fn cached(&self, name: &str, since: Instant) -> Option<Option<Arc<Tool>>> {
         let known = lock(&self.known);
@@ -102,6 +119,19 @@ impl Upstream {
     pub(crate) async fn find_tool(&self, call: &Call, name: &str) -> Option<Arc<Tool>> {
         self.catalog.find(self, call, name).await
     }
+
+    /// The server's own name for the tool that a host's hook calls `name`, if it lists exactly one such.
+    pub(crate) async fn tool_spelt(&self, call: &Call, name: &str) -> Option<String> {
+        if self.catalog.spelt(name).is_none() {
+            self.find_tool(call, name).await;
+        }
+        self.catalog.spelt(name)
+    }
+}
+
+/// A name without what hosts replace in it before they show it to a model or a hook.
+pub(crate) fn plain_name(name: &str) -> String {
+    name.replace(|c: char| !c.is_ascii_alphanumeric(), "_")
 }
 
 async fn read(upstream: &Upstream, call: &Call) -> Result<List, ListError> {

@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use self::catalog::Catalog;
-pub(crate) use self::catalog::Tool;
+pub(crate) use self::catalog::{Tool, plain_name};
 pub(crate) use self::greeting::{Era, Greeting};
 pub(crate) use self::legacy::as_legacy;
 pub(crate) use self::list::ListError;

@@ -144,6 +144,23 @@ impl Store {
         Ok(found.is_some())
     }
 
+    /// Whether [`Store::use_grant`] would find a grant for this call. It uses none.
+    pub async fn has_grant(&self, new: &NewQuestion, connection: &str) -> Result<bool, Error> {
+        let Question::Approval(call) = &new.question else { return Ok(false) };
+        let (Some(offer), None) = (&call.extras.grant, &new.approvers) else { return Ok(false) };
+        let select = query(
+            "SELECT * FROM grants WHERE binding = $1 AND definition = $2 AND expires_at > $3
+                                    AND (connection IS NULL OR connection = $4)",
+        );
+        let select = select.bind(&offer.binding).bind(&offer.definition).bind(clock::now()).bind(connection);
+        for row in select.all(self.db().await?).await? {
+            if offer.spans.contains(&Grant::from_row(&row)?.span) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
     /// The grants in force, oldest first.
     pub async fn grants(&self) -> Result<Vec<Grant>, Error> {
         let mut tx = self.begin().await?;

@@ -75,6 +75,14 @@ fn edit_value(property: &CstObjectProp, old: &Value, new: &Value) {
         (Value::Array(old), Value::Array(new), _, Some(array)) if old.ends_with(new) && !new.is_empty() => {
             remove_first(&array, old.len() - new.len());
         }
+        (Value::Array(old), Value::Array(new), _, Some(array)) if new.starts_with(old) => {
+            for value in &new[old.len()..] {
+                array.append(input(value));
+            }
+        }
+        (Value::Array(old), Value::Array(new), _, Some(array)) if old.starts_with(new) && !new.is_empty() => {
+            array.elements().into_iter().skip(new.len()).for_each(CstNode::remove);
+        }
         _ => property.set_value(input(new)),
     }
 }

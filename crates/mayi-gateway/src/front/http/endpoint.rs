@@ -64,20 +64,23 @@ async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
     }
 }
 
-async fn read(body: Body, limits: &Limits) -> Result<Message, Refusal> {
+pub(super) async fn read_body(body: Body, limits: &Limits) -> Result<Vec<u8>, Refusal> {
     let most = limits.message_bytes;
-    let bytes = match timeout(UPLOAD, body::read(body.into_data_stream(), most)).await {
-        Ok(Ok(bytes)) => bytes,
+    match timeout(UPLOAD, body::read(body.into_data_stream(), most)).await {
+        Ok(Ok(bytes)) => Ok(bytes),
         Ok(Err(body::Error::TooLarge)) => {
             let why = format!("the message is larger than {most} bytes (limit message-bytes)");
-            return Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why));
+            Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why))
         }
         Ok(Err(body::Error::Broken(_))) => {
-            return Err(Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"));
+            Err(Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))
         }
-        Err(_) => return Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute")),
-    };
-    match Frame::parse(bytes, limits) {
+        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute")),
+    }
+}
+
+async fn read(body: Body, limits: &Limits) -> Result<Message, Refusal> {
+    match Frame::parse(read_body(body, limits).await?, limits) {
         Frame::One(Ok(message)) => Ok(message),
         Frame::One(Err(unreadable)) => Err(Refusal::of(StatusCode::BAD_REQUEST, unreadable.to_error("host"))),
         Frame::Batch(_) => Err(Refusal::new(

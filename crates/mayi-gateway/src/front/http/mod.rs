@@ -1,5 +1,6 @@
 //! Many hosts over Streamable HTTP: both eras at `/mcp`, and the inbox on the same address.
 
+mod asking;
 mod auth;
 mod endpoint;
 mod forward;
@@ -39,6 +40,7 @@ use crate::context::nodes::Nodes;
 use crate::context::notify::Notifier;
 use crate::error::Error;
 use crate::front::Offer;
+use crate::serve::hooks::Hooks;
 
 const PATH: &str = "/mcp";
 /// How long last words may take to be written.
@@ -72,6 +74,7 @@ struct Node {
     rate: Rate,
     forwarder: Forwarder,
     sessions: Arc<Sessions>,
+    hooks: Hooks,
     metrics: Arc<Metrics>,
 }
 
@@ -104,6 +107,7 @@ pub(crate) async fn run(
     let notifier = Notifier::start(context.clone());
     let sessions = Sessions::new(context.clone(), offer, settings.clone());
     let node = Arc::new(Node {
+        hooks: Hooks::new(context.clone()),
         context,
         site,
         callers,
@@ -112,8 +116,8 @@ pub(crate) async fn run(
         sessions,
         metrics: Arc::default(),
     });
-    let app =
-        probes::router().route(PATH, any(endpoint::serve)).with_state(node.clone()).fallback_service(page);
+    let routes = probes::router().merge(asking::router()).route(PATH, any(endpoint::serve));
+    let app = routes.with_state(node.clone()).fallback_service(page);
     // Else a small event waits for the acknowledgement of the one before.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
     let serving = axum::serve(listener, app.into_make_service());

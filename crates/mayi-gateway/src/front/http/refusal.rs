@@ -7,6 +7,9 @@ use axum::response::{IntoResponse, Response};
 use crate::wire::protocol::{INTERNAL_ERROR, INVALID_REQUEST};
 use crate::wire::{Id, Message};
 
+/// Tells an MCP host that the error is not the server's.
+const PREFIX: &str = "mayi: ";
+
 /// An HTTP error, with a JSON-RPC error as its body.
 pub(super) struct Refusal(Box<Parts>);
 
@@ -19,7 +22,7 @@ struct Parts {
 impl Refusal {
     pub(super) fn new(status: StatusCode, why: impl Display) -> Self {
         let code = if status.is_server_error() { INTERNAL_ERROR } else { INVALID_REQUEST };
-        Self::of(status, Message::error(None, code, format_args!("mayi: {why}")))
+        Self::of(status, Message::error(None, code, format_args!("{PREFIX}{why}")))
     }
 
     pub(super) fn bad(code: i64, why: impl Display) -> Self {
@@ -38,6 +41,25 @@ impl Refusal {
     pub(super) fn with(mut self, name: HeaderName, value: HeaderValue) -> Self {
         self.0.header = Some((name, value));
         self
+    }
+
+    /// With the body that the inbox's JSON API gives its errors.
+    pub(super) fn into_api_response(self) -> Response {
+        let Parts { status, error, header } = *self.0;
+        let kind = match status {
+            StatusCode::UNAUTHORIZED => "signed_out",
+            StatusCode::FORBIDDEN => "forbidden",
+            StatusCode::NOT_FOUND => "not_found",
+            StatusCode::UNPROCESSABLE_ENTITY => "invalid",
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::SERVICE_UNAVAILABLE => "unavailable",
+            _ if status.is_client_error() => "bad_request",
+            _ => "failed",
+        };
+        let message: String = error.body().read("message").unwrap_or_default();
+        let body = serde_json::json!({"error": kind, "message": message.trim_start_matches(PREFIX)});
+        let mut response = (status, axum::Json(body)).into_response();
+        response.headers_mut().extend(header);
+        response
     }
 
     /// As the response to the request with this id.

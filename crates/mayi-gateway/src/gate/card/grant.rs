@@ -4,6 +4,7 @@ use mayi_core::Digest;
 use mayi_core::extras::{GrantOffer, Span};
 use mayi_inbox::{Approved, Grant};
 
+use crate::config::Action;
 use crate::context::Heartbeat;
 use crate::gate::approval::Case;
 use crate::gate::decide::Decision;
@@ -15,16 +16,22 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
         return None;
     }
     let (rule, definition) = (decision.rule(), tool.definition()?);
+    let is_hosts_own = case.gate.guarded.host_tool().is_some();
+    // Where only the host wants a person asked, it is not for mayi to stop that.
+    if is_hosts_own && rule.is_none_or(|rule| rule.action != Action::Ask) {
+        return None;
+    }
+    let has_connection = case.call.has_connection && !is_hosts_own;
     let is_offered = |span: &Span| {
         rule.is_none_or(|rule| rule.grant.as_ref().is_none_or(|spans| spans.has(span.name())))
-            && (*span != Span::Connection || case.call.has_connection)
+            && (*span != Span::Connection || has_connection)
     };
     let spans: Vec<_> = Span::ALL.iter().copied().filter(is_offered).collect();
     // A grant on small payments must not reach the rule for large ones.
     let rule = rule.map(|rule| rule.criteria()).unwrap_or_default();
     let (caller, person) =
         (&case.call.host.caller.name, case.call.host.caller.person.as_deref().unwrap_or_default());
-    let binding = Digest::of(&[caller, person, &case.gate.upstream.identity, &case.approval.tool, &rule]);
+    let binding = Digest::of(&[caller, person, case.gate.guarded.identity(), &case.approval.tool, &rule]);
     (!spans.is_empty()).then(|| GrantOffer::new(spans, binding, Digest::of(&[&definition])))
 }
 

@@ -29,7 +29,7 @@ pub(in crate::gate) async fn attach(case: &mut Case<'_>, facts: &Facts<'_>, deci
         Ok(true) => Err("an identical call was waiting when this one came".into()),
         Ok(false) => tokio::select! {
             biased;
-            () = case.gate.upstream.unwanted(case.call) => Err("the call was cancelled".into()),
+            () = case.gate.guarded.unwanted(case.call) => Err("the call was cancelled".into()),
             result = run(preview, tool, case, facts) => result,
             () = tokio::time::sleep(limit) => Err(format!("it took longer than {limit:?}")),
         },
@@ -45,7 +45,7 @@ async fn run(
     facts: &Facts<'_>,
 ) -> Result<String, String> {
     let (gate, call) = (case.gate, case.call);
-    let tool = gate.upstream.find_tool(call, name).await.ok_or("the server does not list that tool")?;
+    let tool = gate.guarded.find_tool(call, name).await.ok_or("the server does not list that tool")?;
     let arguments = arguments_of(preview, facts)?;
     check_harmless(preview, &tool, &arguments)?;
     let arguments = arguments.to_string();

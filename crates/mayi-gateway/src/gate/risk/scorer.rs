@@ -85,7 +85,7 @@ async fn call_tool(
     let other;
     let gate = match (&scorer.server, subject.own) {
         (None, Some(own)) => own,
-        (Some(name), Some(own)) if own.upstream.name.as_ref() == Some(name) => own,
+        (Some(name), Some(own)) if own.guarded.name() == Some(name) => own,
         (Some(name), _) => {
             let others = subject.others.as_ref().and_then(Weak::upgrade);
             other = others.ok_or("only `mayi serve` can reach another server")?.gate(call, name).await?;

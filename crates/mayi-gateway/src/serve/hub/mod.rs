@@ -12,7 +12,8 @@ use super::flow::{self, Flows};
 use super::members::{self, Member, Members};
 use super::{greeting, tools};
 use crate::call::{Call, Handler, Host};
-use crate::upstream::Shutdown;
+use crate::relay::Relay;
+use crate::upstream::{Shutdown, plain_name};
 use crate::wire::Message;
 use crate::wire::protocol::{INVALID_PARAMS, LOG_LEVELS, METHOD_NOT_FOUND};
 
@@ -79,6 +80,25 @@ impl Hub {
             },
         };
         response.unwrap_or_else(|refusal| refusal)
+    }
+
+    /// Whether a host's hook means one of mayi's own tools by `name`. They do nothing but ask and show.
+    pub(crate) fn has_own_tool(&self, name: &str) -> bool {
+        tools::find(&self.host.context, name).is_some()
+    }
+
+    /// The server behind the tool that a host's hook calls `name`, the prefix of its tools, and the rest of
+    /// the name. A flow has none: what it does besides calling tools meets no gate.
+    pub(crate) fn server_of(&self, name: &str) -> Option<(Arc<Relay>, String, String)> {
+        if self.flows.all().iter().any(|flow| plain_name(&flow.name) == plain_name(name)) {
+            return None;
+        }
+        let (name, members) = (plain_name(name), self.members.known());
+        let fitting = members
+            .iter()
+            .filter_map(|member| Some((member, name.strip_prefix(&plain_name(&member.named.prefix))?)));
+        let (member, rest) = fitting.min_by_key(|(_, rest)| rest.len())?;
+        Some((member.now()?, member.named.prefix.clone(), rest.into()))
     }
 
     pub(crate) fn on_host_notice(&self, notice: &Message) {

@@ -48,6 +48,11 @@ impl Members {
         members.clone()
     }
 
+    /// Like [`Members::all`], and starts none.
+    pub(super) fn known(&self) -> Vec<Arc<Member>> {
+        lock(&self.current).clone().unwrap_or_default()
+    }
+
     /// The servers that are up. This starts none.
     pub(super) fn running(&self) -> Vec<Arc<Relay>> {
         lock(&self.current).iter().flatten().filter_map(|member| member.now()).collect()

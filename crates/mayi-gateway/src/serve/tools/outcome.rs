@@ -88,8 +88,7 @@ async fn find(call: &Call, arguments: &Arguments) -> Result<Entry, Mistake> {
     let context = &call.host.context;
     let (id, caller) = (arguments.text(ID)?, &call.host.caller);
     let entry = context.store.review(id, &caller.name).await.map_err(failure)?;
-    // A key's name can pass to another person.
-    if entry.person != caller.person.as_deref().map(str::to_ascii_lowercase) {
+    if !caller.has_asked(&entry) {
         return Err(failure(Error::Unknown(id.into())));
     }
     if entry.settlement.is_none() {

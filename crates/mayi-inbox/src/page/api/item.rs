@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use jiff::Timestamp;
-use mayi_core::extras::{Extras, Preview, Rider, Span};
+use mayi_core::extras::{Extras, HostCall, Preview, Rider, Span};
 use mayi_core::form::Form;
 use mayi_core::json::Exact;
 use mayi_core::review::{Panel, Subject};
@@ -68,6 +68,8 @@ struct Card<'a> {
     edited: Option<&'a Exact>,
     granted: Option<Span>,
     overruled: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    host_call: Option<&'a HostCall>,
 }
 
 impl<'a> Card<'a> {
@@ -80,6 +82,7 @@ impl<'a> Card<'a> {
             edited: extras.edited(),
             granted: if let Some(Rider::Grant(span)) = extras.rider { Some(span) } else { None },
             overruled: extras.overruled.as_deref(),
+            host_call: extras.host_call.as_ref(),
         }
     }
 }

@@ -4,9 +4,12 @@ use maud::{Markup, html};
 use mayi_core::Approval;
 use mayi_core::json::Exact;
 
-use super::text;
+use super::{host_call, text};
 
 pub(super) fn title(call: &Approval, server: &str) -> Markup {
+    if let Some(own) = &call.extras.host_call {
+        return host_call::title(call, own);
+    }
     html! { "Run " code { (text::line(&call.tool)) } " on " (text::line(server)) "?" }
 }
 
@@ -24,7 +27,9 @@ pub(super) fn body(call: &Approval) -> Markup {
         @if let Some(description) = call.description.as_deref().filter(|text| !text.trim().is_empty()) {
             p.description { b { "The server says: " } (text::block(description.trim())) }
         }
-        @if call.arguments.leaves().is_empty() {
+        @if let Some(own) = &call.extras.host_call {
+            (host_call::arguments(call, own))
+        } @else if call.arguments.leaves().is_empty() {
             p.description { "This call has no arguments." }
         } @else {
             (values(&call.arguments))
@@ -33,7 +38,13 @@ pub(super) fn body(call: &Approval) -> Markup {
 }
 
 pub(super) fn values(data: &Exact) -> Markup {
+    values_without(data, &[])
+}
+
+/// `shown_apart` has the paths of the values that the card shows in another way.
+pub(super) fn values_without(data: &Exact, shown_apart: &[String]) -> Markup {
     let mut leaves = data.leaves();
+    leaves.retain(|leaf| !shown_apart.contains(&leaf.path));
     // Short values come first, so that a long text cannot push its target out of sight.
     leaves.sort_by_key(|leaf| leaf.is_block());
     html! {

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use mayi_core::{Approval, Question};
 
 use super::ending::{self, is_uncollected};
-use super::{View, approval, extras, form, link, review, tally, text};
+use super::{View, approval, extras, form, host_call, link, review, tally, text};
 use crate::Entry;
 use crate::page::draft::Draft;
 use crate::page::edit::Editor;
@@ -124,7 +124,11 @@ fn controls(entry: &Entry, refused: Option<&Draft>) -> Markup {
 }
 
 fn call_controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> Markup {
-    html! { (approval::controls(&entry.id)) (extras::controls(entry, call, editor)) }
+    html! {
+        @if let Some(own) = &call.extras.host_call { (host_call::note(own)) }
+        (approval::controls(&entry.id))
+        (extras::controls(entry, call, editor))
+    }
 }
 
 /// The script counts it down.

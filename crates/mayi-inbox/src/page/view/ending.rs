@@ -18,6 +18,16 @@ struct Words {
 
 fn words(question: &Question) -> Words {
     match question {
+        // The host runs its own tools, and may have had its answer in its own prompt.
+        Question::Approval(call) if call.extras.host_call.as_ref().is_some_and(|own| own.has_prompt) => {
+            Words {
+                yes: "Approved",
+                delivered: "The host has the approval.",
+                uncollected: "The host has not been told yet.",
+                unused: "The approval never reached the host.",
+                otherwise: "mayi gave the host no approval.",
+            }
+        }
         Question::Approval(_) => Words {
             yes: "Approved",
             delivered: "The call was forwarded.",

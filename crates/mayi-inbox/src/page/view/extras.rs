@@ -30,33 +30,43 @@ fn preview(preview: &Preview) -> Markup {
     if preview.failed {
         return html! { p.warning { b { "No preview from " (tool) ": " } (text::block(&preview.text)) } };
     }
-    let diff = preview.diff();
+    let caption = html! { b { "Preview" } " from " (tool) ", when the call was made" };
+    if let Some(lines) = preview.diff() {
+        return diff(caption, &lines);
+    }
     html! {
         figure.preview {
-            figcaption {
-                span { b { "Preview" } " from " (tool) ", when the call was made" }
-                @if let Some(lines) = &diff {
-                    @let count = |wanted| lines.iter().filter(|(kind, _)| *kind == wanted).count();
-                    span {
-                        span.badge.yes { "+" (count(DiffLine::Added)) } " "
-                        span.badge.no { "−" (count(DiffLine::Removed)) }
-                    }
-                }
-            }
+            figcaption { span { (caption) } }
             .lines {
-                @if let Some(lines) = &diff {
-                    @for (kind, line) in lines {
-                        @match kind {
-                            DiffLine::Added => ins { (text::block(line)) },
-                            DiffLine::Removed => del { (text::block(line)) },
-                            DiffLine::Kept => div { (text::block(line)) },
-                            _ => .aside { (text::block(line)) },
-                        }
-                    }
-                } @else if preview.text.trim().is_empty() {
+                @if preview.text.trim().is_empty() {
                     .aside { "The result has no text." }
                 } @else {
                     div { (text::block(&preview.text)) }
+                }
+            }
+        }
+    }
+}
+
+pub(super) fn diff(caption: Markup, lines: &[(DiffLine, &str)]) -> Markup {
+    let count = |wanted| lines.iter().filter(|(kind, _)| *kind == wanted).count();
+    html! {
+        figure.preview {
+            figcaption {
+                span { (caption) }
+                span {
+                    span.badge.yes { "+" (count(DiffLine::Added)) } " "
+                    span.badge.no { "−" (count(DiffLine::Removed)) }
+                }
+            }
+            .lines {
+                @for (kind, line) in lines {
+                    @match kind {
+                        DiffLine::Added => ins { (text::block(line)) },
+                        DiffLine::Removed => del { (text::block(line)) },
+                        DiffLine::Kept => div { (text::block(line)) },
+                        _ => .aside { (text::block(line)) },
+                    }
                 }
             }
         }

@@ -8,6 +8,7 @@ mod field;
 mod form;
 mod grants;
 mod history;
+mod host_call;
 mod layout;
 mod link;
 mod proposal;

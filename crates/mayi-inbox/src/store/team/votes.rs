@@ -34,8 +34,11 @@ impl Vote {
 /// Refuses a question that could not be decided as its rule demands.
 pub(in crate::store) fn check_new(new: &NewQuestion) -> Result<(), Error> {
     let Some(approvers) = &new.approvers else { return Ok(()) };
-    Err(Error::Forbidden(if !matches!(new.question, Question::Approval(_)) {
+    let has_fields = new.question.form().is_some_and(|form| !form.fields().is_empty());
+    Err(Error::Forbidden(if !matches!(new.question, Question::Approval(_) | Question::Review(_)) {
         "a form or a link goes only to the person behind the call"
+    } else if has_fields && approvers.required() > 1 {
+        "several approvers must all agree to the same thing, so their question can have no fields"
     } else if new.host_only {
         "a question for named approvers cannot go to the host's dialog"
     } else if approvers.excludes_requester() && new.person.is_none() {

@@ -1,0 +1,277 @@
+//! The process that waits for a person in a hook's place, and tidies up after it.
+
+use std::pin::{Pin, pin};
+use std::time::Duration;
+
+use mayi_core::{Content, Outcome};
+use rustix::process::{Pid, test_kill_process};
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::Hook;
+use super::desk::{Desk, Errand};
+use super::event::{HookHost, Kind};
+use super::mailbox::Letters;
+use super::plan::{Note, Plan};
+use crate::call::in_time_for;
+use crate::context::notify::Notifier;
+use crate::front::script::PAGE_LINGERS;
+use crate::serve::hooks::Verdict;
+
+const LOOK_FOR_HOST_EVERY: Duration = Duration::from_millis(500);
+/// How long after a dismissal it shows whether that was the host's end, or an interrupt of a call that ran.
+const DISMISSAL_SETTLES: Duration = Duration::from_secs(1);
+/// How long an approval spares its call a prompt of the host's.
+const VOUCH_FOR: Duration = Duration::from_secs(60);
+
+/// How the process that the host started has ended, before it had an answer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Interruption {
+    /// The host told it to stop. Claude Code does that when a person says no in its prompt.
+    Dismissed,
+    /// It was killed.
+    Killed,
+}
+
+/// Why there is nothing more to wait for.
+enum End {
+    Interrupted(Interruption),
+    Told(Note),
+    HostEnded,
+}
+
+/// What can end a worker's wait.
+struct Watch<'a> {
+    host_pid: u32,
+    letters: Option<Letters<Note>>,
+    /// `None` once the host has its answer, since the hook then ends as it should.
+    interruption: Option<Pin<&'a mut dyn Future<Output = Interruption>>>,
+    /// Whether the call has an approval that the host has not asked for yet.
+    vouches: bool,
+}
+
+impl Hook {
+    /// Gives the hook's output to `say` as soon as there is one, and returns when nothing is left to do.
+    pub(crate) async fn work(
+        &self,
+        interruption: impl Future<Output = Interruption>,
+        say: impl FnOnce(String),
+    ) {
+        let deadline = Instant::now() + in_time_for(self.surroundings.timeout);
+        let say = |verdict: &Verdict| say(self.event.output(verdict));
+        let interruption = pin!(interruption);
+        let plan = self.plan().await;
+        let letters = match &self.event.kind {
+            Kind::Before(call) | Kind::Prompt(call) => self.mailbox_of(call).open().await.ok(),
+            _ => None,
+        };
+        let host_pid = self.surroundings.host_pid;
+        let watch = Watch { host_pid, letters, interruption: Some(interruption), vouches: false };
+        let is_local = matches!(plan, Plan::Hold(Errand::AtDesk(Desk::Local(_), _)))
+            || matches!(plan, Plan::BesidePrompt(Errand::AtDesk(Desk::Local(_), _)));
+        let _page = is_local.then(|| self.context.serve_page());
+        let notifier = is_local.then(|| Notifier::start(self.context.clone()));
+
+        let has_asked = match plan {
+            Plan::Say(verdict) => return say(&verdict),
+            Plan::Hold(errand) => self.hold(&errand, watch, deadline, say).await,
+            Plan::BesidePrompt(errand) => wait_beside_prompt(&errand, watch, deadline, say).await,
+        };
+        if is_local && has_asked {
+            self.keep_page().await;
+        }
+        if let Some(notifier) = notifier {
+            notifier.finish().await;
+        }
+    }
+
+    /// Waits while the host does. Returns whether a person was asked.
+    async fn hold(
+        &self,
+        errand: &Errand<'_>,
+        mut watch: Watch<'_>,
+        deadline: Instant,
+        say: impl FnOnce(&Verdict),
+    ) -> bool {
+        let first = errand.begin().await;
+        let Verdict::Pending { id, .. } = &first else {
+            say(&first);
+            // Claude Code skips its prompt when it is told to. Codex comes back to ask.
+            if first == Verdict::Allowed && self.event.host == HookHost::Codex {
+                self.vouch(watch).await;
+            }
+            return false;
+        };
+        let verdict = tokio::select! {
+            biased;
+            _ = watch.end_of_hook() => {
+                drop(watch);
+                errand.withdraw(id).await;
+                return true;
+            }
+            verdict = errand.finish(self.surroundings.timeout) => verdict,
+            () = sleep_until(deadline) => first.clone(),
+        };
+        say(&verdict);
+        watch.interruption = None;
+        // The model was told to repeat its call, and that call takes the question over.
+        if verdict == first && matches!(self.event.kind, Kind::Before(_) | Kind::Prompt(_)) {
+            let repeat = timeout(self.context.settings.expire, watch.repetition()).await;
+            if repeat != Ok(false) {
+                return true;
+            }
+        }
+        if verdict == Verdict::Allowed {
+            tokio::join!(errand.withdraw(id), self.vouch(watch));
+        } else {
+            drop(watch);
+            errand.withdraw(id).await;
+        }
+        true
+    }
+
+    /// Stays to tell the next hook that the call has its approval, so that the host does not ask again.
+    async fn vouch(&self, mut watch: Watch<'_>) {
+        if matches!(self.event.kind, Kind::Before(_)) && self.event.host != HookHost::GeminiCli {
+            (watch.interruption, watch.vouches) = (None, true);
+            let _ = timeout(VOUCH_FOR, watch.next()).await;
+        }
+    }
+
+    /// If the page went with each question, the next would open another tab. So one worker stays with its host.
+    async fn keep_page(&self) {
+        match self.mailboxes.of_page().open::<Note>().await {
+            Ok(_only_one) => until_ended(self.surroundings.host_pid).await,
+            Err(_) => sleep(PAGE_LINGERS).await,
+        }
+    }
+}
+
+/// Waits while the host's own prompt is up. Returns whether the question went into the inbox.
+async fn wait_beside_prompt(
+    errand: &Errand<'_>,
+    mut watch: Watch<'_>,
+    deadline: Instant,
+    say: impl FnOnce(&Verdict),
+) -> bool {
+    // Without a mailbox, nothing would tell that the prompt has been answered.
+    let first = if watch.letters.is_some() { errand.begin().await } else { Verdict::NoPosition };
+    let Verdict::Pending { id, .. } = &first else {
+        say(&for_prompt(first));
+        return false;
+    };
+    let ended = tokio::select! {
+        biased;
+        end = watch.next() => Ok(end),
+        verdict = errand.finish(deadline.saturating_duration_since(Instant::now())) => Err(for_prompt(verdict)),
+        () = sleep_until(deadline) => Err(Verdict::NoPosition),
+    };
+    watch.interruption = None;
+    let end = match ended {
+        Ok(end) => {
+            say(&Verdict::NoPosition);
+            end
+        }
+        Err(verdict) => {
+            say(&verdict);
+            if matches!(verdict, Verdict::Allowed | Verdict::Answered { .. }) {
+                return true;
+            }
+            // The host may have had a yes first, or may yet get one. The record must then say that the call ran.
+            watch.next().await
+        }
+    };
+    let answer = watch.answer_behind(end).await;
+    drop(watch);
+    if let Some(outcome) = answer {
+        errand.record(outcome).await;
+    }
+    errand.withdraw(id).await;
+    true
+}
+
+/// When nobody has answered in the inbox, the prompt stays up, and a person can still answer there.
+fn for_prompt(verdict: Verdict) -> Verdict {
+    if matches!(verdict, Verdict::Unanswered { .. }) { Verdict::NoPosition } else { verdict }
+}
+
+impl Watch<'_> {
+    /// Safe to cancel.
+    async fn next(&mut self) -> End {
+        let Self { host_pid, letters, interruption, vouches } = self;
+        let interrupted = async {
+            match interruption {
+                Some(interruption) => interruption.await,
+                None => std::future::pending().await,
+            }
+        };
+        let told = async {
+            let Some(open) = letters else { return std::future::pending().await };
+            loop {
+                match open.next().await {
+                    (Note::Prompting, sender) if !*vouches => sender.reply(&false).await,
+                    (note, sender) => {
+                        // The repeated call's own worker wants the mailbox as soon as its hook has the reply.
+                        if matches!(note, Note::Repeated) {
+                            *letters = None;
+                        }
+                        sender.reply(&matches!(note, Note::Prompting)).await;
+                        return note;
+                    }
+                }
+            }
+        };
+        let end = tokio::select! {
+            biased;
+            note = told => End::Told(note),
+            how = interrupted => End::Interrupted(how),
+            () = until_ended(*host_pid) => End::HostEnded,
+        };
+        if matches!(end, End::Interrupted(_)) {
+            self.interruption = None;
+        }
+        end
+    }
+
+    /// Completes when nobody waits for this hook's answer. What other hooks tell is about other calls.
+    async fn end_of_hook(&mut self) {
+        while let End::Told(_) = self.next().await {}
+    }
+
+    /// Whether the identical call comes before the host ends. It may come in a later turn.
+    async fn repetition(&mut self) -> bool {
+        loop {
+            match self.next().await {
+                End::Told(Note::Repeated) => return true,
+                End::Told(_) => {}
+                End::Interrupted(_) | End::HostEnded => return false,
+            }
+        }
+    }
+
+    /// What a person said in the host's prompt, if it ended so because they answered.
+    async fn answer_behind(&mut self, end: End) -> Option<Outcome> {
+        let yes = |content: Content| Some(Outcome::Accepted(content));
+        match end {
+            End::Told(Note::Ran(answers)) => yes(answers),
+            End::Interrupted(Interruption::Dismissed) => {
+                match timeout(DISMISSAL_SETTLES, self.next()).await {
+                    Ok(End::Told(Note::Ran(answers))) => yes(answers),
+                    Ok(End::HostEnded) => None,
+                    _ => is_running(self.host_pid).then_some(Outcome::Declined(None)),
+                }
+            }
+            _ => None,
+        }
+    }
+}
+
+fn is_running(pid: u32) -> bool {
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| test_kill_process(pid) != Err(rustix::io::Errno::SRCH))
+}
+
+async fn until_ended(pid: u32) {
+    while is_running(pid) {
+        sleep(LOOK_FOR_HOST_EVERY).await;
+    }
+}

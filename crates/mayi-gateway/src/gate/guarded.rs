@@ -1,0 +1,99 @@
+//! What stands behind a gate: an MCP server, or a tool of the host's own.
+
+use std::sync::Arc;
+
+use mayi_core::extras::HostCall;
+use mayi_core::json::Object;
+
+use crate::call::Call;
+use crate::config::HOST_TOOLS;
+use crate::upstream::{Tool, ToolAccess, Upstream};
+use crate::wire::Message;
+use crate::wire::protocol::INTERNAL_ERROR;
+
+pub(super) enum Guarded {
+    Server { upstream: Arc<Upstream>, access: ToolAccess },
+    Host(Box<HostTool>),
+}
+
+/// One call of a host's own tool. The host runs it, once its hook has been told that it may.
+pub(crate) struct HostTool {
+    /// Tells this host in this project from others. Grants are bound to it.
+    pub(crate) identity: String,
+    pub(crate) card: HostCall,
+    /// Whether the host wants a person's answer, even if the rules do not.
+    pub(crate) must_ask: bool,
+}
+
+impl Guarded {
+    pub(super) fn host_tool(&self) -> Option<&HostTool> {
+        match self {
+            Self::Server { .. } => None,
+            Self::Host(tool) => Some(tool),
+        }
+    }
+
+    /// The name that rules match.
+    pub(super) fn name(&self) -> Option<&str> {
+        match self {
+            Self::Server { upstream, .. } => upstream.name.as_deref(),
+            Self::Host(_) => Some(HOST_TOOLS),
+        }
+    }
+
+    /// The name that people see.
+    pub(super) fn server_name(&self) -> String {
+        match self {
+            Self::Server { upstream, .. } => upstream.server_name(),
+            Self::Host(_) => HOST_TOOLS.into(),
+        }
+    }
+
+    pub(super) fn identity(&self) -> &str {
+        match self {
+            Self::Server { upstream, .. } => &upstream.identity,
+            Self::Host(tool) => &tool.identity,
+        }
+    }
+
+    pub(super) async fn find_tool(&self, call: &Call, name: &str) -> Option<Arc<Tool>> {
+        match self {
+            Self::Server { upstream, .. } => upstream.find_tool(call, name).await,
+            Self::Host(_) => Some(Arc::new(Tool::undescribed(name))),
+        }
+    }
+
+    /// Completes when there is no more use for an answer in `call`.
+    pub(super) async fn unwanted(&self, call: &Call) {
+        match self {
+            Self::Server { upstream, .. } => upstream.unwanted(call).await,
+            Self::Host(_) => call.unwanted().await,
+        }
+    }
+
+    /// The error for `call`, if its server has ended.
+    pub(super) fn ended(&self, call: &Call) -> Option<Message> {
+        match self {
+            Self::Server { upstream, .. } => upstream.ended(&call.id),
+            Self::Host(_) => None,
+        }
+    }
+
+    /// A tool call of mayi's own, in the server's era.
+    pub(super) fn own_request(&self, call: &Call, params: Object<'_>) -> Message {
+        match self {
+            Self::Server { upstream, .. } => upstream.own_request(&call.profile(), "tools/call", params),
+            Self::Host(_) => Message::request(&call.id, "tools/call", params),
+        }
+    }
+
+    /// Only [`super::Cleared`] calls this.
+    pub(super) async fn exchange(&self, request: Message, call: Option<&Arc<Call>>) -> Message {
+        match self {
+            Self::Server { access, .. } => access.exchange(request, call).await,
+            Self::Host(_) => {
+                Message::error(request.id(), INTERNAL_ERROR, "mayi cannot call a host's own tools")
+            }
+        }
+    }
+}
