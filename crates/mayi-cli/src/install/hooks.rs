@@ -38,9 +38,12 @@ pub(super) fn add(host: Host, binary: &str, config: &mut Value) -> anyhow::Resul
         let groups = hooks.entry(*event).or_insert_with(|| json!([])).as_array_mut();
         let groups = groups.with_context(|| format!("`hooks.{event}` is not a list"))?;
         let before = groups.clone();
-        let mut commands =
-            groups.iter_mut().flat_map(handlers).filter_map(|handler| handler.get_mut("command"));
-        match commands.find(|command| command.as_str().is_some_and(|text| text.contains(&words))) {
+        let found = groups
+            .iter_mut()
+            .flat_map(handlers)
+            .filter_map(|handler| handler.get_mut("command"))
+            .find(|command| command.as_str().is_some_and(|text| text.contains(&words)));
+        match found {
             Some(command) if is_installed(host, command) => {
                 let flags = command.as_str().and_then(|text| text.split_once(&words)).unwrap_or_default().1;
                 *command = format!("{start}{words}{flags}").into();

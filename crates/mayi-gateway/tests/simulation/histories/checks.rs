@@ -97,7 +97,9 @@ fn no_answer_is_invented(ledger: &Ledger) -> Result<(), String> {
                 return Err(format!("the audit has a yes to {subject:?} at {at}"));
             }
         }
-        if let Some(at) = question.refused().filter(|at| !said_no(*at, &|it| it == subject)) {
+        // A no in any of a call's dialogs stops the call, so it also takes back a yes that has not been used.
+        let concerns = |it: Subject| it == subject || (it.call == subject.call && question.accepted().is_some());
+        if let Some(at) = question.refused().filter(|at| !said_no(*at, &concerns)) {
             return Err(format!("the audit has a no to {subject:?} at {at}"));
         }
     }
@@ -173,12 +175,7 @@ fn yeses_are_collected(ledger: &Ledger) -> Result<(), String> {
             // The server's call is under way, and needs no visit.
             Stage::ServersForm => vec![accepted],
             _ if is_from_host && ledger.setting.host_era == Era::Modern => vec![accepted],
-            // An identical call that has reached the server is owed its result, and takes a visit first.
-            _ => {
-                let twins = about(ledger, Subject { call, stage: Stage::ServersForm });
-                let twins = twins.filter(|twin| twin.asked < question.expires).count();
-                visits.skip(twins).map(|visit| visit.at).collect()
-            }
+            _ => visits.skip(twins_at_server(ledger, question)).map(|visit| visit.at).collect(),
         };
         for at in due {
             let end = at + MOMENT;
@@ -194,6 +191,15 @@ fn yeses_are_collected(ledger: &Ledger) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+/// How many identical calls had reached the server when the agent left them. Each is owed its result, and takes
+/// a visit first.
+fn twins_at_server(ledger: &Ledger, question: &Life) -> usize {
+    let call = question.subject.call;
+    let was_left = |since: Time| ledger.pauses.iter().any(|(at, paused)| *paused == call && *at >= since);
+    let twins = about(ledger, question.subject).filter(|twin| twin.id != question.id);
+    twins.filter_map(Life::collected).filter(|at| *at < question.expires && was_left(*at)).count()
 }
 
 /// An approval is used up before its call is sent, so trouble at that moment loses it.

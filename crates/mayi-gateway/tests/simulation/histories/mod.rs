@@ -111,6 +111,7 @@ fn the_checks_find_what_is_broken_on_purpose() {
         (Sabotage::OpenGate, "a yes is used once, and a no stops it"),
         (Sabotage::NoReflexCheck, "no answer is reported that nobody gave"),
         (Sabotage::TimeoutCancels, "a question goes only when nobody wants it"),
+        (Sabotage::NoExpiry, "each question ends"),
         (Sabotage::EndlessCalls, "each request gets one response"),
         (Sabotage::EndlessCalls, "nothing is left in memory"),
     ] {

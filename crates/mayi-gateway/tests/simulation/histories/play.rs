@@ -75,6 +75,8 @@ pub(super) enum Sabotage {
     TimeoutCancels,
     /// The server's calls never end, so mayi keeps them.
     EndlessCalls,
+    /// A question stays open for longer than any history lasts.
+    NoExpiry,
 }
 
 struct Play {
@@ -113,6 +115,7 @@ async fn play_steps(seed: u64, sabotage: Sabotage) -> Ledger {
     let setup = match sabotage {
         Sabotage::OpenGate => setting.setup(&server).globs(&[], &[], &["*"]),
         Sabotage::NoReflexCheck => setting.setup(&server).human(),
+        Sabotage::NoExpiry => setting.setup(&server).expire(86_400.0),
         _ => setting.setup(&server),
     };
     let ledger = Ledger::new(setting);
