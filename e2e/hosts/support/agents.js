@@ -31,7 +31,23 @@ class Agent {
     this.model = model;
     this.home = world.folder("agent-home");
     this.project = project;
+    /** More flags for the host. */
+    this.flags = [];
     this.env = { PATH: PATH.join(":"), HOME: this.home, TERM: "xterm-256color", LANG: "C.UTF-8" };
+  }
+
+  /**
+   * A plain `mayi install`, for a host whose servers were added with `addServer`. The host then asks in its own
+   * prompts as it does by default. `config` is the text of the default mayi.toml.
+   */
+  async install(config = "") {
+    mkdirSync(this.world.home, { recursive: true, mode: 0o700 });
+    writeFileSync(join(this.world.home, "mayi.toml"), `settings.allow_scripts = true\n${config}`);
+    Object.assign(this.env, this.serverEnv);
+    this.useOwnPrompts();
+    const install = this.world.spawn(this.isolated([MAYI, "install", this.constructor.installName, "--yes"]));
+    const { code, stderr } = await install.finished();
+    assert.equal(code, 0, stderr);
   }
 
   /** Puts a server in the host's config, behind `mayi wrap OPTIONS`. */
@@ -57,7 +73,9 @@ class Agent {
 
   /** Runs one turn without a terminal. */
   headless() {
-    const child = this.world.spawn(this.isolated(this.headlessCommand), { cwd: this.project });
+    const child = this.world.spawn(this.isolated([...this.headlessCommand, ...this.flags]), {
+      cwd: this.project,
+    });
     child.endInput();
     return child;
   }
@@ -89,6 +107,19 @@ export class ClaudeCode extends Agent {
   static limit = (seconds) => ({ timeout: seconds * 1_000 });
   configFile = join(this.home, ".claude.json");
   #allowed = [];
+
+  /** The model's call of the host's shell. */
+  static shell = (command) => ({ tool: "Bash", args: { command } });
+
+  useOwnPrompts() {
+    this.#allowed = [];
+  }
+
+  allowEverything() {
+    this.flags.push("--permission-mode", "bypassPermissions");
+    // It refuses that mode to root outside a sandbox.
+    this.env.IS_SANDBOX = "1";
+  }
 
   configure() {
     Object.assign(this.env, {
@@ -123,8 +154,8 @@ export class ClaudeCode extends Agent {
   }
 
   async inTerminal(size) {
-    const terminal = this.openTerminal(["claude", ...this.#flags], size);
-    await terminal.showsOnScreen("for shortcuts");
+    const terminal = this.openTerminal(["claude", ...this.#flags, ...this.flags], size);
+    await terminal.showsOnScreen(/for shortcuts|shift\+tab/);
     // The screen does not say when its servers are up, and a turn before that has no MCP tools.
     await sleep(3_000);
     await pressSlowly(terminal, "go", "Enter");
@@ -155,6 +186,19 @@ export class Codex extends Agent {
   configFile = join(this.home, ".codex/config.toml");
   headlessCommand = ["codex", "exec", "--skip-git-repo-check", "--ephemeral", "go"];
 
+  static shell = (cmd) => ({ tool: "exec_command", args: { cmd } });
+
+  useOwnPrompts() {
+    const config = readFileSync(this.configFile, "utf8");
+    writeFileSync(this.configFile, config.replaceAll(/^default_tools_approval_mode.*\n/gm, ""));
+    // A person would trust the hooks in /hooks.
+    this.flags.push("--dangerously-bypass-hook-trust");
+  }
+
+  allowEverything() {
+    this.flags.push("--dangerously-bypass-approvals-and-sandbox");
+  }
+
   configure() {
     this.env.SCRIPTED_KEY = "unused";
     this.#append("", { model: "scripted", model_provider: "scripted", check_for_update_on_startup: false });
@@ -178,7 +222,7 @@ export class Codex extends Agent {
   }
 
   async inTerminal(size) {
-    return this.openTerminal(["codex", "go"], size);
+    return this.openTerminal(["codex", ...this.flags, "go"], size);
   }
 
   /** For these values, JSON is also TOML. */
@@ -195,6 +239,14 @@ export class GeminiCli extends Agent {
   static limit = (seconds) => ({ timeout: seconds * 1_000 });
   configFile = join(this.home, ".gemini/settings.json");
   headlessCommand = ["gemini", "--model", "gemini-2.5-flash", "--approval-mode", "yolo", "--prompt", "go"];
+
+  static shell = (command) => ({ tool: "run_shell_command", args: { command } });
+
+  /** Without a terminal it has none. */
+  useOwnPrompts() {}
+
+  /** It is in that mode already. */
+  allowEverything() {}
 
   configure() {
     Object.assign(this.env, { GEMINI_API_KEY: "unused", GOOGLE_GEMINI_BASE_URL: this.model.url });

@@ -1,5 +1,6 @@
 //! A hook's input, as each host writes it.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use mayi_core::Digest;
@@ -49,6 +50,7 @@ pub struct Event {
     agent: String,
     pub(super) folder: String,
     pub(super) permission_mode: String,
+    pub(super) transcript: Option<PathBuf>,
 }
 
 #[derive(Clone, Debug)]
@@ -116,6 +118,7 @@ impl Event {
             agent: text("agent_id"),
             folder: text("cwd"),
             permission_mode: text("permission_mode"),
+            transcript: input.read("transcript_path"),
         })
     }
 

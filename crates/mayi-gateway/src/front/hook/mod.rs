@@ -11,6 +11,7 @@ mod event;
 mod gate_side;
 mod mailbox;
 mod plan;
+mod traces;
 mod worker;
 
 use std::sync::Arc;

@@ -9,6 +9,7 @@ use super::desk::{Desk, Errand, tell_gate};
 use super::event::{APPROVE_PLAN, ASK_USER, HookHost, Kind, ToolUse};
 use super::gate_side::{GateRequest, GateStep};
 use super::mailbox::Mailbox;
+use super::traces::Traces;
 use super::{Hook, ask_user};
 use crate::config::Via;
 use crate::serve::hooks::{HookRequest, Step, Subject, Verdict};
@@ -21,7 +22,7 @@ pub(super) enum Plan<'a> {
     /// The host waits for the hook, and only the inbox can answer.
     Hold(Errand<'a>),
     /// The host's own prompt is up meanwhile, and the first answer counts.
-    BesidePrompt(Errand<'a>),
+    BesidePrompt(Errand<'a>, Traces),
 }
 
 /// What later hooks tell the worker that attends a call.
@@ -102,18 +103,19 @@ impl Hook {
         if tell(&self.mailbox_of(call), &Note::Prompting).await {
             return Plan::Say(Verdict::Allowed);
         }
+        let traces = Traces::of(&self.event, call, self.surroundings.host_pid);
         // Claude Code was told before which calls need no prompt. If it prompts even so, its user wants that.
         let is_first_chance = self.event.host == HookHost::Codex;
         if let Some((gate, request, verdict)) = self.find_gate(call, GateStep::Pass).await {
             return if is_first_chance {
                 Plan::Say(verdict)
             } else {
-                Plan::BesidePrompt(Errand::AtGate(gate, request))
+                Plan::BesidePrompt(Errand::AtGate(gate, request), traces)
             };
         }
         let Some(asking) = self.asking(call) else { return Plan::Say(Verdict::NoPosition) };
         if self.can_prompt() {
-            return Plan::BesidePrompt(self.errand(asking, true));
+            return Plan::BesidePrompt(self.errand(asking, true), traces);
         }
         match self.errand(subject(call, Step::Look), false).begin().await {
             // No worker vouches for it, so the hook before this one may have failed.

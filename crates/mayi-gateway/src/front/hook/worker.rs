@@ -12,14 +12,13 @@ use super::desk::{Desk, Errand};
 use super::event::{HookHost, Kind};
 use super::mailbox::Letters;
 use super::plan::{Note, Plan};
+use super::traces::{Fate, Traces};
 use crate::call::in_time_for;
 use crate::context::notify::Notifier;
 use crate::front::script::PAGE_LINGERS;
 use crate::serve::hooks::Verdict;
 
 const LOOK_FOR_HOST_EVERY: Duration = Duration::from_millis(500);
-/// How long after a dismissal it shows whether that was the host's end, or an interrupt of a call that ran.
-const DISMISSAL_SETTLES: Duration = Duration::from_secs(1);
 /// How long an approval spares its call a prompt of the host's.
 const VOUCH_FOR: Duration = Duration::from_secs(60);
 
@@ -67,14 +66,16 @@ impl Hook {
         let host_pid = self.surroundings.host_pid;
         let watch = Watch { host_pid, letters, interruption: Some(interruption), vouches: false };
         let is_local = matches!(plan, Plan::Hold(Errand::AtDesk(Desk::Local(_), _)))
-            || matches!(plan, Plan::BesidePrompt(Errand::AtDesk(Desk::Local(_), _)));
+            || matches!(plan, Plan::BesidePrompt(Errand::AtDesk(Desk::Local(_), _), _));
         let _page = is_local.then(|| self.context.serve_page());
         let notifier = is_local.then(|| Notifier::start(self.context.clone()));
 
         let has_asked = match plan {
             Plan::Say(verdict) => return say(&verdict),
             Plan::Hold(errand) => self.hold(&errand, watch, deadline, say).await,
-            Plan::BesidePrompt(errand) => wait_beside_prompt(&errand, watch, deadline, say).await,
+            Plan::BesidePrompt(errand, traces) => {
+                wait_beside_prompt(&errand, &traces, watch, deadline, say).await
+            }
         };
         if is_local && has_asked {
             self.keep_page().await;
@@ -149,6 +150,7 @@ impl Hook {
 /// Waits while the host's own prompt is up. Returns whether the question went into the inbox.
 async fn wait_beside_prompt(
     errand: &Errand<'_>,
+    traces: &Traces,
     mut watch: Watch<'_>,
     deadline: Instant,
     say: impl FnOnce(&Verdict),
@@ -163,6 +165,7 @@ async fn wait_beside_prompt(
         biased;
         end = watch.next() => Ok(end),
         verdict = errand.finish(deadline.saturating_duration_since(Instant::now())) => Err(for_prompt(verdict)),
+        () = traces.until_call_runs() => Ok(End::Told(Note::Ran(Content::new()))),
         () = sleep_until(deadline) => Err(Verdict::NoPosition),
     };
     watch.interruption = None;
@@ -180,8 +183,19 @@ async fn wait_beside_prompt(
             watch.next().await
         }
     };
-    let answer = watch.answer_behind(end).await;
     drop(watch);
+    let answer = match end {
+        End::Told(Note::Ran(answers)) => Some(Outcome::Accepted(answers)),
+        // After a repeat, the latest such call is another one.
+        End::Interrupted(Interruption::Dismissed) | End::Told(Note::TurnEnded) => {
+            match traces.settled_fate().await {
+                Fate::RefusedByPerson => Some(Outcome::Declined(None)),
+                Fate::StoppedWhileRunning => Some(Outcome::Accepted(Content::new())),
+                Fate::Open | Fate::Unknown => None,
+            }
+        }
+        End::Interrupted(Interruption::Killed) | End::Told(_) | End::HostEnded => None,
+    };
     if let Some(outcome) = answer {
         errand.record(outcome).await;
     }
@@ -245,22 +259,6 @@ impl Watch<'_> {
                 End::Told(_) => {}
                 End::Interrupted(_) | End::HostEnded => return false,
             }
-        }
-    }
-
-    /// What a person said in the host's prompt, if it ended so because they answered.
-    async fn answer_behind(&mut self, end: End) -> Option<Outcome> {
-        let yes = |content: Content| Some(Outcome::Accepted(content));
-        match end {
-            End::Told(Note::Ran(answers)) => yes(answers),
-            End::Interrupted(Interruption::Dismissed) => {
-                match timeout(DISMISSAL_SETTLES, self.next()).await {
-                    Ok(End::Told(Note::Ran(answers))) => yes(answers),
-                    Ok(End::HostEnded) => None,
-                    _ => is_running(self.host_pid).then_some(Outcome::Declined(None)),
-                }
-            }
-            _ => None,
         }
     }
 }

@@ -98,7 +98,8 @@ fn no_answer_is_invented(ledger: &Ledger) -> Result<(), String> {
             }
         }
         // A no in any of a call's dialogs stops the call, so it also takes back a yes that has not been used.
-        let concerns = |it: Subject| it == subject || (it.call == subject.call && question.accepted().is_some());
+        let concerns =
+            |it: Subject| it == subject || (it.call == subject.call && question.accepted().is_some());
         if let Some(at) = question.refused().filter(|at| !said_no(*at, &concerns)) {
             return Err(format!("the audit has a no to {subject:?} at {at}"));
         }
