@@ -6,10 +6,11 @@ import { join } from "node:path";
 import { test } from "node:test";
 import * as browser from "../support/browser.js";
 import * as cli from "../support/cli.js";
+import { SHELL_RULES } from "../support/hooks.js";
 import { everything } from "../support/servers.js";
 import { until } from "../support/wait.js";
 import { ClaudeCode, pressSlowly } from "./support/agents.js";
-import { hooked, SHELL_RULES } from "./support/hooked.js";
+import { hooked } from "./support/hooked.js";
 
 const PROMPT = "Do you want to proceed";
 const { shell } = ClaudeCode;
@@ -30,30 +31,36 @@ const QUESTION = {
   },
 };
 
-/** Waits for the open question that holds `text`. */
-function listed(world, text) {
-  return until(`${text} in the inbox`, async () =>
-    (await cli.list(world)).find((it) => JSON.stringify(it).includes(text)),
-  );
-}
-
 test("its prompts for its own tools are in the inbox too, and the first answer counts", async (t) => {
   const calls = () => ["allow", "ask", "first", "second", "third"].map((name) => shell(`touch ${name}`));
   const { world, agent, exists, trail } = await hooked(t, ClaudeCode, { calls, config: SHELL_RULES });
   const terminal = await agent.inTerminal();
-  await listed(world, "touch ask");
+  await cli.listed(world, "touch ask");
   await terminal.showsOnScreen(/mayi asks about this call[^]*proceed/);
   await pressSlowly(terminal, "Enter");
-  await cli.approve(world, (await listed(world, "touch first")).id);
-  await cli.decline(world, (await listed(world, "touch second")).id, "Not that one");
-  await listed(world, "touch third");
+  await cli.approve(world, (await cli.listed(world, "touch first")).id);
+  await cli.decline(world, (await cli.listed(world, "touch second")).id, "Not that one");
+  await cli.listed(world, "touch third");
   await terminal.showsOnScreen(/touch third[^]*proceed/);
   await pressSlowly(terminal, "Escape");
 
   const events = (await trail(10)).filter((event) => event !== "asked");
-  const expected = ["approved/host", "forwarded", "approved/script", "forwarded", "declined/script", "declined/host"];
+  const expected = [
+    "approved/host",
+    "forwarded",
+    "approved/script",
+    "forwarded",
+    "declined/script",
+    "declined/host",
+  ];
   assert.deepEqual(events, expected);
-  assert.deepEqual(["allow", "ask", "first", "second", "third"].map(exists), [true, true, true, false, false]);
+  assert.deepEqual(["allow", "ask", "first", "second", "third"].map(exists), [
+    true,
+    true,
+    true,
+    false,
+    false,
+  ]);
   assert.match(agent.model.results[3], /Not that one/);
   assert.deepEqual(world.opened(), [], "a person at the terminal is not sent to a browser");
 });
@@ -64,7 +71,7 @@ test("a no to a wrapped write counts once, in either place", async (t) => {
   await cli.decline(world, (await cli.openQuestion(world)).id, "Use another name");
   await trail(3);
   await terminal.showsOnScreen(PROMPT);
-  await pressSlowly(terminal, "Down", "Enter");
+  await pressSlowly(terminal, "Down", "Down", "Enter");
   assert.deepEqual(await trail(4), ["asked", "declined/script", "asked", "declined/host"]);
   assert.match(agent.model.results[0], /Use another name/);
   assert.deepEqual(server.calls(), []);
@@ -88,7 +95,10 @@ for (const [fate, keys] of [
 }
 
 test("the user's own deny rules beat mayi's allow", async (t) => {
-  const calls = () => [shell("touch allow"), { server: "files", tool: "list_directory", args: { path: "." } }];
+  const calls = () => [
+    shell("touch allow"),
+    { server: "files", tool: "list_directory", args: { path: "." } },
+  ];
   const { server, agent, exists, finished } = await hooked(t, ClaudeCode, { calls, config: SHELL_RULES });
   const file = join(agent.home, ".claude/settings.json");
   const permissions = { deny: ["Bash(touch:*)", "mcp__files__list_directory"] };
@@ -129,9 +139,11 @@ test("in a terminal, a question and a plan can be answered in either place", asy
   const first = await cli.openQuestion(world);
   await terminal.showsOnScreen("As in production");
   await pressSlowly(terminal, "Enter");
-  const second = await until("the second question", async () => (await cli.list(world)).find((it) => it.id !== first.id));
+  const second = await until("the second question", async () =>
+    (await cli.list(world)).find((it) => it.id !== first.id),
+  );
   await cli.output(world, ["inbox", "answer", second.id, '{"q1": "PostgreSQL"}']);
-  await cli.approve(world, (await listed(world, "Rename the table.")).id);
+  await cli.approve(world, (await cli.listed(world, "Rename the table.")).id);
   await finished();
   assert.match(model.results.join("\n"), /SQLite.*\n.*PostgreSQL.*\n.*\n.*approved your plan/);
   const decisions = (await trail(9)).filter((event) => event.includes("/"));

@@ -3,9 +3,10 @@
 import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import * as cli from "../support/cli.js";
+import { hookProcess, SHELL_RULES } from "../support/hooks.js";
 import { until } from "../support/wait.js";
 import { ClaudeCode, Codex, GeminiCli, pressSlowly } from "./support/agents.js";
-import { hooked, hookProcess, SHELL_RULES } from "./support/hooked.js";
+import { hooked } from "./support/hooked.js";
 
 const READ = { server: "files", tool: "list_directory", args: { path: "." } };
 /** What each host shows for a wrapped write, and the keys that then say yes. */
@@ -25,19 +26,22 @@ for (const Host of [ClaudeCode, Codex]) {
       await pressSlowly(terminal, ...ONE_PROMPT.get(Host).yes);
 
       await terminal.showsOnScreen("second");
-      const second = await until("the second question", async () =>
-        (await cli.list(world)).find((it) => it.arguments.path === "b.txt"),
-      );
-      await cli.approve(world, second.id);
+      await cli.approve(world, (await cli.listed(world, "b.txt")).id);
       await finished();
-      assert.deepEqual([server.read("a.txt"), server.read("b.txt"), server.calls().length], ["hello", "second", 3]);
+      assert.deepEqual(
+        [server.read("a.txt"), server.read("b.txt"), server.calls().length],
+        ["hello", "second", 3],
+      );
       const once = (channel) => ["asked", `approved/${channel}`, "forwarded"];
       assert.deepEqual(await trail(6), [...once("host"), ...once("script")]);
     });
 
     test("an interrupt takes the card of a shell command away", async (t) => {
-      const config = `${SHELL_RULES.replace('action = "ask"', 'action = "ask"\nvia = "inbox"')}`;
-      const { world, agent, exists, trail } = await hooked(t, Host, { calls: () => [Host.shell("touch ask")], config });
+      const config = SHELL_RULES.replace('action = "ask"', 'action = "ask"\nvia = "inbox"');
+      const { world, agent, exists, trail } = await hooked(t, Host, {
+        calls: () => [Host.shell("touch ask")],
+        config,
+      });
       const terminal = await agent.inTerminal();
       await cli.openQuestion(world);
       await terminal.showsOnScreen("waits for you in its inbox");
@@ -70,7 +74,7 @@ for (const Host of [ClaudeCode, Codex, GeminiCli]) {
       assert.equal(exists("ask"), false);
       await cli.approve(world, second.id);
 
-      const write = await until("the write", async () => (await cli.list(world)).find((it) => it.server === "files"));
+      const write = await cli.listed(world, "a.txt");
       assert.equal(exists("ask"), true);
       await cli.approve(world, write.id);
       await scene.finished();
@@ -90,5 +94,8 @@ test("Codex does not ask again about a command that was approved or is allowed",
   await cli.approve(world, (await cli.openQuestion(world)).id);
   // With no rule, its own prompt is all there is.
   await terminal.showsOnScreen(/Would you like to run[^]*touch other/);
-  assert.deepEqual([...["allow", "ask", "other"].map(exists), await cli.list(world)], [true, true, false, []]);
+  assert.deepEqual(
+    [...["allow", "ask", "other"].map(exists), await cli.list(world)],
+    [true, true, false, []],
+  );
 });

@@ -33,6 +33,13 @@ export async function openQuestion(world) {
   return (await openQuestions(world, 1))[0];
 }
 
+/** Waits for the open question that holds `text`. */
+export function listed(world, text) {
+  return until(`${text} in the inbox`, async () =>
+    (await list(world)).find((question) => JSON.stringify(question).includes(text)),
+  );
+}
+
 export function approve(world, id) {
   return output(world, ["inbox", "approve", id]);
 }
@@ -54,4 +61,12 @@ export async function events(world) {
 /** Waits for the first record of this event. */
 export function audited(world, event) {
   return until(`"${event}" in the audit`, async () => (await audit(world)).find((it) => it.event === event));
+}
+
+/** The audit, as `event` or `event/channel`, once it has `length` records. */
+export function trail(world, length) {
+  return until(`${length} audit records`, async () => {
+    const records = await audit(world);
+    return records.length >= length && records.map((it) => [it.event, it.channel ?? []].flat().join("/"));
+  });
 }

@@ -27,8 +27,8 @@ export async function team(
 ) {
   const token = await createKey(world, "dev-agent", "--person", DEV);
   const flags = [...(options.includes("--wait") ? [] : ["--wait", "0"]), "--name", "deploy", ...options];
-  const start = (more = []) =>
-    listen(world, { config: TWO_PERSON, server, ...setup, options: [...flags, ...more] });
+  const start = (more = [], port = 0) =>
+    listen(world, { config: TWO_PERSON, server, port, ...setup, options: [...flags, ...more] });
   return { world, server, token, start, node: await start() };
 }
 

@@ -5,6 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { writeDefaultConfig } from "../../support/hooks.js";
 import { Terminal } from "../../support/terminal.js";
 import { MAYI, ROOT } from "../../support/world.js";
 import { scriptedModel } from "./model.js";
@@ -41,8 +42,7 @@ class Agent {
    * prompts as it does by default. `config` is the text of the default mayi.toml.
    */
   async install(config = "") {
-    mkdirSync(this.world.home, { recursive: true, mode: 0o700 });
-    writeFileSync(join(this.world.home, "mayi.toml"), `settings.allow_scripts = true\n${config}`);
+    writeDefaultConfig(this.world, config);
     Object.assign(this.env, this.serverEnv);
     this.useOwnPrompts();
     const install = this.world.spawn(this.isolated([MAYI, "install", this.constructor.installName, "--yes"]));

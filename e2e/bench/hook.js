@@ -1,0 +1,56 @@
+// What a hook costs a host for a call that needs nobody.
+
+import { execFileSync } from "node:child_process";
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { medians } from "./meter.js";
+import { MAYI } from "./stage.js";
+import { figure } from "./table.js";
+
+const RUNS = 200;
+const TARGET_MS = 10;
+/** Runs its command so many times, and prints the user and system time of them all. */
+const REPEAT = `TIMEFORMAT='%3U %3S'; { time for ((n = 0; n < ${RUNS}; n++)); do "$@" <"$0" >/dev/null; done; } 2>&1`;
+
+/** @param {number} n */
+const rule = (n) =>
+  `[[rules]]\nserver = "@host"\ntool = "Bash"\nwhen = "args.command == 'make ${n}'"\naction = "allow"\n`;
+
+/** @type {import("./relay.js").Part} */
+export async function hook(stage) {
+  const home = stage.folder();
+  mkdirSync(home, { recursive: true });
+  writeFileSync(join(home, "mayi.toml"), Array.from({ length: 20 }, (_, n) => rule(n)).join(""));
+  const input = join(home, "input.json");
+  const call = { hook_event_name: "PreToolUse", tool_name: "Bash", tool_input: { command: "make 19" } };
+  writeFileSync(input, JSON.stringify(call));
+  const env = { ...process.env, MAYI_HOME: home };
+  const said = execFileSync(MAYI, ["hook", "claude-code"], {
+    env,
+    input: JSON.stringify(call),
+    encoding: "utf8",
+  });
+  if (!said.includes('"allow"')) throw new Error(`the hook said ${said}`);
+
+  const { mayi, cat } = await medians(
+    { mayi: [MAYI, "hook", "claude-code"], cat: ["cat"] },
+    async (command) => {
+      const [user, system] = execFileSync("bash", ["-c", REPEAT, input, ...command], {
+        env,
+        encoding: "utf8",
+      })
+        .split(" ")
+        .map(Number);
+      return ((user + system) * 1_000) / RUNS;
+    },
+  );
+  return [
+    {
+      work: "A hook with nothing to ask, past 20 rules: CPU from start to exit",
+      mayi: `${figure(mayi)} ms`,
+      peers: `\`cat\` ${figure(cat)} ms`,
+      target: `under ${TARGET_MS} ms`,
+      met: mayi < TARGET_MS,
+    },
+  ];
+}
