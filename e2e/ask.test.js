@@ -166,7 +166,8 @@ test("over HTTP a key opens a question once, follows only its own, and decides n
   assert.equal((await open(token, { message: "Drop the table?" }, once)).status, 422);
   assert.equal((await open(token, { mesage: "Deploy?" })).status, 400);
   assert.equal((await open("nobody", { message: "Deploy?" })).status, 401);
-  assert.equal((await person.answer(id, { action: "accept" }, as(token))).status, 401);
+  const byToken = as(token, { origin: new URL(person.base).origin });
+  assert.equal((await person.answer(id, { action: "accept" }, byToken)).status, 401);
   const other = await createKey(world, "other");
   assert.equal((await person.request("/asks/{id}", { id, headers: as(other) })).status, 404);
 

@@ -62,7 +62,8 @@ for (const [host, [, project]] of Object.entries(HOSTS)) {
       const shown = await install(["--serve"]);
       const installed = read();
       const count = original.match(/\b(command|url|httpUrl)"? ?[:=]/g).length;
-      assert.equal(installed.split(BINARY).length - 1, count + 1, installed);
+      const hooks = host === "gemini-cli" ? 1 : 0;
+      assert.equal(installed.split(BINARY).length - 1, count + 1 + hooks, installed);
       assert.deepEqual(comments(installed), comments(original));
       if (original.includes("\r")) assert.doesNotMatch(installed, /[^\r]\n/);
       assert.ok(shown.includes(`+ ${BINARY} wrap --installed --name=files -- npx (`), shown);

@@ -1,7 +1,7 @@
 // What a hook costs a host for a call that needs nobody.
 
 import { execFileSync } from "node:child_process";
-import { mkdirSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { medians } from "./meter.js";
 import { MAYI } from "./stage.js";
@@ -18,8 +18,7 @@ const rule = (n) =>
 
 /** @type {import("./relay.js").Part} */
 export async function hook(stage) {
-  const home = stage.folder();
-  mkdirSync(home, { recursive: true });
+  const home = stage.home().MAYI_HOME;
   writeFileSync(join(home, "mayi.toml"), Array.from({ length: 20 }, (_, n) => rule(n)).join(""));
   const input = join(home, "input.json");
   const call = { hook_event_name: "PreToolUse", tool_name: "Bash", tool_input: { command: "make 19" } };

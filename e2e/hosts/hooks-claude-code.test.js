@@ -36,12 +36,12 @@ test("its prompts for its own tools are in the inbox too, and the first answer c
   const { world, agent, exists, trail } = await hooked(t, ClaudeCode, { calls, config: SHELL_RULES });
   const terminal = await agent.inTerminal();
   await cli.listed(world, "touch ask");
-  await terminal.showsOnScreen(/mayi asks about this call[^]*proceed/);
+  await terminal.showsOnScreen(/mayi asks about this call.*proceed/s);
   await pressSlowly(terminal, "Enter");
   await cli.approve(world, (await cli.listed(world, "touch first")).id);
   await cli.decline(world, (await cli.listed(world, "touch second")).id, "Not that one");
   await cli.listed(world, "touch third");
-  await terminal.showsOnScreen(/touch third[^]*proceed/);
+  await terminal.showsOnScreen(/touch third.*proceed/s);
   await pressSlowly(terminal, "Escape");
 
   const events = (await trail(10)).filter((event) => event !== "asked");

@@ -11,7 +11,7 @@ import { hooked } from "./support/hooked.js";
 const READ = { server: "files", tool: "list_directory", args: { path: "." } };
 /** What each host shows for a wrapped write, and the keys that then say yes. */
 const ONE_PROMPT = new Map([
-  [ClaudeCode, { shows: /mayi asks about this call[^]*Do you want to proceed/, yes: ["Enter"] }],
+  [ClaudeCode, { shows: /mayi asks about this call.*Do you want to proceed/s, yes: ["Enter"] }],
   [Codex, { shows: /run write_file\?/, yes: ["Down", "Enter"] }],
 ]);
 
@@ -93,7 +93,7 @@ test("Codex does not ask again about a command that was approved or is allowed",
   const terminal = await agent.inTerminal();
   await cli.approve(world, (await cli.openQuestion(world)).id);
   // With no rule, its own prompt is all there is.
-  await terminal.showsOnScreen(/Would you like to run[^]*touch other/);
+  await terminal.showsOnScreen(/Would you like to run.*touch other/s);
   assert.deepEqual(
     [...["allow", "ask", "other"].map(exists), await cli.list(world)],
     [true, true, false, []],
