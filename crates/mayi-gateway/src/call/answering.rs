@@ -99,8 +99,10 @@ pub(super) fn pending(call: &Call) -> Option<Message> {
 /// The `inputRequests` that are ready for the host, if any, and the state that goes with them.
 fn next_round(call: &Call) -> Option<(String, Round)> {
     let mut state = call.state();
-    let is_held = state.is_held;
     let batch = state.inputs.next_batch()?;
+    // A state names one question, so the answers to any others would be lost if the call started afresh.
+    state.is_held |= state.inputs.waiting.len() > 1;
+    let is_held = state.is_held;
     // A held call goes on from memory, so its state names no question.
     let shown = batch.first.filter(|_| !is_held);
     Some((batch.requests, Round::new(batch.round, shown, call.host.context.clock.now())))

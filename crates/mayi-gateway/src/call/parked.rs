@@ -130,6 +130,10 @@ impl Parked {
                 }
                 () = sleep_until(self.deadline) => return Wake::GivenUp,
                 () = work.run(), if work.is_running() => {
+                    // The store may be back when the identical call comes, and may have a yes for it.
+                    if call.state().could_not_ask {
+                        return Wake::NotNeeded;
+                    }
                     self.deadline = self.deadline.max(Instant::now() + call.host.context.settings.expire);
                 }
                 () = call.changed.notified() => {}

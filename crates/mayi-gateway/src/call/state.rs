@@ -46,6 +46,8 @@ pub(super) struct State {
     pub(super) is_held: bool,
     /// Whether a person has been asked anything, so that there may be work of theirs to lose.
     pub(super) has_asked: bool,
+    /// Whether it ended, with no effect, because its question could not be asked.
+    pub(super) could_not_ask: bool,
     pub(super) waits: Waits,
     pub(super) inputs: Inputs,
     pub(super) carried: Option<Carried>,
@@ -186,6 +188,11 @@ impl Call {
     pub(crate) fn note_question(&self) {
         self.state().has_asked = true;
         self.changed.notify_one();
+    }
+
+    /// The call has had no effect, and fails because the store does.
+    pub(crate) fn note_failure_to_ask(&self) {
+        self.state().could_not_ask = true;
     }
 
     /// Somebody waits for the call, and hears of it through `out` if they have a way of their own.

@@ -28,6 +28,11 @@ pub(crate) struct Turn {
 struct Hurry<'a>(&'a Queue);
 
 impl Turns {
+    /// Whether somebody has this turn, or waits for it.
+    pub(crate) fn is_taken(&self, key: &Digest) -> bool {
+        lock(&self.0).get(key).is_some_and(|queue| queue.strong_count() > 0)
+    }
+
     /// Waits behind those who came earlier. They can see whether this one `is_urgent`.
     pub(crate) async fn take(&self, key: Digest, is_urgent: bool) -> Turn {
         let queue = {

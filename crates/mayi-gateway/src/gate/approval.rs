@@ -19,6 +19,8 @@ pub(super) struct Case<'a> {
     /// The same for the identical request, and for no other.
     pub(super) request: Digest,
     pub(super) approval: Approval,
+    /// Whether it is all that its call does, and no step of a flow or after an edit.
+    is_whole_call: bool,
 }
 
 impl<'a> Case<'a> {
@@ -26,7 +28,7 @@ impl<'a> Case<'a> {
         approval.extras.host_call = gate.guarded.host_tool().map(|tool| tool.card.clone());
         let (whole, arguments) = (call.fingerprint().to_string(), approval.arguments.canonical());
         let request = Digest::of(&[&whole, step, gate.guarded.identity(), &approval.tool, &arguments]);
-        Self { gate, call, request, approval }
+        Self { gate, call, request, approval, is_whole_call: step.is_empty() }
     }
 
     pub(super) fn prompt(&self, fingerprint: Digest) -> Prompt<'a> {
@@ -91,6 +93,9 @@ impl<'a> Case<'a> {
         Box::pin(gate.claim_prompt(call, &fingerprint, prompt.terms.via)).await;
         let answered = prompt.within(call, "approval", Purpose::Gate).ask(gate.guarded.unwanted(call)).await;
         gate.warnings.forget(&self.request);
+        if answered.is_err() && self.is_whole_call {
+            call.note_failure_to_ask();
+        }
         let answered = answered.map_err(|error| NotRun::failed(&error).respond(call))?;
         match answered.approved {
             Some(approved) if approved.covers(&fingerprint) => Ok(approved),

@@ -83,8 +83,16 @@ async fn advance(task: &Task, record: &Record, tasks: &Arc<Tasks>) -> Result<(),
     Ok(())
 }
 
-async fn get(task: &Task, record: Record, tasks: &Arc<Tasks>) -> Result<Option<Record>, Error> {
+async fn get(task: &Task, mut record: Record, tasks: &Arc<Tasks>) -> Result<Option<Record>, Error> {
     advance(task, &record, tasks).await?;
+    // Its question has ended, so an answer to the dialog would go nowhere.
+    if let Stage::Waiting(pause) = &record.stage
+        && !record.inputs.is_empty()
+        && !matches!(run::standing(task, pause, &[]).await?, run::Standing::Open)
+    {
+        record.inputs.clear();
+        return Ok(Some(record));
+    }
     let lost = match &record.stage {
         Stage::Running { lease, .. } if lease::has_lapsed(&task.host.context.store, lease).await? => {
             Some(lease)

@@ -165,7 +165,9 @@ pub(crate) async fn discard(call: &Call) -> Result<(), mayi_inbox::Error> {
     let shelf = call.host.context.store.shelf(SHELF);
     let is_at_rest =
         |it: &Item| serde_json::from_str::<Progress>(&it.value).is_ok_and(|it| it.running.is_none());
-    match shelf.get(&call.fingerprint().to_string()).await?.filter(is_at_rest) {
+    let stored = shelf.get(&call.fingerprint().to_string()).await?.filter(is_at_rest);
+    // An identical call that is under way has taken the run over, and would use up a yes and then fail.
+    match stored.filter(|_| !call.host.context.flow_turns.is_taken(&call.fingerprint())) {
         Some(stored) => shelf.swap(&stored, "", Duration::ZERO).await.map(drop),
         None => Ok(()),
     }

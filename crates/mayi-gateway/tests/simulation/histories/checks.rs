@@ -143,17 +143,29 @@ fn questions_are_withdrawn_for_a_reason(ledger: &Ledger) -> Result<(), String> {
             trouble == TroubleKind::Cancelled(call) || trouble == TroubleKind::HostLeft
         });
         let is_cut_off = ledger.had_trouble(at - MOMENT, at, |trouble| trouble == TroubleKind::Dropped(call));
-        // A call that has reached its server cannot wait for ever for the host to come back.
-        let is_forsaken = ledger.pauses.iter().any(|(paused, paused_call)| {
-            *paused_call == call
-                && [DIALOG_TIMEOUT, EXPIRE].iter().any(|limit| (at - paused - limit).abs() < MOMENT)
-        });
+        // A withdrawal waits for a store that is away.
+        let outages = ledger.troubles.iter().filter(|it| it.kind == TroubleKind::StoreFailure);
+        let outage = outages.filter(|it| (it.from..it.until + MOMENT).contains(&at)).map(|it| it.from).min();
+        let is_forsaken = is_given_up(ledger, call, outage.unwrap_or(at), at);
         let is_over = question.expires - at < MOMENT;
-        if !(is_unwanted || is_cut_off || is_forsaken || is_over) {
+        // A call that times out in the queue behind its twin has asked nothing, and is cancelled.
+        let was_never_shown = at - question.asked < 50
+            && ledger
+                .pauses
+                .iter()
+                .any(|(paused, it)| *it == call && (at - 50..=question.asked).contains(paused));
+        if !(is_unwanted || is_cut_off || is_forsaken || is_over || was_never_shown) {
             return Err(format!("{:?} was withdrawn at {at}", question.subject));
         }
     }
     Ok(())
+}
+
+/// Whether mayi gave `call` up in this time. One that has reached its server cannot wait for ever for the host.
+fn is_given_up(ledger: &Ledger, call: Call, from: Time, until: Time) -> bool {
+    let is_then = |time: Time| from - MOMENT < time && time < until + MOMENT;
+    let mut pauses = ledger.pauses.iter().filter(|(_, paused_call)| *paused_call == call);
+    pauses.any(|(paused, _)| is_then(paused + DIALOG_TIMEOUT) || is_then(paused + EXPIRE))
 }
 
 fn withdrawal(question: &Life) -> Option<Time> {
@@ -170,7 +182,15 @@ fn yeses_are_collected(ledger: &Ledger) -> Result<(), String> {
         });
         let visits = ledger.visits.iter().filter(|visit| {
             let is_its_task = |began: Time| question.asked <= began && began <= accepted;
-            visit.call == call && visit.at > accepted && visit.task_began.is_none_or(is_its_task)
+            // A twin whose server's question is open takes every visit.
+            let is_open = |form: &Life| {
+                form.asked <= visit.at + MOMENT && form.settled().is_none_or(|at| at + MOMENT > visit.at)
+            };
+            let has_asking_twin = about(ledger, Subject { call, stage: Stage::ServersForm }).any(is_open);
+            !has_asking_twin
+                && visit.call == call
+                && visit.at > accepted
+                && visit.task_began.is_none_or(is_its_task)
         });
         let due: Vec<_> = match stage {
             // The server's call is under way, and needs no visit.
@@ -211,6 +231,9 @@ fn collected_yeses_take_effect(ledger: &Ledger) -> Result<(), String> {
     collected.sort_by_key(|(at, _)| *at);
     for (at, subject) in collected {
         if ledger.had_trouble(at - MOMENT, at + MOMENT, |trouble| concerns(trouble, subject.call)) {
+            continue;
+        }
+        if subject.stage == Stage::ServersForm && is_given_up(ledger, subject.call, at, at) {
             continue;
         }
         let effect =

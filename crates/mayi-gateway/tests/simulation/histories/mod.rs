@@ -60,6 +60,14 @@ fn every_history_keeps_the_promise() {
     assert!(found.is_empty(), "{} faults:\n{}", found.len(), found.join("\n"));
 }
 
+/// Each of these has found a fault, and lies beyond the usual seeds. A change to the steps changes their histories.
+#[test]
+fn the_histories_that_found_faults_keep_the_promise() {
+    for seed in [6_785, 7_174, 7_345, 8_531, 10_807, 19_627] {
+        assert_eq!(faults(&play(seed, Sabotage::None)), [], "seed {seed}");
+    }
+}
+
 #[test]
 fn a_history_replays_exactly() {
     for seed in seeds().take(100) {
