@@ -192,6 +192,18 @@ fn yeses_are_collected(ledger: &Ledger) -> Result<(), String> {
                 && visit.at > accepted
                 && visit.task_began.is_none_or(is_its_task)
         });
+        // A legacy server's question does not name its call. A flow may be given it, and then needs another round.
+        let is_open_form = |it: &Life| {
+            it.subject.stage == Stage::ServersForm
+                && it.asked < accepted
+                && it.settled().is_none_or(|at| at > accepted)
+        };
+        let may_get_a_stray = matches!(call, Call::Flow(_))
+            && ledger.setting.server_era == Era::Legacy
+            && ledger.questions.iter().any(is_open_form);
+        if may_get_a_stray {
+            continue;
+        }
         let due: Vec<_> = match stage {
             // The server's call is under way, and needs no visit.
             Stage::ServersForm => vec![accepted],
