@@ -34,6 +34,7 @@ test("only a yes exits with 0", async (t) => {
     const { status: told, reason } = JSON.parse(ended.stdout);
     assert.deepEqual([ended.code, told, reason], [code, status, decision[2] ?? null]);
   }
+  assert.equal((await world.mayi(["ask", "-hotfix"]).finished()).code, 2);
   const late = await ask(world, "--timeout", "0.2").finished();
   assert.deepEqual([late.code, late.stdout], [3, ""]);
   assert.match(late.stderr, /nobody answered: the question expired/);

@@ -20,8 +20,13 @@ async function wrapped(t, { options = [], config = "", reflexMs = REFLEX_MS } = 
   const server = tapped(world, filesystem(world));
   const flags = ["--name", "my-files", "--wait", "0", "--no-open", "--reflex-ms", `${reflexMs}`, ...options];
   const host = await connect(world, { server, options: flags, cwd: server.dir });
-  const hook = (hook_event_name, { tool = "write_file", name = "my-files", id } = {}) => {
-    const call = { tool_name: `mcp__${name}__${tool}`, tool_input: WRITE, tool_use_id: id };
+  const hook = (hook_event_name, { tool = "write_file", name = "my-files", id, mode } = {}) => {
+    const call = {
+      tool_name: `mcp__${name}__${tool}`,
+      tool_input: WRITE,
+      tool_use_id: id,
+      permission_mode: mode,
+    };
     return start({ hook_event_name, mcp_server: { name }, ...call }, [`--host-pid=${process.pid}`]);
   };
   const decision = async (about) =>
@@ -44,6 +49,13 @@ test("the host's prompt is skipped only for a tool that a running gate lists", a
   assert.equal(await decision({ tool: "unlisted" }), undefined);
   assert.equal(await decision({ tool: "read_text_file", name: "my_files" }), undefined);
   assert.equal(await decision({ tool: "read_text_file", name: "other" }), undefined);
+});
+
+test("in plan mode, only a read-only tool skips the host's own check", async (t) => {
+  const { decision } = await wrapped(t, { options: ["--allow", "*"] });
+  assert.equal(await decision(), "allow");
+  assert.equal(await decision({ mode: "plan" }), undefined);
+  assert.equal(await decision({ mode: "plan", tool: "read_text_file" }), "allow");
 });
 
 test("what only the inbox may decide, or nobody, is left to the gate", async (t) => {

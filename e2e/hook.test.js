@@ -4,9 +4,11 @@ import assert from "node:assert/strict";
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { api } from "./support/api.js";
 import * as browser from "./support/browser.js";
 import * as cli from "./support/cli.js";
 import { hookHost, SHELL_RULES } from "./support/hooks.js";
+import { signInUrl } from "./support/sign-in.js";
 import { invitedApi, team } from "./support/team.js";
 
 const touch = (name) => ({ command: `touch ${name}` });
@@ -171,6 +173,54 @@ test("cards show a command and a diff with their place, and a grant covers that 
   };
   host.start(elsewhere);
   await browser.card(page, "Run Edit in bank?").waitFor();
+});
+
+test("a grant approves no plan, lifts no ban of plan mode, and answers no prompt of the host's", async (t) => {
+  const { world, before, planning, prompt } = hookHost(t, "claude-code", { config: ASK_ALL, env: HEADLESS });
+  const first = before("Bash", touch("a"));
+  const asked = await cli.openQuestion(world);
+  const inbox = await api(t, await signInUrl(world));
+  await inbox.answer(asked.id, { action: "accept", grant: "hour" });
+  await first.says();
+  assert.equal((await before("Bash", touch("b")).says()).permissionDecision, "allow");
+  assert.equal(await planning("Bash", touch("b")).says(), undefined);
+
+  const prompting = prompt("Bash", touch("b"));
+  await cli.decline(world, (await cli.openQuestion(world)).id);
+  assert.equal((await prompting.says()).decision.behavior, "deny");
+
+  const plan = planning("ExitPlanMode", { plan: "Rename it." });
+  const [{ id, card }] = await inbox.open(1);
+  assert.ok(asked.card.grant && !card.grant, "a grant is offered for the command alone");
+  await cli.approve(world, id);
+  assert.equal((await plan.says()).permissionDecision, "allow");
+});
+
+test("a rule says who answers the model's questions", async (t) => {
+  const config = `${ASK_ALL}approvers = ["group:sre"]`;
+  const { world, before } = hookHost(t, "claude-code", {
+    config,
+    env: { CLAUDE_CODE_SESSION_ATTENDED: "1" },
+  });
+  const options = [{ label: "SQLite" }, { label: "PostgreSQL" }];
+  before("AskUserQuestion", { questions: [{ question: "Which one?", header: "Database", options }] });
+  const { id } = await cli.openQuestion(world);
+  assert.match(
+    await cli.output(world, ["inbox", "show", id]),
+    /^(?=.*group:sre).*Database · Project \/projects\/shop/s,
+  );
+});
+
+test("a server's question that mayi cannot read is left to the host's dialog", async (t) => {
+  const { start } = hookHost(t, "claude-code");
+  const question = { mcp_server_name: "tickets", message: "Which?", requested_schema: { type: "array" } };
+  assert.equal(await start({ hook_event_name: "Elicitation", ...question }).says(), undefined);
+});
+
+test("a card does not outlive the hook that could close the host's prompt", async (t) => {
+  const { world, prompt } = hookHost(t, "claude-code");
+  assert.equal(await prompt("Bash", touch("ask"), ["--host-timeout=3"]).says(), undefined);
+  assert.deepEqual(await cli.trail(world, 2), ["asked", "unanswered"]);
 });
 
 test("with a URL and a key, a team server's rules and approvers decide", async (t) => {

@@ -66,7 +66,7 @@ export function hookHost(t, name, { config = SHELL_RULES, world = new World(t), 
     };
     return hook;
   };
-  const about = (event) => (tool, input, more) =>
+  const about = (event, rest) => (tool, input, more) =>
     start(
       {
         session_id: "conversation-1",
@@ -74,6 +74,7 @@ export function hookHost(t, name, { config = SHELL_RULES, world = new World(t), 
         hook_event_name: event,
         tool_name: tool,
         tool_input: input,
+        ...rest,
       },
       more,
     );
@@ -82,6 +83,7 @@ export function hookHost(t, name, { config = SHELL_RULES, world = new World(t), 
     process: host,
     start,
     before: about(name === "gemini-cli" ? "BeforeTool" : "PreToolUse"),
+    planning: about("PreToolUse", { permission_mode: "plan" }),
     prompt: about("PermissionRequest"),
     after: about("PostToolUse"),
   };

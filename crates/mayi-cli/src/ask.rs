@@ -18,8 +18,10 @@ const NO: u8 = 1;
 const WRONG_USE: u8 = 2;
 const UNDECIDED: u8 = 3;
 
+// Help exits with 0. With `-h`, so would any text that starts with it, such as `-hotfix`.
 #[derive(clap::Args)]
 #[command(
+    disable_help_flag = true,
     after_help = r#"Exit status: 0 for a yes, 1 for a no, 2 for wrong use, 3 if nobody decided or it failed.
 
 Examples:
@@ -55,6 +57,9 @@ pub(crate) struct Args {
     /// Let `mayi inbox` decide without a terminal. An agent with a shell can then approve itself
     #[arg(long)]
     allow_scripts: bool,
+    /// Print help
+    #[arg(long, action = clap::ArgAction::Help)]
+    help: Option<bool>,
 }
 
 pub(crate) async fn run(args: Args) -> ExitCode {

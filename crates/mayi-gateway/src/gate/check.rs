@@ -51,8 +51,7 @@ async fn check_tool(
         let facts = gate.facts(&config, &target.name, target.raw_arguments());
         let mut decision = decide(gate, call, &facts).await;
         // The host may bring a person's no, to a question that was asked under other rules or another score.
-        let brings_reply = step.is_empty() && call.brings_reply();
-        if brings_reply || gate.guarded.host_tool().is_some_and(|tool| tool.must_ask) {
+        if step.is_empty() && call.brings_reply() {
             decision.action = decision.action.max(Action::Ask);
         }
         if decision.simply_allows() {
@@ -190,7 +189,10 @@ pub(super) async fn present(
 pub(super) async fn decide<'a>(gate: &Gate, call: &Call, facts: &Facts<'a>) -> Decision<'a> {
     let mut known = KnownHints::NotRead;
     loop {
-        if let Ok(decision) = facts.decide(&gate.context.settings.policy, known) {
+        if let Ok(mut decision) = facts.decide(&gate.context.settings.policy, known) {
+            if gate.guarded.must_ask() {
+                decision.action = decision.action.max(Action::Ask);
+            }
             return decision;
         }
         let tool = gate.guarded.find_tool(call, facts.tool).await;

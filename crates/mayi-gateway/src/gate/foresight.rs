@@ -20,6 +20,8 @@ pub(crate) enum Position {
     Allow,
     /// It depends on a person, a grant or a risk check.
     Examine,
+    /// The same, and no answer in the host counts.
+    ExamineInInbox,
     Deny,
 }
 
@@ -38,6 +40,7 @@ impl Gate {
             _ if decision.rules.is_empty() => Position::NoRule,
             Action::Deny => Position::Deny,
             _ if decision.simply_allows() => Position::Allow,
+            _ if decision.names_approvers() || decision.via() == Some(Via::Inbox) => Position::ExamineInInbox,
             _ => Position::Examine,
         }
     }

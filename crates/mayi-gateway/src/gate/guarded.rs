@@ -21,8 +21,10 @@ pub(crate) struct HostTool {
     /// Tells this host in this project from others. Grants are bound to it.
     pub(crate) identity: String,
     pub(crate) card: HostCall,
-    /// Whether the host wants a person's answer, even if the rules do not.
+    /// Whether the host wants a person's answer. Neither a rule nor a grant then takes its place.
     pub(crate) must_ask: bool,
+    /// Whether every call of this tool needs a person, so that a grant would be of no use.
+    pub(crate) always_asks: bool,
 }
 
 impl Guarded {
@@ -31,6 +33,10 @@ impl Guarded {
             Self::Server { .. } => None,
             Self::Host(tool) => Some(tool),
         }
+    }
+
+    pub(super) fn must_ask(&self) -> bool {
+        self.host_tool().is_some_and(|tool| tool.must_ask)
     }
 
     /// The name that rules match.

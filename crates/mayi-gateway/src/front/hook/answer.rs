@@ -6,8 +6,8 @@ use mayi_core::json::Object;
 use serde_json::{Value, json};
 
 use super::ask_user;
-use super::event::{APPROVE_PLAN, Event, HookHost, Kind, ToolUse};
-use crate::serve::hooks::Verdict;
+use super::event::{Event, HookHost, Kind, ToolUse};
+use crate::serve::hooks::{APPROVE_PLAN, Verdict};
 
 impl Event {
     /// The output that refuses what the host asks about, because of a failure of mayi's.

@@ -16,6 +16,9 @@ const SEPARATOR: &str = ", ";
 #[serde(rename_all = "camelCase")]
 struct Asked {
     question: String,
+    /// Its topic, in a word or two.
+    #[serde(default)]
+    header: String,
     options: Vec<Choice>,
     #[serde(default)]
     multi_select: bool,
@@ -35,9 +38,14 @@ fn questions(input: &Object<'_>) -> Vec<(String, Asked)> {
 }
 
 /// The params of `elicitation/create`, unless the input holds no question.
-pub(super) fn as_form(input: &str, message: &str) -> Option<Value> {
+pub(super) fn as_form(input: &str, place: &str) -> Option<Value> {
     let (mut properties, mut required) = (Map::new(), Vec::new());
+    // A list and a notification show the message alone, so it starts with the topics.
+    let mut message = Vec::new();
     for (name, asked) in questions(&Object::parse(input).ok()?) {
+        if !asked.header.is_empty() {
+            message.push(asked.header.clone());
+        }
         let option = |Choice { label, description }: &Choice| {
             let title =
                 if description.is_empty() { label.clone() } else { format!("{label}: {description}") };
@@ -56,8 +64,9 @@ pub(super) fn as_form(input: &str, message: &str) -> Option<Value> {
         properties.insert(format!("{name}_other"), json!({"type": "string", "title": "In your own words"}));
         required.push(name);
     }
+    message.push(place.into());
     let schema = json!({"type": "object", "properties": properties, "required": required});
-    (!required.is_empty()).then(|| json!({"message": message, "requestedSchema": schema}))
+    (!required.is_empty()).then(|| json!({"message": message.join(" · "), "requestedSchema": schema}))
 }
 
 /// The tool's input, with the answers of the form's `content`.

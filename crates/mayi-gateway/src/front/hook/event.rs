@@ -8,10 +8,7 @@ use mayi_core::json::{Exact, Object};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-/// Claude Code's tool that puts the model's questions to a person.
-pub(super) const ASK_USER: &str = "AskUserQuestion";
-/// Claude Code's tool that asks a person to approve a plan.
-pub(super) const APPROVE_PLAN: &str = "ExitPlanMode";
+use crate::serve::hooks::{APPROVE_PLAN, ASK_USER};
 
 /// The hosts whose hooks mayi can be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -125,6 +122,11 @@ impl Event {
     /// Whether anything depends on the answer. Otherwise the host only reports what has happened.
     pub fn asks_for_a_decision(&self) -> bool {
         matches!(self.kind, Kind::Before(_) | Kind::Prompt(_) | Kind::Elicitation { .. })
+    }
+
+    /// Whether Claude Code bans changes until a plan is approved. A hook's `allow` would lift that ban.
+    pub(super) fn is_planning(&self) -> bool {
+        self.host == HookHost::ClaudeCode && self.permission_mode == "plan"
     }
 
     /// The same in all the events of one agent in one conversation.

@@ -32,6 +32,8 @@ pub(super) struct GateRequest {
     pub(super) tool: String,
     pub(super) arguments: Box<RawValue>,
     pub(super) step: GateStep,
+    /// Whether the host bans changes for now. Only a read-only tool then spares itself the host's own check.
+    pub(super) is_planning: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -82,11 +84,11 @@ pub(in crate::front) fn answer_hooks(connection: Arc<Connection>) -> Option<Abor
 }
 
 async fn answer(connection: &Connection, request: GateRequest) -> Option<Verdict> {
-    let GateRequest { tool, arguments, step, .. } = request;
+    let GateRequest { tool, arguments, step, is_planning, .. } = request;
+    let is_passing = matches!(step, GateStep::Pass | GateStep::PassOrPrompt(_));
     let (relay, prefix, tool) = match &connection.service {
         Service::Relay(relay) => (relay.clone(), String::new(), tool),
         Service::Hub(hub) if hub.has_own_tool(&tool) => {
-            let is_passing = matches!(step, GateStep::Pass | GateStep::PassOrPrompt(_));
             return Some(if is_passing { Verdict::Allowed } else { Verdict::NoPosition });
         }
         Service::Hub(hub) => hub.server_of(&tool)?,
@@ -96,6 +98,12 @@ async fn answer(connection: &Connection, request: GateRequest) -> Option<Verdict
     let call = host.announced_call(&format!("{prefix}{tool}"), arguments.get());
     let to_server = call.request.edited(|params| params.set("name", json!(tool)));
     let verdict = take_step(&relay.gate, &call, &to_server, step).await;
+    if is_planning && is_passing && matches!(verdict, Ok(Verdict::Allowed)) {
+        let listed = relay.upstream.find_tool(&call, &tool).await;
+        if !listed.is_some_and(|tool| tool.hints.read_only) {
+            return Some(Verdict::NoPosition);
+        }
+    }
     Some(verdict.unwrap_or_else(|error| Verdict::of_refusal(&NotRun::failed(&error).respond(&call))))
 }
 

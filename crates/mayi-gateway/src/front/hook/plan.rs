@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use mayi_core::{Content, random_id};
+use mayi_core::{Content, Question, random_id};
 use serde::{Deserialize, Serialize};
 
 use super::desk::{Desk, Errand, tell_gate};
-use super::event::{APPROVE_PLAN, ASK_USER, HookHost, Kind, ToolUse};
+use super::event::{HookHost, Kind, ToolUse};
 use super::gate_side::{GateRequest, GateStep};
 use super::mailbox::Mailbox;
 use super::traces::Traces;
 use super::{Hook, ask_user};
 use crate::config::Via;
-use crate::serve::hooks::{HookRequest, Step, Subject, Verdict};
+use crate::serve::hooks::{APPROVE_PLAN, ASK_USER, HookRequest, Step, Subject, Verdict};
 
 /// How long a worker may take to read a note. One that records an answer does so afterwards.
 const NOTE_PATIENCE: Duration = Duration::from_secs(2);
@@ -44,8 +44,15 @@ impl Hook {
             Kind::Prompt(call) => return self.at_prompt(call).await,
             // A wrapped server's questions are in the inbox already. This hook holds the host's dialog back.
             Kind::Elicitation { server, params } => {
-                if self.via() != Via::Host && !self.mailboxes.of_server(server).is_open().await {
-                    let question = Subject::Question { server: server.clone(), params: params.clone() };
+                let is_for_inbox = match self.via() {
+                    Via::Host => false,
+                    // The host may be able to show what mayi cannot.
+                    Via::Auto => Question::read(params, &self.context.settings.limits).is_ok(),
+                    _ => true,
+                };
+                if is_for_inbox && !self.mailboxes.of_server(server).is_open().await {
+                    let question =
+                        Subject::Question { server: server.clone(), params: params.clone(), arguments: None };
                     return Plan::Hold(self.errand(question, false));
                 }
             }
@@ -79,7 +86,7 @@ impl Hook {
         let position = self.errand(subject(call, Step::Look), false).begin().await;
         let is_for_a_person = self.is_question(call) || self.is_plan(call);
         match position {
-            Verdict::Gated { is_denied } if is_denied || !self.is_question(call) => {
+            Verdict::Gated { is_denied, .. } if is_denied || !self.is_question(call) => {
                 let may_prompt = self.can_prompt() && matches!(self.desk, Desk::Local(_));
                 let step = if may_prompt { Step::CheckOrPrompt } else { Step::Check };
                 Plan::Hold(self.errand(subject(call, step), false))
@@ -87,15 +94,26 @@ impl Hook {
             // No rule can answer these in a person's place.
             Verdict::Gated { .. } | Verdict::Allowed | Verdict::NoPosition if is_for_a_person => {
                 let has_prompt = self.surroundings.is_attended == Some(true) && self.can_prompt();
-                match (self.via(), self.asking(call)) {
+                let needs_inbox = matches!(position, Verdict::Gated { needs_inbox: true, .. });
+                let via = if needs_inbox { Via::Inbox } else { self.via() };
+                match (via, self.asking(call)) {
                     (Via::Inbox, Some(asking)) => Plan::Hold(self.errand(asking, false)),
+                    (Via::Inbox, None) => Plan::Say(Verdict::failure("it cannot read these questions")),
                     (Via::Auto, Some(asking)) if !has_prompt => Plan::Hold(self.errand(asking, false)),
                     _ => Plan::Say(Verdict::NoPosition),
                 }
             }
-            // A yes from a hook would also lift the host's ban on changes while it plans.
-            Verdict::Allowed if self.event.permission_mode == "plan" => Plan::Say(Verdict::NoPosition),
-            verdict => Plan::Say(verdict),
+            verdict => Plan::Say(self.within_plan_mode(verdict)),
+        }
+    }
+
+    /// What may be said of one of the host's own tools. No verdict but a plan's approval ends the ban on changes.
+    pub(super) fn within_plan_mode(&self, verdict: Verdict) -> Verdict {
+        let is_banned = matches!(&self.event.kind, Kind::Before(call) if !self.is_plan(call));
+        if verdict == Verdict::Allowed && self.event.is_planning() && is_banned {
+            Verdict::NoPosition
+        } else {
+            verdict
         }
     }
 
@@ -119,7 +137,10 @@ impl Hook {
         }
         match self.errand(subject(call, Step::Look), false).begin().await {
             // No worker vouches for it, so the hook before this one may have failed.
-            Verdict::Gated { .. } => Plan::Hold(self.errand(subject(call, Step::Check), false)),
+            Verdict::Gated { .. } if is_first_chance => {
+                Plan::Hold(self.errand(subject(call, Step::Check), false))
+            }
+            Verdict::Gated { .. } => Plan::Hold(self.errand(asking, false)),
             Verdict::Allowed if is_first_chance => Plan::Say(Verdict::Allowed),
             // To wait would lock Codex's terminal, or stall a script that expects a refusal. Its user must want that.
             Verdict::Allowed | Verdict::NoPosition if self.via() == Via::Inbox => {
@@ -139,6 +160,7 @@ impl Hook {
                 tool: tool.into(),
                 arguments: call.input.clone(),
                 step: GateStep::Pass,
+                is_planning: self.event.is_planning(),
             };
             if let Some(verdict) = tell_gate(&gate, &request, step.clone()).await {
                 return Some((gate, request, verdict));
@@ -152,9 +174,9 @@ impl Hook {
         if !self.is_question(call) {
             return Some(subject(call, Step::Ask));
         }
-        let message = format!("Project {}\nConversation {}", self.project(), self.event.conversation);
-        let params = ask_user::as_form(call.input.get(), &message)?;
-        Some(Subject::Question { server: "Claude".into(), params })
+        let place = format!("Project {} · Conversation {}", self.project(), self.event.conversation);
+        let params = ask_user::as_form(call.input.get(), &place)?;
+        Some(Subject::Question { server: "Claude".into(), params, arguments: Some(call.input.clone()) })
     }
 
     fn errand(&self, subject: Subject, has_prompt: bool) -> Errand<'_> {

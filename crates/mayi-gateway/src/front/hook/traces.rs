@@ -15,7 +15,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::time::sleep;
 
-use super::event::{ASK_USER, Event, HookHost, ToolUse};
+use super::event::{Event, HookHost, ToolUse};
+use crate::serve::hooks::ASK_USER;
 
 /// How much of the transcript's end is read.
 const TAIL: u64 = 8 << 20;

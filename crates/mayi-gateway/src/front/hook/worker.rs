@@ -19,7 +19,7 @@ use crate::front::script::PAGE_LINGERS;
 use crate::serve::hooks::Verdict;
 
 const LOOK_FOR_HOST_EVERY: Duration = Duration::from_millis(500);
-/// How long an approval spares its call a prompt of the host's.
+/// How long a call that passed without a wait is spared a prompt of the host's. There may be many such calls.
 const VOUCH_FOR: Duration = Duration::from_secs(60);
 
 /// How the process that the host started has ended, before it had an answer.
@@ -60,7 +60,14 @@ impl Hook {
         let interruption = pin!(interruption);
         let plan = self.plan().await;
         let letters = match &self.event.kind {
-            Kind::Before(call) | Kind::Prompt(call) => self.mailbox_of(call).open().await.ok(),
+            Kind::Before(call) | Kind::Prompt(call) => {
+                let opened = self.mailbox_of(call).open().await;
+                opened
+                    .inspect_err(|error| {
+                        tracing::warn!("the host's later hooks cannot reach this one: {error}")
+                    })
+                    .ok()
+            }
             _ => None,
         };
         let host_pid = self.surroundings.host_pid;
@@ -93,12 +100,13 @@ impl Hook {
         deadline: Instant,
         say: impl FnOnce(&Verdict),
     ) -> bool {
+        let say = |verdict: &Verdict| say(&self.within_plan_mode(verdict.clone()));
         let first = errand.begin().await;
         let Verdict::Pending { id, .. } = &first else {
             say(&first);
             // Claude Code skips its prompt when it is told to. Codex comes back to ask.
             if first == Verdict::Allowed && self.event.host == HookHost::Codex {
-                self.vouch(watch).await;
+                self.vouch(watch, VOUCH_FOR).await;
             }
             return false;
         };
@@ -122,7 +130,8 @@ impl Hook {
             }
         }
         if verdict == Verdict::Allowed {
-            tokio::join!(errand.withdraw(id), self.vouch(watch));
+            // Codex may run a command for long before it asks to run it outside its sandbox.
+            tokio::join!(errand.withdraw(id), self.vouch(watch, self.context.settings.expire));
         } else {
             drop(watch);
             errand.withdraw(id).await;
@@ -131,10 +140,10 @@ impl Hook {
     }
 
     /// Stays to tell the next hook that the call has its approval, so that the host does not ask again.
-    async fn vouch(&self, mut watch: Watch<'_>) {
+    async fn vouch(&self, mut watch: Watch<'_>, longest: Duration) {
         if matches!(self.event.kind, Kind::Before(_)) && self.event.host != HookHost::GeminiCli {
             (watch.interruption, watch.vouches) = (None, true);
-            let _ = timeout(VOUCH_FOR, watch.next()).await;
+            let _ = timeout(longest, watch.next()).await;
         }
     }
 
@@ -178,6 +187,10 @@ async fn wait_beside_prompt(
             say(&verdict);
             if matches!(verdict, Verdict::Allowed | Verdict::Answered { .. }) {
                 return true;
+            }
+            // With the hook gone, the card could close no prompt. A gate still acts on its own card.
+            if matches!(errand, Errand::AtDesk(..)) {
+                errand.withdraw(id).await;
             }
             // The host may have had a yes first, or may yet get one. The record must then say that the call ran.
             watch.next().await

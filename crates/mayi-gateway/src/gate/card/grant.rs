@@ -21,6 +21,9 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
     if is_hosts_own && rule.is_none_or(|rule| rule.action != Action::Ask) {
         return None;
     }
+    if case.gate.guarded.host_tool().is_some_and(|tool| tool.always_asks) {
+        return None;
+    }
     let has_connection = case.call.has_connection && !is_hosts_own;
     let is_offered = |span: &Span| {
         rule.is_none_or(|rule| rule.grant.as_ref().is_none_or(|spans| spans.has(span.name())))
@@ -37,7 +40,7 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
 
 /// Whether a grant lets the call run. If the store cannot tell, none does.
 pub(in crate::gate) async fn is_granted(case: &Case<'_>, decision: &Decision<'_>) -> bool {
-    if case.approval.extras.grant.is_none() || case.call.brings_reply() {
+    if case.approval.extras.grant.is_none() || case.call.brings_reply() || case.gate.guarded.must_ask() {
         return false;
     }
     let new = case.prompt(case.fingerprint(decision)).new;

@@ -19,6 +19,7 @@ pub(crate) enum Verdict {
     /// A rule matches, and does not simply allow the call.
     Gated {
         is_denied: bool,
+        needs_inbox: bool,
     },
     /// The host is to ask in its own prompt.
     Prompt {

@@ -6,10 +6,14 @@ use mayi_core::extras::HostCall;
 
 use super::{approval, extras, text};
 
+/// The name of this tool of Claude Code's tells a person nothing.
+const APPROVE_PLAN: &str = "ExitPlanMode";
+
 pub(super) fn title(call: &Approval, own: &HostCall) -> Markup {
     let name = own.project.rsplit(['/', '\\']).find(|part| !part.is_empty());
     html! {
-        "Run " code { (text::line(&call.tool)) }
+        @if call.tool == APPROVE_PLAN { "Go ahead with this plan" }
+        @else { "Run " code { (text::line(&call.tool)) } }
         @if let Some(name) = name { " in " (text::line(name)) }
         "?"
     }
