@@ -25,8 +25,8 @@ test("every command's help has examples, and mayi knows each example's options",
     seen.push(name);
     const examples = help.split("\nExamples:\n")[1] ?? "";
     if (!examples.includes(name)) lacking.push(name);
-    // Up to a server's command, a pipe or a comment. `--help` is acted on once all before it has parsed.
-    for (const [, args] of examples.matchAll(/^ {2}(?:\w+=\S+ )*mayi (.*?)(?: -- | [|>] | +# |$)/gm)) {
+    // Up to a server's command, the next command or a comment. `--help` is acted on once all before it has parsed.
+    for (const [, args] of examples.matchAll(/^ {2}(?:\w+=\S+ )*mayi (.*?)(?: -- | [|>] | && | +# |$)/gm)) {
       execFileSync("sh", ["-c", `"$0" ${args} --help`, MAYI], { cwd: world.dir, env: world.env });
     }
   }
