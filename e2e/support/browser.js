@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { after } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
 import axe from "axe-core";
 import { chromium } from "playwright-core";
 import { signInUrl } from "./sign-in.js";
@@ -14,6 +15,7 @@ const OFFLINE = [
   "--disable-sync",
   "--disable-quic",
 ];
+const CLOSE_PATIENCE_MS = 5_000;
 /** One for all tests of a file, since each file is a process. It is started on first use. */
 let browser;
 after(async () => (await browser)?.close());
@@ -30,7 +32,8 @@ function executable() {
 export async function newPage(world, options) {
   browser ??= chromium.launch({ executablePath: executable(), args: ["--disable-gpu", ...OFFLINE] });
   const context = await (await browser).newContext(options);
-  world.defer(() => context.close());
+  // On a busy machine Chromium may never finish closing a context. It then goes with the browser.
+  world.defer(() => Promise.race([context.close(), sleep(CLOSE_PATIENCE_MS, undefined, { ref: false })]));
   context.setDefaultTimeout(PATIENCE_MS);
   return context.newPage();
 }

@@ -41,6 +41,8 @@ fn plain_yes(form: &Form) -> Option<Content> {
     }
     let [field] = form.fields() else { return None };
     let yes = match &field.kind {
+        // Its server takes an empty answer for a yes already, and mayi fills in no default.
+        Kind::Boolean if !field.required && field.default == Some(Value::Bool(true)) => return None,
         Kind::Boolean => Value::Bool(true),
         // `elicit_confirm` has these values, whatever its buttons are called.
         Kind::One(choices) if choices.iter().map(Choice::text).eq(["ok", "cancel"]) => "ok".into(),

@@ -69,6 +69,11 @@ impl<'a> Journal<'a> {
         &self.progress.run
     }
 
+    /// Whether an earlier call began this run.
+    pub(super) fn is_continued(&self) -> bool {
+        !self.progress.finished.is_empty() || self.progress.asking.is_some()
+    }
+
     /// Why the run cannot go on from here, if it cannot.
     pub(super) fn obstacle(&self, flow: &Flow) -> Option<String> {
         if let Some((block, _)) = &self.progress.running {

@@ -99,6 +99,10 @@ async fn run_in_turn(members: &Arc<Members>, call: &Arc<Call>, flow: &Flow, inpu
         journal.close().await;
         return call.tool_error(format!("The flow stopped: {why}."));
     }
+    // The run has a person's work in it already, which a timeout on the way to its question must not end.
+    if journal.is_continued() {
+        call.note_question();
+    }
     let config = call.host.context.config.current();
     let scope = Scope::default()
         .with(INPUT, &input)

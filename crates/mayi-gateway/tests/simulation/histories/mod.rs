@@ -63,7 +63,7 @@ fn every_history_keeps_the_promise() {
 /// Each of these has found a fault, and lies beyond the usual seeds. A change to the steps changes their histories.
 #[test]
 fn the_histories_that_found_faults_keep_the_promise() {
-    for seed in [6_785, 7_174, 7_345, 8_531, 10_807, 19_627] {
+    for seed in [6_785, 7_174, 7_345, 8_531, 10_807, 19_627, 70_592] {
         assert_eq!(faults(&play(seed, Sabotage::None)), [], "seed {seed}");
     }
 }

@@ -293,8 +293,9 @@ impl Play {
     /// Sends one call's state, and a yes, with another call.
     fn answer_for_another_call(&mut self) -> Option<()> {
         let (dialog, call) = (self.agent.dialogs.last()?.clone(), self.any_call());
-        let WayBack::Retry { state, key, .. } = dialog.way_back else { return None };
-        if call == dialog.subject.call {
+        let WayBack::Retry { params, state, key } = dialog.way_back else { return None };
+        // A legacy server's question names no call, so it may have come with this one.
+        if call == dialog.subject.call || params == call.params(&self.ledger.setting) {
             return None;
         }
         let reply = accept(dialog.subject.yes("stolen"));
