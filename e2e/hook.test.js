@@ -191,13 +191,13 @@ test("a grant approves no plan, lifts no ban of plan mode, and answers no prompt
 
   const plan = planning("ExitPlanMode", { plan: "Rename it." });
   const [{ id, card }] = await inbox.open(1);
-  assert.ok(asked.card.grant && !card.grant, "a grant is offered for the command alone");
+  assert.deepEqual(card.grants, []);
   await cli.approve(world, id);
   assert.equal((await plan.says()).permissionDecision, "allow");
 });
 
-test("a rule says who answers the model's questions", async (t) => {
-  const config = `${ASK_ALL}approvers = ["group:sre"]`;
+test("a rule can keep the model's questions to the inbox", async (t) => {
+  const config = `${ASK_ALL}via = "inbox"`;
   const { world, before } = hookHost(t, "claude-code", {
     config,
     env: { CLAUDE_CODE_SESSION_ATTENDED: "1" },
@@ -205,10 +205,7 @@ test("a rule says who answers the model's questions", async (t) => {
   const options = [{ label: "SQLite" }, { label: "PostgreSQL" }];
   before("AskUserQuestion", { questions: [{ question: "Which one?", header: "Database", options }] });
   const { id } = await cli.openQuestion(world);
-  assert.match(
-    await cli.output(world, ["inbox", "show", id]),
-    /^(?=.*group:sre).*Database · Project \/projects\/shop/s,
-  );
+  assert.match(await cli.output(world, ["inbox", "show", id]), /Database · Project \/projects\/shop/);
 });
 
 test("a server's question that mayi cannot read is left to the host's dialog", async (t) => {

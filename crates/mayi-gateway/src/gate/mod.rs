@@ -10,9 +10,9 @@ mod explain;
 mod foresight;
 mod guarded;
 mod host_prompts;
-mod questions;
 pub(crate) mod risk;
 mod scoring;
+mod scripts;
 #[cfg(test)]
 mod tests;
 
@@ -27,8 +27,8 @@ pub(crate) use self::foresight::Position;
 use self::guarded::Guarded;
 pub(crate) use self::guarded::HostTool;
 use self::host_prompts::HostPrompts;
-pub(crate) use self::questions::{terms_for_model, terms_for_script};
 pub(crate) use self::scoring::Warnings;
+pub(crate) use self::scripts::terms_for_script;
 use crate::call::{Call, Host};
 use crate::context::Context;
 use crate::upstream::{ToolAccess, Upstream};

@@ -51,8 +51,7 @@ impl Hook {
                     _ => true,
                 };
                 if is_for_inbox && !self.mailboxes.of_server(server).is_open().await {
-                    let question =
-                        Subject::Question { server: server.clone(), params: params.clone(), arguments: None };
+                    let question = Subject::Question { server: server.clone(), params: params.clone() };
                     return Plan::Hold(self.errand(question, false));
                 }
             }
@@ -176,7 +175,7 @@ impl Hook {
         }
         let place = format!("Project {} · Conversation {}", self.project(), self.event.conversation);
         let params = ask_user::as_form(call.input.get(), &place)?;
-        Some(Subject::Question { server: "Claude".into(), params, arguments: Some(call.input.clone()) })
+        Some(Subject::Question { server: "Claude".into(), params })
     }
 
     fn errand(&self, subject: Subject, has_prompt: bool) -> Errand<'_> {

@@ -18,7 +18,7 @@ use crate::ask::{Prompt, Purpose};
 use crate::call::{Call, Caller, Host, NotRun, PromptAnswer};
 use crate::config::Via;
 use crate::context::Context;
-use crate::gate::{Gate, HostTool, Position, Warnings, terms_for_model};
+use crate::gate::{Gate, HostTool, Position, Warnings};
 
 /// Claude Code's tool that puts the model's questions to a person.
 pub(crate) const ASK_USER: &str = "AskUserQuestion";
@@ -51,8 +51,6 @@ pub(crate) enum Subject {
     Question {
         server: String,
         params: Value,
-        /// Those of [`ASK_USER`], if the model asks. The rules see them.
-        arguments: Option<Box<RawValue>>,
     },
 }
 
@@ -94,7 +92,7 @@ impl Hooks {
         let host = Host::unconnected(self.context.clone(), caller.clone(), &request.host, scope.to_string());
         let call = match &request.subject {
             Subject::Call { tool, arguments, .. } => host.announced_call(tool, arguments.get()),
-            Subject::Question { server, params, .. } => host.announced_call(server, &params.to_string()),
+            Subject::Question { server, params } => host.announced_call(server, &params.to_string()),
         };
         if let Some(outcome) = answer {
             call.bring_prompt_answer(PromptAnswer { outcome, question: None });
@@ -111,9 +109,7 @@ impl Hooks {
                     };
                     check(&Gate::of_host_tool(host.clone(), tool, self.warnings.clone()), &call, *step).await
                 }
-                Subject::Question { server, params, arguments } => {
-                    ask(&call, request, server, params, arguments.as_deref()).await
-                }
+                Subject::Question { server, params } => ask(&call, request, server, params).await,
             }
         };
         tokio::select! {
@@ -154,33 +150,14 @@ async fn check(gate: &Gate, call: &Arc<Call>, step: Step) -> Verdict {
     }
 }
 
-async fn ask(
-    call: &Arc<Call>,
-    request: &HookRequest,
-    server: &str,
-    params: &Value,
-    arguments: Option<&RawValue>,
-) -> Verdict {
-    let context = &call.host.context;
-    let question = match Question::read(params, &context.settings.limits) {
+async fn ask(call: &Arc<Call>, request: &HookRequest, server: &str, params: &Value) -> Verdict {
+    let question = match Question::read(params, &call.host.context.settings.limits) {
         Ok(question) => question,
         Err(why) => return Verdict::failure(format_args!("it cannot show this question: {why}")),
     };
     let mut prompt = Prompt::new(&call.host, question, server.into(), &request.host, call.fingerprint());
     prompt.terms.via = Via::Inbox;
     prompt.terms.has_host_prompt = request.prompt.is_some();
-    if let Some(arguments) = arguments {
-        match terms_for_model(&context.config.current(), &call.host.caller, ASK_USER, arguments.get()) {
-            Ok((approvers, expire)) => {
-                prompt.new.approvers = approvers;
-                prompt.terms.expire = expire.unwrap_or(prompt.terms.expire);
-            }
-            Err(why) => {
-                let blocked = NotRun::blocked(&context.store, &prompt.new, &why).await;
-                return Verdict::of_refusal(&blocked.respond(call));
-            }
-        }
-    }
     let not_run = match prompt.within(call, "answer", Purpose::Data).ask(call.unwanted()).await {
         Ok(answered) => match answered.outcome {
             Outcome::Accepted(content) => return Verdict::Answered { content },

@@ -1,0 +1,33 @@
+//! What the rules say of a script's question. They see it as a call of the read-only tool `ask`.
+
+use std::time::Duration;
+
+use mayi_core::json::Object;
+use mayi_inbox::Approvers;
+use serde_json::json;
+
+use super::decide::{Facts, KnownHints};
+use crate::call::{Block, Caller};
+use crate::config::{Action, Config, Hints, Policy, SCRIPTS};
+
+/// Who must answer, and for how long at most. A rule that allows lets it be asked, and answers nothing.
+pub(crate) fn terms_for_script(
+    config: &Config,
+    caller: &Caller,
+    arguments: &str,
+) -> Result<(Option<Approvers>, Option<Duration>), Block> {
+    let mut annotations = Object::default();
+    annotations.set("readOnlyHint", json!(true));
+    let facts = Facts::new(config, Some(SCRIPTS), ["ask", &caller.name, arguments]);
+    let decision = facts.decide(&Policy::default(), KnownHints::Found(Hints::read(&annotations)));
+    let decision = decision.map_err(|_| Block::Unreadable("the rules cannot be evaluated".into()))?;
+    if decision.action == Action::Deny {
+        return Err(decision.denial(&facts));
+    }
+    match decision.approvers()? {
+        Some(approvers) if approvers.excludes_requester() && caller.person.is_none() => {
+            Err(Block::UnknownRequester)
+        }
+        approvers => Ok((approvers, decision.expire())),
+    }
+}
