@@ -93,11 +93,15 @@ test("a server that stalls is sent nothing more, and mayi's own task can still b
   process.kill(pid, "SIGSTOP");
   try {
     // The first is being written, and the second fills the queue.
-    const large = [1, 2].map(() => host.request("completion/complete", { fill: "x".repeat(6 << 20) }));
+    const fill = () => host.request("completion/complete", { fill: "x".repeat(6 << 20) });
+    const isRefused = ({ status }) => status === 503;
+    let large = [fill(), fill()];
     const probes = [];
-    await until("a refusal", () => {
+    // The first fills the queue too, for the moment until it is taken out. What comes then is refused.
+    await until("refusals that last", () => {
+      large = large.map((request) => (isRefused(request) ? fill() : request));
       probes.push(host.request("completion/complete", {}));
-      return probes.some(({ status }) => status === 503);
+      return probes.filter(isRefused).length >= 5;
     });
     assert.match((await tasks.update("its-own", {})).error.message, /not reading its input/);
     await tasks.cancel(own.taskId);
