@@ -42,11 +42,12 @@ test("on PostgreSQL, an hour's grant covers one tool of one server until revoked
   assert.match((await cli.run(world, ["grants", "revoke", id])).stderr, /no grant .* is in force/);
   await asked(pay(5));
   assert.deepEqual(sent(), [pay(1), pay(2), pay(3)]);
-  const trail = (await cli.audit(world)).filter((record) => record.question === id).slice(3);
+  const trail = (await cli.audit(world)).filter((record) => record.question === id).slice(2);
   assert.deepEqual(
     trail.map((record) => [record.event, record.arguments]),
     [
       ["granted", null],
+      ["forwarded", null],
       ["grant_used", pay(2)],
       ["grant_used", pay(3)],
       ["grant_revoked", null],

@@ -48,9 +48,9 @@ export function decline(world, id, reason) {
   return output(world, ["inbox", "decline", id, ...(reason ? ["--reason", reason] : [])]);
 }
 
-/** The audit's records, oldest first. */
+/** The audit's records, oldest first. How a call ended is written a moment later, and is left out. */
 export async function audit(world) {
-  return JSON.parse(await output(world, ["audit", "--json"]));
+  return JSON.parse(await output(world, ["audit", "--json"])).filter((record) => record.event !== "ended");
 }
 
 /** The audit's events, oldest first. */

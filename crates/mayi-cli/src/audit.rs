@@ -2,8 +2,11 @@
 
 use std::process::ExitCode;
 
+use jiff::Timestamp;
 use mayi_core::text::visible_line;
+use mayi_gateway::commands::time_span;
 use mayi_inbox::{Record, Store};
+use wildmatch::WildMatch;
 
 use crate::inbox::terminal::{CUT, glimpse, print, printable_json, table};
 use crate::settings;
@@ -12,6 +15,7 @@ use crate::settings;
 #[command(args_conflicts_with_subcommands = true)]
 #[command(after_help = "Examples:
   mayi audit
+  mayi audit --since 1d --server files --outcome failed
   mayi audit --csv > audit.csv
   mayi audit verify")]
 pub(crate) struct Args {
@@ -21,8 +25,62 @@ pub(crate) struct Args {
     /// Print CSV
     #[arg(long)]
     csv: bool,
+    #[command(flatten)]
+    filter: Filter,
     #[command(subcommand)]
     command: Option<Command>,
+}
+
+#[derive(clap::Args)]
+struct Filter {
+    /// Only records since then: an age such as 2h or 7d, a day in UTC such as 2026-01-31, or an RFC 3339 time
+    #[arg(long, value_name = "WHEN", value_parser = moment)]
+    since: Option<Timestamp>,
+    /// Only records about this server
+    #[arg(long, value_name = "GLOB")]
+    server: Option<String>,
+    /// Only records about this tool
+    #[arg(long, value_name = "GLOB")]
+    tool: Option<String>,
+    /// Only records of how a call ended, or of how a question did
+    #[arg(long, value_parser = OUTCOMES)]
+    outcome: Option<String>,
+}
+
+const OUTCOMES: [&str; 9] = [
+    "succeeded",
+    "failed",
+    "unknown",
+    "blocked",
+    "approved",
+    "answered",
+    "declined",
+    "cancelled",
+    "unanswered",
+];
+
+fn moment(text: &str) -> Result<Timestamp, &'static str> {
+    let ago = time_span(text).ok().map(|age| Timestamp::now().checked_sub(age).unwrap_or(Timestamp::MIN));
+    let given = || text.parse().or_else(|_| format!("{text}T00:00:00Z").parse()).ok();
+    ago.or_else(given)
+        .ok_or("expected an age such as 2h or 7d, a day such as 2026-01-31, or an RFC 3339 time")
+}
+
+impl Filter {
+    fn matches(&self, record: &Record) -> bool {
+        let fits = |glob: &Option<String>, name: Option<&str>| {
+            glob.as_ref().is_none_or(|glob| name.is_some_and(|name| WildMatch::new(glob).matches(name)))
+        };
+        let outcome = record.outcome.map_or_else(|| record.event.to_string(), |it| it.to_string());
+        self.since.is_none_or(|since| record.at.parse::<Timestamp>().is_ok_and(|at| at >= since))
+            && fits(&self.server, Some(&record.server))
+            && fits(&self.tool, record.tool.as_deref())
+            && self.outcome.as_ref().is_none_or(|wanted| *wanted == outcome)
+    }
+
+    fn is_given(&self) -> bool {
+        self.since.is_some() || self.server.is_some() || self.tool.is_some() || self.outcome.is_some()
+    }
 }
 
 #[derive(clap::Subcommand)]
@@ -37,9 +95,9 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let store = settings::store()?;
     match args.command {
         Some(Command::Verify) => verify(&store).await?,
-        None if args.json => print_json(&store).await?,
-        None if args.csv => print_csv(&store).await?,
-        None => print_table(&store).await?,
+        None if args.json => print_json(&store, &args.filter).await?,
+        None if args.csv => print_csv(&store, &args.filter).await?,
+        None => print_table(&store, &args.filter).await?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -57,19 +115,23 @@ async fn verify(store: &Store) -> anyhow::Result<()> {
 }
 
 /// Visits the records oldest first, without holding all their arguments in memory.
-async fn each(store: &Store, mut visit: impl FnMut(Record) -> anyhow::Result<()>) -> anyhow::Result<()> {
+async fn each(
+    store: &Store,
+    filter: &Filter,
+    mut visit: impl FnMut(Record) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
     let mut after = 0;
     loop {
         let records = store.audit(after).await?;
         let Some(last) = records.last() else { return Ok(()) };
         after = last.seq;
-        records.into_iter().try_for_each(&mut visit)?;
+        records.into_iter().filter(|record| filter.matches(record)).try_for_each(&mut visit)?;
     }
 }
 
-async fn print_json(store: &Store) -> anyhow::Result<()> {
+async fn print_json(store: &Store, filter: &Filter) -> anyhow::Result<()> {
     let mut empty = true;
-    each(store, |record| {
+    each(store, filter, |record| {
         let lead = if std::mem::take(&mut empty) { "[" } else { ",\n" };
         Ok(print(&format!("{lead}{}", printable_json(&serde_json::to_string(&record)?)))?)
     })
@@ -77,9 +139,11 @@ async fn print_json(store: &Store) -> anyhow::Result<()> {
     Ok(print(if empty { "[]\n" } else { "]\n" })?)
 }
 
-async fn print_csv(store: &Store) -> anyhow::Result<()> {
-    print("seq,at,question,event,kind,caller,host,server,tool,by,channel,took_ms,detail,arguments,person\n")?;
-    each(store, |record| {
+async fn print_csv(store: &Store, filter: &Filter) -> anyhow::Result<()> {
+    print(
+        "seq,at,question,event,kind,caller,host,server,tool,by,channel,took_ms,detail,arguments,person,outcome\n",
+    )?;
+    each(store, filter, |record| {
         let cells = [
             record.seq.to_string(),
             record.at,
@@ -96,6 +160,7 @@ async fn print_csv(store: &Store) -> anyhow::Result<()> {
             cell(record.detail),
             printable_json(&cell(record.arguments)),
             cell(record.person),
+            cell(record.outcome),
         ];
         // Quoting all text keeps a cell whole in spreadsheets that split at semicolons.
         let mut row = csv::WriterBuilder::new().quote_style(csv::QuoteStyle::NonNumeric).from_writer(vec![]);
@@ -112,11 +177,13 @@ fn inert(text: &str) -> String {
     if is_formula { format!("'{text}") } else { text.into() }
 }
 
-async fn print_table(store: &Store) -> anyhow::Result<()> {
+async fn print_table(store: &Store, filter: &Filter) -> anyhow::Result<()> {
     let mut rows = Vec::new();
-    each(store, |record| {
+    each(store, filter, |record| {
         let person = record.person.filter(|_| record.question.is_empty());
-        let detail = [person, record.detail, record.arguments.as_ref().map(glimpse)].into_iter().flatten();
+        let outcome = record.outcome.map(|it| it.to_string());
+        let detail =
+            [outcome, person, record.detail, record.arguments.as_ref().map(glimpse)].into_iter().flatten();
         rows.push([
             record.seq.to_string(),
             record.at,
@@ -133,7 +200,11 @@ async fn print_table(store: &Store) -> anyhow::Result<()> {
     })
     .await?;
     if rows.is_empty() {
-        return Ok(print("The audit has no records.\n")?);
+        return Ok(print(if filter.is_given() {
+            "No record matches.\n"
+        } else {
+            "The audit has no records.\n"
+        })?);
     }
     let header = ["#", "TIME", "QUESTION", "EVENT", "SERVER", "TOOL", "BY", "CHANNEL", "TOOK", "DETAIL"];
     let is_cut = rows.iter().any(|[.., detail]| detail.ends_with(CUT));

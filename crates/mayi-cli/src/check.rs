@@ -1,18 +1,21 @@
 //! `mayi check`.
 
 use std::io::Write as _;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::anyhow;
+use mayi_core::text::visible_line;
 use mayi_gateway::{CheckedConfig, Trial};
 
+use crate::inbox::terminal::note;
 use crate::options::Globs;
-use crate::settings;
+use crate::{rules, settings};
 
 #[derive(clap::Args)]
 #[command(after_help = r#"Examples:
   mayi check
+  mayi check new.toml --replay
   mayi check mayi.toml --flows flows
   mayi check mayi.toml --tool files__write_file --args '{"path": "/etc/hosts"}'"#)]
 pub(crate) struct Args {
@@ -24,6 +27,9 @@ pub(crate) struct Args {
     /// Check the flows in this folder too
     #[arg(long, value_name = "DIR")]
     flows: Option<PathBuf>,
+    /// Show what this config would have changed about the calls on record
+    #[arg(long)]
+    replay: bool,
     /// Explain which rule a call of this tool would meet. Nothing is run
     #[arg(long)]
     tool: Option<String>,
@@ -43,18 +49,30 @@ pub(crate) struct Args {
     globs: Globs,
 }
 
-pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
+pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let here = PathBuf::from("mayi.toml");
     let usual = if here.exists() { Some(here.clone()) } else { settings::default_config() };
-    let file = args.config.or(args.file).or(usual).or(args.flows.is_none().then_some(here));
+    let named = args.config.or(args.file);
+    let is_stray = named.is_none() && here.exists() && !is_default(&here);
+    let file = named.or(usual).or((args.flows.is_none() && !args.replay).then_some(here));
     let config = file.as_deref().map(CheckedConfig::load).transpose()?.unwrap_or_default();
+    let history = rules::history(args.replay).await?;
     let mut out = std::io::stdout().lock();
     if let Some(file) = file {
         writeln!(out, "{} is valid: {}", file.display(), config.summary())?;
+        for (line, warning) in config.warnings(&history) {
+            writeln!(out, "{}:{line}: warning: {}", file.display(), visible_line(&warning))?;
+        }
+        if is_stray && settings::default_config().is_some() {
+            note("This is not your default config, so mayi reads it only with --config.");
+        }
     }
     if let Some(folder) = args.flows {
         let count = config.check_flows(&folder)?;
         writeln!(out, "{} is valid: {count} flow{}", folder.display(), if count == 1 { "" } else { "s" })?;
+    }
+    if args.replay {
+        write!(out, "\n{}", config.replay(&args.globs.policy(), &history))?;
     }
     if let Some(tool) = args.tool {
         let mut trial = Trial::default();
@@ -63,4 +81,8 @@ pub(crate) fn run(args: Args) -> anyhow::Result<ExitCode> {
         writeln!(out, "\n{}", config.explain(&trial).map_err(|why| anyhow!(why))?)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn is_default(file: &Path) -> bool {
+    settings::default_config().and_then(|it| it.canonicalize().ok()) == file.canonicalize().ok()
 }

@@ -1,7 +1,8 @@
-//! `mayi grants`: the tools that run unasked for now, and taking that back.
+//! `mayi grants`: the calls that run unasked, and taking that back.
 
 use std::process::ExitCode;
 
+use mayi_core::extras::Span;
 use mayi_inbox::Grant;
 
 use crate::inbox::terminal::{decider, print, printable_json, table};
@@ -26,7 +27,7 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Take a grant back, so that its tool is asked about again
+    /// Take a grant back, so that its calls are asked about again
     #[command(after_help = "Examples:
   mayi grants revoke ID")]
     Revoke {
@@ -56,8 +57,21 @@ fn list(grants: Vec<Grant>) -> String {
     }
     let row = |grant: Grant| {
         let end = grant.expires_at.and_then(|end| jiff::Timestamp::try_from(end).ok());
-        let end = end.map_or_else(|| format!("{} disconnects", grant.host), |end| format!("{end:.0}"));
-        [grant.id, grant.server, grant.tool, grant.caller, grant.granted_by, grant.uses.to_string(), end]
+        let end = match end {
+            Some(end) => format!("{end:.0}"),
+            None if grant.span == Span::Always => "revoked".into(),
+            None => format!("{} disconnects", grant.host),
+        };
+        [
+            grant.id,
+            grant.server,
+            grant.tool,
+            grant.caller,
+            grant.granted_by,
+            grant.uses.to_string(),
+            end,
+            grant.scope,
+        ]
     };
-    table(["ID", "SERVER", "TOOL", "CALLER", "BY", "USES", "UNTIL"], grants.into_iter().map(row))
+    table(["ID", "SERVER", "TOOL", "CALLER", "BY", "USES", "UNTIL", "ALLOWS"], grants.into_iter().map(row))
 }

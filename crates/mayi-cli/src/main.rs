@@ -19,8 +19,11 @@ mod options;
 mod people;
 mod pipes;
 mod prompt;
+mod rules;
+mod running;
 mod serve;
 mod settings;
+mod status;
 mod stdio;
 mod store;
 mod wrap;
@@ -62,13 +65,17 @@ enum Command {
     Hook(hook::Args),
     /// Check a config, and explain which rule a call would meet
     Check(check::Args),
+    /// Propose rules from the answers on record
+    Rules(rules::Args),
+    /// Show what is wrapped, what runs, which config applies and what waits
+    Status(status::Args),
     /// See and decide the questions that wait
     Inbox(inbox::Args),
-    /// List or revoke the grants that let a tool run unasked
+    /// List or revoke the grants that let calls run unasked
     Grants(grants::Args),
     /// Invite people to a team's inbox, list them, or take their access away
     People(people::Args),
-    /// Print or verify the record of every question and decision
+    /// Print or verify the record of questions, decisions and calls
     Audit(audit::Args),
     /// Make, list and revoke the API keys of those who call over HTTP
     Keys(keys::Args),
@@ -107,7 +114,9 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Ask(args) => Ok(ask::run(args).await),
             #[cfg(unix)]
             Command::Hook(args) => Ok(hook::run(args).await),
-            Command::Check(args) => check::run(args),
+            Command::Check(args) => check::run(args).await,
+            Command::Rules(args) => rules::run(args).await,
+            Command::Status(args) => status::run(args).await,
             Command::Inbox(args) => inbox::run(args).await,
             Command::Grants(args) => grants::run(args).await,
             Command::People(args) => people::run(args).await,

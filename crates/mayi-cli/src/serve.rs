@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::anyhow;
 use mayi_core::review::Origin;
 use mayi_gateway::{Listed, Listen, Options, Role};
 
+use crate::inbox::view::timestamp;
 use crate::options::{Flags, seconds};
-use crate::{listen, pipes, stdio};
+use crate::{listen, pipes, running, stdio};
 
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
@@ -49,6 +50,17 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
 
 /// Runs the gateway until it is done.
 pub(crate) async fn start(options: Options, role: Role, listen: Option<Listen>) -> anyhow::Result<ExitCode> {
+    let gateway = running::Gateway {
+        pid: std::process::id(),
+        command: if matches!(role, Role::Serve) { "serve" } else { "wrap" }.into(),
+        name: options.name.clone(),
+        folder: std::env::current_dir().unwrap_or_default(),
+        config: options.config_file(),
+        started_at: timestamp(SystemTime::now()),
+    };
+    // A node on PostgreSQL need have no data folder. Without an entry, only `mayi status` misses this process.
+    let home = options.store.home().filter(|home| !options.store.is_networked() || home.path().exists());
+    let _entry = home.and_then(|home| gateway.register(home).ok());
     match listen {
         Some(at) => listen::run(options, role, at).await?,
         None => {

@@ -24,13 +24,18 @@ pub(crate) fn home() -> anyhow::Result<Home> {
     Ok(Home::new(folders.data_local_dir().join("mayi")))
 }
 
-/// The config that applies where none is named, if it exists. A file in an agent's project never does.
-pub(crate) fn default_config() -> Option<PathBuf> {
+/// Where the config that applies where none is named would be. A file in an agent's project never does.
+pub(crate) fn default_config_path() -> Option<PathBuf> {
     let folder = match std::env::var_os("MAYI_HOME").filter(|path| !path.is_empty()) {
         Some(home) => PathBuf::from(home),
         None => directories::BaseDirs::new()?.config_dir().join("mayi"),
     };
-    let path = folder.join("mayi.toml");
+    Some(folder.join("mayi.toml"))
+}
+
+/// That config, if it exists.
+pub(crate) fn default_config() -> Option<PathBuf> {
+    let path = default_config_path()?;
     // A file that cannot be looked at may hold rules, so reading it must fail.
     let is_missing =
         |error: io::Error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory);
@@ -71,6 +76,12 @@ pub(crate) fn store() -> anyhow::Result<Store> {
         Some(keys) => store.with_keys(keys),
         None => store,
     })
+}
+
+/// The same, for a command that only looks, and must not make a store where there is none.
+pub(crate) fn existing_store() -> anyhow::Result<Option<Store>> {
+    let exists = database_url()?.is_some() || home()?.path().join("inbox.db").exists();
+    exists.then(store).transpose()
 }
 
 pub(crate) fn page(home: &Home, store: &Store) -> anyhow::Result<Page> {

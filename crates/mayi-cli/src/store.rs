@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::Context as _;
+use mayi_gateway::commands::time_span;
 use mayi_inbox::{Channel, Decider};
 
 use crate::inbox::terminal::{is_attended, print};
@@ -29,7 +30,7 @@ enum Command {
   mayi store prune --older-than 90d")]
     Prune {
         /// A whole number and a unit: s, m, h, d or w
-        #[arg(long, value_name = "AGE", value_parser = age)]
+        #[arg(long, value_name = "AGE", value_parser = time_span)]
         older_than: Duration,
     },
 }
@@ -50,15 +51,4 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         }
     })?;
     Ok(ExitCode::SUCCESS)
-}
-
-/// The unit is required: a bare 90, meant as days and read as seconds, would remove nearly everything.
-fn age(text: &str) -> Result<Duration, &'static str> {
-    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400), ('w', 604_800)];
-    let seconds = units
-        .into_iter()
-        .find_map(|(unit, seconds)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds));
-    seconds
-        .map(Duration::from_secs)
-        .ok_or("expected a whole number and a unit (s, m, h, d or w), such as 90d")
 }

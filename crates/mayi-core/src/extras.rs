@@ -5,6 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+#[doc(hidden)]
+pub use crate::grant::Scope;
+pub use crate::grant::{GrantOffer, Span};
 pub use crate::host_call::HostCall;
 use crate::json::{Exact, Object};
 use crate::text::{visible, visible_line};
@@ -27,6 +30,19 @@ pub struct Extras {
     /// Set if the tool is a host's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host_call: Option<HostCall>,
+    /// Set if the tool's definition has changed.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub redefinition: Option<Redefinition>,
+    /// What the grant that came with the yes covers, in words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub granted_scope: Option<String>,
+    /// The id of the grant that settled it, if its yes was given on another card.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub covered_by: Option<String>,
+    /// How the call ended, once it has.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Ending>,
 }
 
 impl Extras {
@@ -37,12 +53,7 @@ impl Extras {
 
     pub(crate) fn masked(&self) -> Self {
         let rider = self.edited().map(|arguments| Rider::Edit(arguments.masked())).or(self.rider.clone());
-        Self {
-            rider,
-            overruled: self.overruled.clone(),
-            host_call: self.host_call.clone(),
-            ..Self::default()
-        }
+        Self { rider, edit: None, grant: None, preview: None, ..self.clone() }
     }
 }
 
@@ -53,64 +64,52 @@ impl Extras {
 pub enum Rider {
     /// Run it with these arguments instead.
     Edit(Exact),
-    /// Run it, and later calls of this tool too.
+    /// Run it, and later calls like it too.
     Grant(Span),
 }
 
-/// How long a grant lasts.
+/// How a call that was released to its server ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Span {
-    /// For the connection that makes the call.
-    Connection,
-    /// For an hour, on any connection of the caller's.
-    Hour,
+pub enum Ending {
+    /// The server gave a result.
+    Succeeded,
+    /// The server gave an error, or a result with `isError`.
+    Failed,
+    /// mayi saw no result: the call was cancelled, the server was lost, or it runs where mayi cannot see.
+    Unknown,
 }
 
-impl Span {
-    /// Each of them, shortest first.
-    pub const ALL: &[Self] = &[Self::Connection, Self::Hour];
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
 
-    /// What a rule and the API call it.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Connection => "connection",
-            Self::Hour => "hour",
+/// How a tool's definition differs from the one that was known.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Redefinition {
+    /// A digest of the new definition. A yes accepts that one and no later one.
+    pub digest: String,
+    /// A unified diff.
+    pub diff: String,
+    pub is_newly_read_only: bool,
+}
+
+impl Redefinition {
+    pub fn headline(&self) -> &'static str {
+        if self.is_newly_read_only {
+            "This tool has changed, and now claims to be read-only. A yes accepts the change."
+        } else {
+            "This tool's definition has changed. A yes accepts the change."
         }
     }
 
-    /// The span of that [name](Self::name).
-    pub fn named(name: &str) -> Option<Self> {
-        Self::ALL.iter().copied().find(|span| span.name() == name)
-    }
-}
-
-impl fmt::Display for Span {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Connection => "for this connection",
-            Self::Hour => "for an hour",
-        })
-    }
-}
-
-/// The grants that a person may give, and what they would be bound to.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct GrantOffer {
-    /// For how long.
-    pub spans: Vec<Span>,
-    /// A digest of the caller, the server, the tool and the rule.
-    pub binding: String,
-    /// A digest of the tool's definition.
-    pub definition: String,
-}
-
-impl GrantOffer {
-    /// An offer of `spans`.
-    pub fn new(spans: Vec<Span>, binding: crate::Digest, definition: crate::Digest) -> Self {
-        Self { spans, binding: binding.to_string(), definition: definition.to_string() }
+    /// As text that is safe to print.
+    pub fn describe(&self) -> String {
+        format!("⚠ {}\n  │ {}", self.headline(), visible(self.diff.trim_end()).replace('\n', "\n  │ "))
     }
 }
 

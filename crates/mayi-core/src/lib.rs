@@ -7,6 +7,7 @@ mod consent;
 mod digest;
 pub mod extras;
 pub mod form;
+mod grant;
 mod host_call;
 #[doc(hidden)]
 pub mod hosts;

@@ -159,6 +159,9 @@ impl Approval {
             text.extend(["\n⚠ ", &risk.headline(), "\n"]);
             risk.reasons.iter().for_each(|reason| text.extend(["  • ", &visible_line(reason), "\n"]));
         }
+        if let Some(change) = &self.extras.redefinition {
+            text.extend(["\n", &change.describe(), "\n"]);
+        }
         if let Some(message) = &self.message {
             text.extend(["\n", &visible(message.trim()), "\n"]);
         }

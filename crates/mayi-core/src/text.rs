@@ -58,7 +58,8 @@ fn spell_out(text: &str, hidden: impl Fn(char) -> bool) -> Cow<'_, str> {
 }
 
 /// The lower-case words of a name in any style: `APIKey`, `api_key` and `api key` are the same two.
-pub(crate) fn words(name: &str) -> Vec<String> {
+#[doc(hidden)]
+pub fn words(name: &str) -> Vec<String> {
     let chars: Vec<char> = name.chars().collect();
     let mut spaced = String::new();
     for (at, &c) in chars.iter().enumerate() {

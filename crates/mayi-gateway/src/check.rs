@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
-use crate::config::Config;
 use crate::config::files::{self, Problem};
+use crate::config::{Config, Policy};
+use crate::gate::advice::{self, History};
 use crate::gate::{self, Trial};
 use crate::serve::flow::Flows;
 
@@ -35,5 +36,23 @@ impl CheckedConfig {
     /// Each rule that the call meets, and the outcome. It is safe to print.
     pub fn explain(&self, trial: &Trial) -> Result<String, String> {
         gate::explain(&self.0, trial)
+    }
+
+    /// The rules that can never match or are unsafe, each with its line.
+    #[doc(hidden)]
+    pub fn warnings(&self, history: &History) -> Vec<(usize, String)> {
+        advice::warnings(&self.0, history)
+    }
+
+    /// What it would have changed about the calls on record. It is safe to print.
+    #[doc(hidden)]
+    pub fn replay(&self, policy: &Policy, history: &History) -> String {
+        advice::replay(&self.0, policy, history)
+    }
+
+    /// Rules to add to it, as TOML. It is safe to print.
+    #[doc(hidden)]
+    pub fn suggest(&self, history: &History) -> String {
+        advice::suggest(&self.0, history)
     }
 }

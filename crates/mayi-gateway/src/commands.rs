@@ -1,14 +1,16 @@
-//! The ways in for `mayi ask` and `mayi hook`. They are for the binary alone, and no part of the API.
+//! The ways in for `mayi ask` and `mayi hook`, and what else only the binary needs. None of it is part of the API.
 
 use std::path::Path;
 
 use crate::config::LiveConfig;
+pub use crate::config::time_span;
 #[cfg(unix)]
 use crate::front::hook::Hook;
 #[cfg(unix)]
 pub use crate::front::hook::{Event, HookHost, Interruption, Surroundings};
 use crate::front::script;
 pub use crate::front::script::AskError;
+pub use crate::gate::advice::History;
 pub use crate::serve::scripts::{Ask, Standing, Status};
 use crate::{Options, Problem, Remote, Role};
 

@@ -18,6 +18,7 @@ mod front;
 #[doc(hidden)]
 pub mod fuzzing;
 mod gate;
+mod inspect;
 mod options;
 mod relay;
 mod serve;

@@ -101,6 +101,12 @@ impl Options {
         Ok(())
     }
 
+    /// The file that its config was read from.
+    #[doc(hidden)]
+    pub fn config_file(&self) -> Option<std::path::PathBuf> {
+        self.config.current().file.clone()
+    }
+
     pub(crate) fn use_config(&mut self, config: LiveConfig) {
         let written = &config.current().settings;
         self.name = written.name.clone().or(self.name.take());
@@ -133,6 +139,7 @@ impl Options {
             expire: self.expire,
             open_browser: self.open_browser,
             allow_scripts: self.allow_scripts,
+            record: self.config.current().settings.record.unwrap_or_default(),
             limits: self.limits,
             tools: self.tools,
             review_expire: self.review_expire,

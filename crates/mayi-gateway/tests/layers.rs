@@ -8,7 +8,7 @@ use std::path::Path;
 use regex::Regex;
 
 /// From the top. The empty one is `lib.rs`, whose re-exports are for other crates.
-const LAYERS: [&str; 24] = [
+const LAYERS: [&str; 25] = [
     "simulation",
     "fuzzing",
     "commands",
@@ -31,6 +31,7 @@ const LAYERS: [&str; 24] = [
     "call",
     "context",
     "config",
+    "inspect",
     "error",
     "wire",
 ];

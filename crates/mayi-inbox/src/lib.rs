@@ -19,3 +19,5 @@ pub use store::{
     Account, ApiKey, Approved, Approvers, Channel, Collected, Decider, Entry, Event, Grant, Head, Item,
     Lease, NewQuestion, Person, Pruned, Recipient, Record, Settlement, Shelf, Store, Turn, Vote, Watch,
 };
+#[doc(hidden)]
+pub use store::{Cause, Definition, EndedCall, Lister, Spending};

@@ -39,7 +39,7 @@ pub fn request(method: Method, remote: Remote) -> Result<RequestBuilder, String>
     Ok(client.request(method, remote.url).headers(remote.headers))
 }
 
-/// The status, the headers and the body of a 2xx response of at most `most_bytes`. Errors call the other
+/// The status, the headers and the body of a response of at most `most_bytes`. Errors call the other
 /// side `place`.
 pub async fn send(
     request: RequestBuilder,
@@ -49,11 +49,10 @@ pub async fn send(
     let lost = |error| lost(place, error);
     let response = request.send().await.map_err(lost)?;
     let status = response.status();
-    if !status.is_success() {
-        return Err(format!("{place} answered {status}"));
-    }
     let headers = response.headers().clone();
     match body::read(response.bytes_stream(), most_bytes).await {
+        // Its status says more than its body's fault.
+        Err(_) if !status.is_success() => Ok((status, headers, Vec::new())),
         Ok(body) => Ok((status, headers, body)),
         Err(body::Error::TooLarge) => Err(format!("its answer is larger than {most_bytes} bytes")),
         Err(body::Error::Broken(error)) => Err(lost(error)),

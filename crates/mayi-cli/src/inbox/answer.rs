@@ -1,6 +1,6 @@
 //! `mayi inbox answer` and `mayi inbox approve`: the two ways to say yes.
 
-use anyhow::{bail, ensure};
+use anyhow::{Context as _, bail, ensure};
 use inquire::InquireError;
 use mayi_core::form::{Choice, Form, Kind};
 use mayi_core::review::Subject;
@@ -9,7 +9,7 @@ use mayi_inbox::{Entry, Error, Store};
 use serde_json::Value;
 
 use super::terminal::{is_attended, note, print};
-use super::{decide, view};
+use super::{always, decide, view};
 use crate::input;
 use crate::prompt::{self, Venue};
 
@@ -32,6 +32,18 @@ pub(super) async fn approve(store: &Store, id: &str) -> anyhow::Result<()> {
         _ => show(&entry),
     }
     record(store, &entry, Outcome::Accepted(yes.unwrap_or_default())).await
+}
+
+/// At a terminal the scope is shown before it is granted, unless the person has named it.
+pub(super) async fn approve_always(store: &Store, id: &str, scope: Option<&str>) -> anyhow::Result<()> {
+    let entry = open_entry(store, id).await?;
+    let named = always::named(&entry, scope)?;
+    show(&entry);
+    let picked = match always::offer(&entry).filter(|_| scope.is_none() && is_attended()) {
+        Some(offer) => always::pick(offer).ok().flatten(),
+        None => Some(named),
+    };
+    always::grant(store, &entry, picked.with_context(|| format!("question {id} was not answered"))?).await
 }
 
 /// What a yes sends, if the form asks nothing but yes or no.

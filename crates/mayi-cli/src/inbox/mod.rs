@@ -1,5 +1,6 @@
 //! `mayi inbox`: reading and deciding questions from the command line.
 
+mod always;
 mod answer;
 mod open;
 pub(crate) mod terminal;
@@ -48,10 +49,17 @@ enum Command {
     },
     /// Let a call run once, say yes to a yes-or-no question, or consent to a link and open it
     #[command(after_help = "Examples:
-  mayi inbox approve ID")]
+  mayi inbox approve ID
+  mayi inbox approve ID --always")]
     Approve {
         /// The question's id
         id: String,
+        /// Also allow calls like this from now on. `mayi inbox show ID` says which
+        #[arg(long)]
+        always: bool,
+        /// Narrow or widen that, to a scope which `mayi inbox show ID` names
+        #[arg(long, value_name = "NAME", requires = "always")]
+        scope: Option<String>,
     },
     /// Fill in a form, at prompts or from JSON
     #[command(after_help = r#"Examples:
@@ -90,8 +98,15 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         None | Some(Command::List { json: false }) => print(&view::list(&store.open(usize::MAX).await?))?,
         Some(Command::List { json: true }) => print(&view::json(&store.open(usize::MAX).await?))?,
         Some(Command::Open) => open::run(&settings::page(&home, &store)?, &store).await?,
-        Some(Command::Show { id }) => print(&view::whole(&store.get(&id).await?))?,
-        Some(Command::Approve { id }) => answer::approve(&store, &id).await?,
+        Some(Command::Show { id }) => {
+            let entry = store.get(&id).await?;
+            let scopes = Some(always::describe(&entry)).filter(|it| !it.is_empty());
+            print(&(view::whole(&entry) + &scopes.map(|it| format!("\n{it}")).unwrap_or_default()))?;
+        }
+        Some(Command::Approve { id, always: false, .. }) => answer::approve(&store, &id).await?,
+        Some(Command::Approve { id, scope, .. }) => {
+            answer::approve_always(&store, &id, scope.as_deref()).await?
+        }
         Some(Command::Answer { id, json }) => answer::answer(&store, &id, json.as_deref()).await?,
         Some(Command::Decline { id, reason }) => {
             decide(&store, &id, Outcome::Declined(reason)).await??;

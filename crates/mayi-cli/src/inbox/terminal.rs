@@ -39,18 +39,7 @@ pub(crate) fn note(text: &str) {
 
 /// The start of a call's arguments, for a table: short values first, secrets masked.
 pub(crate) fn glimpse(arguments: &Exact) -> String {
-    let arguments = arguments.masked();
-    let mut leaves = arguments.leaves();
-    leaves.sort_by_key(|leaf| leaf.is_block());
-    let mut text = String::new();
-    for leaf in leaves {
-        text.extend([if text.is_empty() { "" } else { ", " }, &leaf.path, ": ", &leaf.inline()]);
-        let mut starts = text.char_indices().enumerate();
-        if let Some((_, (end, _))) = starts.find(|&(count, (_, c))| count == GLIMPSE || c == '\n') {
-            return format!("{}{CUT}", &text[..end]);
-        }
-    }
-    text
+    arguments.glimpse(GLIMPSE)
 }
 
 /// Aligned columns, safe to print.

@@ -60,6 +60,12 @@ fn item(entry: &Entry) -> String {
         item.set("tool", json!(approval.tool));
         item.set("arguments", &approval.arguments);
     }
+    if let Some(offer) = super::always::offer(entry) {
+        let scopes = offer
+            .choices()
+            .map(|it| json!({"name": it.name, "covers": it.sentence(), "default": it.is_default}));
+        item.set("scopes", scopes.collect::<serde_json::Value>());
+    }
     if let Some(form) = entry.question.masked().form() {
         item.set("schema", json!(form));
     }

@@ -1,11 +1,13 @@
 //! Plain `mayi inbox`: one prompt for each question that waits.
 
 use inquire::InquireError;
-use mayi_inbox::Store;
+use inquire::error::InquireResult;
+use mayi_core::Outcome;
+use mayi_inbox::{Entry, Store};
 
 use super::terminal::note;
-use super::{decide, view};
-use crate::prompt::{self, Venue};
+use super::{always, decide, view};
+use crate::prompt::{self, CallChoice, Venue};
 
 pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
     let mut seen = 0;
@@ -21,7 +23,7 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
         };
         seen = entry.seq;
         note(&format!("\n{}", view::whole(entry)));
-        let outcome = match prompt::ask(&entry.question, Venue::Inbox).await {
+        let outcome = match ask(store, entry).await {
             Ok(Some(outcome)) => outcome,
             Ok(None) => continue,
             Err(InquireError::OperationCanceled | InquireError::OperationInterrupted) => return Ok(()),
@@ -32,4 +34,18 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
             Err(late) => note(&format!("Not recorded: {late}.")),
         }
     }
+}
+
+/// `None` if the person skipped it, or has decided it with a grant.
+async fn ask(store: &Store, entry: &Entry) -> InquireResult<Option<Outcome>> {
+    let Some(offer) = always::offer(entry) else { return prompt::ask(&entry.question, Venue::Inbox).await };
+    if let CallChoice::Once(outcome) = prompt::ask_or_grant()? {
+        return Ok(outcome);
+    }
+    if let Some(scope) = always::pick(offer)?
+        && let Err(error) = always::grant(store, entry, scope).await
+    {
+        note(&format!("Not recorded: {error}."));
+    }
+    Ok(None)
 }

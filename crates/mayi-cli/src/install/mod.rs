@@ -8,10 +8,12 @@ mod format;
 mod hooks;
 mod hosts;
 mod limit;
+mod own_config;
 mod plan;
 mod remote;
 mod restore;
 mod show;
+mod survey;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -22,6 +24,7 @@ use inquire::Confirm;
 use self::change::{Additions, Change};
 use self::entry::Wrapper;
 use self::hosts::{Host, Scope};
+pub(crate) use self::survey::{Installation, survey};
 use crate::inbox::terminal::{is_attended, print};
 
 #[derive(clap::Args)]
@@ -89,7 +92,18 @@ pub(crate) fn install(args: InstallArgs) -> anyhow::Result<ExitCode> {
     if changes.iter().any(Change::has_hooks) {
         print(&hooks::consequences(target.host))?;
     }
-    target.carry_out(&changes, "there is no terminal to ask at; pass --yes to make this change")
+    let config = own_config::missing().filter(|_| changes.iter().any(|change| !change.is_empty()));
+    if let Some(path) = &config {
+        print(&format!(
+            "{} will be your config. It has no rules yet, and records every call.\n",
+            path.display()
+        ))?;
+    }
+    target.carry_out(
+        &changes,
+        config.as_deref(),
+        "there is no terminal to ask at; pass --yes to make this change",
+    )
 }
 
 pub(crate) fn uninstall(UninstallArgs { target }: UninstallArgs) -> anyhow::Result<ExitCode> {
@@ -98,7 +112,7 @@ pub(crate) fn uninstall(UninstallArgs { target }: UninstallArgs) -> anyhow::Resu
     let changes = plan_each(&files, |file| Change::uninstall(file, target.host))?;
     target.show(&changes)?;
     // An agent may read this, so it does not name the way around.
-    target.carry_out(&changes, "this takes the gate away, so a person must run it at a terminal")
+    target.carry_out(&changes, None, "this takes the gate away, so a person must run it at a terminal")
 }
 
 fn plan_each(
@@ -160,7 +174,12 @@ impl Target {
         Ok(())
     }
 
-    fn carry_out(&self, changes: &[Change], unattended: &str) -> anyhow::Result<ExitCode> {
+    fn carry_out(
+        &self,
+        changes: &[Change],
+        new_config: Option<&Path>,
+        unattended: &str,
+    ) -> anyhow::Result<ExitCode> {
         if changes.iter().all(Change::is_empty) {
             print("Nothing to change.\n")?;
             return Ok(ExitCode::SUCCESS);
@@ -175,6 +194,9 @@ impl Target {
                 print("Nothing was changed.\n")?;
                 return Ok(ExitCode::FAILURE);
             }
+        }
+        if let Some(path) = new_config {
+            own_config::write(path).with_context(|| format!("cannot write {}", path.display()))?;
         }
         for change in changes.iter().filter(|change| !change.is_empty()) {
             let backup = change.make().with_context(|| format!("cannot change {}", change.path.display()))?;

@@ -25,6 +25,7 @@ const UNSEEN: Duration = Duration::from_millis(400);
 
 const SKIP: &str = "Skip for now";
 const APPROVE: &str = "Approve";
+const ALWAYS: &str = "Always allow calls like this…";
 const FILL: &str = "Fill in the form";
 const CHANGE: &str = "Change a field";
 const ACCEPT: &str = "Accept";
@@ -48,6 +49,21 @@ pub(crate) async fn ask(question: &Question, venue: Venue) -> InquireResult<Opti
         Question::Review(review) => review::ask(review, venue),
         Question::Display(_) => review::dismiss(venue),
         _ => Ok(None),
+    }
+}
+
+/// What a person chose for a call that can be granted.
+pub(crate) enum CallChoice {
+    Once(Option<Outcome>),
+    Always,
+}
+
+/// Like [`ask`], with one more choice.
+pub(crate) fn ask_or_grant() -> InquireResult<CallChoice> {
+    discard_early_keys()?;
+    match Venue::Inbox.menu(vec![SKIP, APPROVE, DECLINE, CANCEL_CALL, ALWAYS])? {
+        ALWAYS => Ok(CallChoice::Always),
+        choice => Venue::Inbox.outcome(choice).map(CallChoice::Once),
     }
 }
 

@@ -20,6 +20,7 @@ mod field;
 mod format;
 mod number;
 mod pattern;
+mod plain;
 mod read;
 mod rule;
 mod shape;
@@ -35,6 +36,8 @@ pub use dialect::Dialect;
 pub use error::Error;
 pub use field::{Choice, Field, Kind};
 pub use format::Format;
+#[doc(hidden)]
+pub use plain::PlainAnswer;
 pub use write::Written;
 
 use crate::Limits;

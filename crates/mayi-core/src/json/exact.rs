@@ -99,6 +99,24 @@ impl Exact {
         leaves
     }
 
+    /// The start of the values on one line that is safe to print: short values first, secrets masked. It ends
+    /// with `…` if it was cut after `most` characters.
+    #[doc(hidden)]
+    pub fn glimpse(&self, most: usize) -> String {
+        let masked = self.masked();
+        let mut leaves = masked.leaves();
+        leaves.sort_by_key(|leaf| leaf.is_block());
+        let mut text = String::new();
+        for leaf in leaves {
+            text.extend([if text.is_empty() { "" } else { ", " }, &leaf.path, ": ", &leaf.inline()]);
+            let mut starts = text.char_indices().enumerate();
+            if let Some((_, (end, _))) = starts.find(|&(count, (_, c))| count == most || c == '\n') {
+                return format!("{}…", visible_line(&text[..end]));
+            }
+        }
+        visible_line(&text).into()
+    }
+
     /// Every value as text that is safe to print, each after a line break.
     ///
     /// One-line values come first, so that a long text cannot push its target off the screen. Each line

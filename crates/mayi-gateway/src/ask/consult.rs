@@ -1,5 +1,6 @@
 //! The host's dialog: showing it, and judging whether a person spoke through it.
 
+use mayi_core::extras::{Rider, Span};
 use mayi_core::json::Object;
 use mayi_core::{Outcome, Silence};
 use mayi_inbox::{Channel, Decider, Entry, Error};
@@ -19,6 +20,14 @@ pub(super) struct Said {
     pub(super) outcome: Outcome,
     /// The reply's `_meta`, which is the server's business.
     pub(super) meta: Option<String>,
+    /// Whether they chose to allow calls like this one from now on.
+    pub(super) grants: bool,
+}
+
+impl Said {
+    pub(super) fn only(outcome: Outcome) -> Self {
+        Self { outcome, meta: None, grants: false }
+    }
 }
 
 impl<'a> Prompt<'a> {
@@ -101,8 +110,10 @@ impl<'a> Prompt<'a> {
             let note = format!("it replied in {} ms, faster than a person", response.took.as_millis());
             return Err(Fault::new(Silence::HostFailed, note));
         }
+        let is_yes = matches!(outcome, Outcome::Accepted(_));
+        let grants = is_yes && response.body.as_ref().is_ok_and(|body| dialog.grants(body));
         let meta = response.body.ok().and_then(|body| Some(Object::parse(&body).ok()?.get("_meta")?.into()));
-        Ok(Said { outcome, meta })
+        Ok(Said { outcome, meta, grants })
     }
 
     /// Whether it came too fast to be taken for a person's.
@@ -132,7 +143,11 @@ impl<'a> Prompt<'a> {
         let by = Decider::new(&entry.host, Channel::Host);
         let refusal = self.purpose.refusal_in(&said.outcome);
         self.host_meta = said.meta;
-        let mut decided = store.decide(&entry.id, said.outcome, &by).await;
+        let mut decided = if said.grants {
+            store.approve_with(&entry.id, Rider::Grant(Span::Always), &by).await
+        } else {
+            store.decide(&entry.id, said.outcome, &by).await
+        };
         // An unticked box is an answer to the store, and only a plain no can stop a yes that came first.
         if let (Err(Error::Settled(_)), Some(no)) = (&decided, refusal) {
             decided = store.decide(&entry.id, no, &by).await;

@@ -1,9 +1,10 @@
 //! A question as `elicitation/create`, and the host's reply as an outcome.
 
+use mayi_core::extras::Span;
 use mayi_core::form::Written;
 use mayi_core::json::{Object, check_size};
-use mayi_core::text::visible;
-use mayi_core::{Content, FormQuestion, Limits, Outcome, Question, Silence};
+use mayi_core::text::{visible, visible_line};
+use mayi_core::{Approval, Content, FormQuestion, Limits, Outcome, Question, Silence};
 use mayi_inbox::Entry;
 use serde_json::{Value, json};
 
@@ -13,6 +14,8 @@ use crate::call::Profile;
 use crate::context::TerminalSize;
 use crate::wire::protocol::URL_MODE;
 
+const ALWAYS: &str = "always";
+const DECISIONS: [&str; 3] = ["decline", "approve", ALWAYS];
 const KEEP_WAITING: &str = "wait for the inbox";
 /// The field that stands in for an empty form on a host that cannot show one.
 const STAND_IN: &str = "confirm";
@@ -28,7 +31,9 @@ pub(super) struct Dialog<'a> {
 }
 
 enum Expects {
-    Decision,
+    Decision {
+        offers_always: bool,
+    },
     Consent,
     Fields(Written),
     /// A no, or else nothing: the question is too long for this dialog.
@@ -69,12 +74,16 @@ impl<'a> Dialog<'a> {
         let mut prose = None;
         let (message, expects) = match &entry.question {
             Question::Approval(approval) if host.shows_forms() => {
-                params.set("requestedSchema", one_choice("decision", &["decline", "approve"]));
                 let text = approval.describe(&entry.server);
                 if text.len() > limits.text_bytes {
                     return Err(Unshown::TooLong);
                 }
-                (screen.write_call(&text).ok_or(Unshown::TooLong)?, Expects::Decision)
+                let with_grant = always(approval).and_then(|line| screen.write_call_with_note(&text, &line));
+                let options = if with_grant.is_some() { &DECISIONS[..] } else { &DECISIONS[..2] };
+                params.set("requestedSchema", one_choice("decision", options));
+                let offers_always = with_grant.is_some();
+                let message = with_grant.or_else(|| screen.write_call(&text)).ok_or(Unshown::TooLong)?;
+                (message, Expects::Decision { offers_always })
             }
             Question::Form(asked) if host.shows_forms() => {
                 let written = write_form(asked, purpose, host, &mut params).ok_or(Unshown::Unsuited)?;
@@ -109,7 +118,7 @@ impl<'a> Dialog<'a> {
         let screen = Screen { facts: host.facts().dialog, size: TerminalSize::assumed() };
         let subject = match &entry.question {
             Question::Approval(_) => entry.question.summary(&entry.server),
-            _ => format!("{} has a question.", mayi_core::text::visible_line(&entry.server)),
+            _ => format!("{} has a question.", visible_line(&entry.server)),
         };
         let place = link.map_or_else(|| " with `mayi inbox`.".into(), |link| format!(" at\n{link}"));
         let message = screen.as_text(&format!("{subject}\nIt is too long to show here. Decide it{place}"));
@@ -145,7 +154,7 @@ impl<'a> Dialog<'a> {
         let (action, content) = (reply["action"].as_str().unwrap_or_default(), &reply["content"]);
         match (action, &self.expects) {
             ("decline", _) => Ok(Outcome::Declined(None)),
-            ("accept", Expects::Decision | Expects::Refusal) if content["decision"] == "decline" => {
+            ("accept", Expects::Decision { .. } | Expects::Refusal) if content["decision"] == "decline" => {
                 Ok(Outcome::Declined(None))
             }
             // To close the notice is the way to the inbox, and decides nothing.
@@ -154,10 +163,12 @@ impl<'a> Dialog<'a> {
             }
             ("cancel", _) => Ok(Outcome::Cancelled),
             ("accept", Expects::Consent) => Ok(Outcome::Accepted(Content::new())),
-            ("accept", Expects::Decision) if content["decision"] == "approve" => {
+            ("accept", Expects::Decision { .. })
+                if content["decision"] == "approve" || content["decision"] == ALWAYS =>
+            {
                 Ok(Outcome::Accepted(Content::new()))
             }
-            ("accept", Expects::Decision) => Err(invalid("its reply held no decision")),
+            ("accept", Expects::Decision { .. }) => Err(invalid("its reply held no decision")),
             ("accept", Expects::Fields(_)) if self.has_stand_in() && content[STAND_IN] == "no" => {
                 Ok(Outcome::Declined(None))
             }
@@ -169,9 +180,23 @@ impl<'a> Dialog<'a> {
         }
     }
 
+    /// Whether a yes in this reply is also for later calls, whose scope this dialog showed.
+    pub(super) fn grants(&self, reply: &str) -> bool {
+        let decision =
+            Object::parse(reply).ok().and_then(|it| it.child("content").read::<String>("decision"));
+        matches!(self.expects, Expects::Decision { offers_always: true })
+            && decision.as_deref() == Some(ALWAYS)
+    }
+
     fn has_stand_in(&self) -> bool {
         self.params.read::<Value>("requestedSchema") == Some(stand_in_form())
     }
+}
+
+/// What to choose "always" would mean, if that is offered.
+fn always(approval: &Approval) -> Option<String> {
+    let scope = approval.extras.grant.as_ref()?.scope(Span::Always, None)?;
+    Some(format!("\"{ALWAYS}\" also allows {}.", visible_line(&scope.sentence())))
 }
 
 /// Whatever the host can take of a server's own params is kept.

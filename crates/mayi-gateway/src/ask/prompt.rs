@@ -182,7 +182,7 @@ impl<'a> Prompt<'a> {
         }
         let mut entry = self.context.store.ask(&self.new).await?;
         if let Some(answer) = prompt_answer.filter(|_| entry.approvers.is_none()) {
-            self.record(&entry, Said { outcome: answer.outcome, meta: None }).await?;
+            self.record(&entry, Said::only(answer.outcome)).await?;
             entry = self.context.store.get(&entry.id).await?;
         }
         // A clone shares its form with the original, where the store's copy would hold a second one.
@@ -194,7 +194,7 @@ impl<'a> Prompt<'a> {
             && let Some(response) = carried.as_ref().and_then(|carried| carried.response.as_ref())
             && let Some(no) = self.refusal_in_response(&entry, response)
         {
-            self.record(&entry, Said { outcome: no, meta: None }).await?;
+            self.record(&entry, Said::only(no)).await?;
             entry = self.context.store.get(&entry.id).await?;
         }
         let carried = carried.filter(|carried| carried.attempt.question == entry.id);

@@ -24,10 +24,19 @@ impl Screen {
 
     /// Sentences, which may be broken between words. `None` if the host would cut them even so.
     pub(super) fn write_prose(&self, text: &str) -> Option<String> {
-        let Room::Lines { margin, .. } = self.facts.room else { return self.write_call(text) };
+        self.write_call(&self.broken(text))
+    }
+
+    /// A call, and a sentence below it.
+    pub(super) fn write_call_with_note(&self, call: &str, note: &str) -> Option<String> {
+        self.write_call(&format!("{call}\n\n{}", self.broken(note)))
+    }
+
+    /// Broken between words, for a host that would cut long lines.
+    fn broken(&self, text: &str) -> String {
+        let Room::Lines { margin, .. } = self.facts.room else { return text.into() };
         let columns = self.size.columns.saturating_sub(margin);
-        let lines: Vec<_> = text.split('\n').map(|line| wrapped(line, columns)).collect();
-        self.write_call(&lines.join("\n"))
+        text.split('\n').map(|line| wrapped(line, columns)).collect::<Vec<_>>().join("\n")
     }
 
     /// `text`, such that the host shows each of its characters.

@@ -12,6 +12,8 @@ pub(crate) enum Block {
     },
     /// With the score and the scorer's reasons.
     Risk(String),
+    /// With the rule and its limit.
+    OverLimit(String),
     /// Rules that may match name different people. With the reason why that cannot be told.
     UnclearApprovers(String),
     ApproversChanged,
@@ -32,6 +34,7 @@ impl Block {
             Self::UnknownRequester => {
                 "the person behind it may not approve it, and it is not known who that is".into()
             }
+            Self::OverLimit(why) => why.clone(),
             Self::Unreadable(_) => "it cannot be read".into(),
         }
     }

@@ -5,6 +5,7 @@ pub(crate) mod expr;
 pub(crate) mod files;
 mod hints;
 mod jwt;
+mod limit;
 mod listen;
 mod live;
 mod notify;
@@ -24,6 +25,7 @@ mod values;
 mod written_settings;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use mayi_core::json::Exact;
 use schemars::JsonSchema;
@@ -35,6 +37,7 @@ use self::expr::{Reference, Scope};
 use self::files::{Node, Problem, unknown};
 pub(crate) use self::hints::Hints;
 pub(crate) use self::jwt::{Algorithm, JwtSettings};
+pub(crate) use self::limit::Limit;
 pub(crate) use self::listen::ListenSettings;
 pub(crate) use self::live::LiveConfig;
 pub(crate) use self::notify::{Format, Receiver};
@@ -47,13 +50,13 @@ pub(crate) use self::risk::{Blockaid, Check, Formula, OnFailure, Scorer, ToolSco
 pub(crate) use self::rule::Rule;
 pub use self::server::Server;
 pub(crate) use self::servers::{Named, remote};
-pub(crate) use self::settings::Settings;
 pub use self::settings::Via;
+pub(crate) use self::settings::{Recording, Settings};
 pub(crate) use self::sign_in::SignInSettings;
 pub use self::urls::PublicUrl;
 pub(crate) use self::urls::SafeUrl;
-pub use self::values::expand_variables;
 pub(crate) use self::values::{Globs, Seconds, Setting};
+pub use self::values::{expand_variables, time_span};
 pub(crate) use self::written_settings::WrittenSettings;
 
 /// What rules and the audit call the user of this machine.
@@ -98,6 +101,8 @@ pub(crate) struct Config {
     pub(crate) scorers: BTreeMap<String, Scorer>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) notify: BTreeMap<String, Receiver>,
+    /// The file that it was read from.
+    pub(crate) file: Option<PathBuf>,
 }
 
 impl Config {
@@ -121,6 +126,7 @@ impl Config {
             scorers,
             rules,
             notify: notify::read(notify, node.at("notify"))?,
+            file: std::path::absolute(node.file()).ok(),
         };
         for (name, scorer) in &config.scorers {
             scorer.validate(&config, node.at("scorers").at(name))?;

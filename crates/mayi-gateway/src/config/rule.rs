@@ -13,7 +13,7 @@ use super::hints::WantedHints;
 use crate::config::Via;
 use crate::config::expr::{Condition, Template};
 use crate::config::files::{Node, Problem, unknown};
-use crate::config::{Check, Config, Globs, HOST_TOOLS, SCRIPTS, Seconds, check_reads};
+use crate::config::{Check, Config, Globs, HOST_TOOLS, Limit, SCRIPTS, Seconds, check_reads};
 
 /// A rule matches a call if all that it names does.
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -49,10 +49,12 @@ pub(crate) struct Rule {
     pub(crate) risk: Option<Check>,
     /// The arguments that a person may edit on the inbox's card. By default, none.
     pub(crate) edit: Option<Which>,
-    /// The grants that the card offers: `connection`, `hour`. By default, both.
+    /// The grants that the card offers: `connection`, `hour`, `always`. By default, all.
     pub(crate) grant: Option<Which>,
     /// A harmless call whose result the card shows.
     pub(crate) preview: Option<PreviewCall>,
+    /// A budget for the calls that meet it.
+    pub(crate) limit: Option<Limit>,
     /// Its number and its line.
     #[serde(skip)]
     pub(crate) place: (usize, usize),
@@ -69,7 +71,7 @@ impl Rule {
         self.server.iter().flat_map(Globs::iter).any(|glob| glob.pattern() == HOST_TOOLS)
     }
 
-    fn server_globs(&self) -> impl Iterator<Item = &WildMatch> {
+    pub(crate) fn server_globs(&self) -> impl Iterator<Item = &WildMatch> {
         let globs = self.server.iter().flat_map(Globs::iter);
         globs.filter(|glob| ![HOST_TOOLS, SCRIPTS].contains(&glob.pattern().as_str()))
     }
@@ -104,7 +106,8 @@ impl Rule {
         }
         self.grant.iter().try_for_each(|spans| card::validate_grants(spans, node.at("grant")))?;
         self.preview.iter().try_for_each(|preview| preview.validate(config, node.at("preview")))?;
-        let idle = ["via", "expire", "risk", "edit", "grant", "preview", "approvers"]
+        self.limit.iter().try_for_each(|limit| limit.validate(config, node.at("limit")))?;
+        let idle = ["limit", "via", "expire", "risk", "edit", "grant", "preview", "approvers"]
             .into_iter()
             .find(|key| node.get(key).is_some());
         match idle.filter(|_| self.action == Action::Deny) {

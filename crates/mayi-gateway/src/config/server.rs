@@ -1,6 +1,7 @@
 //! Which server it is.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use mayi_core::Digest;
 use mayi_transport::http::Remote;
@@ -35,6 +36,16 @@ impl Server {
             Self::Remote(remote) => vec![remote.digest().to_string()],
         };
         Digest::of(&words.iter().map(|word| &**word).chain(name).collect::<Vec<_>>()).to_string()
+    }
+
+    /// The folders that its command line names, and then the one that it starts in.
+    pub(crate) fn folders(&self) -> Vec<PathBuf> {
+        let Self::Command { args, .. } = self else { return Vec::new() };
+        let start = std::env::current_dir().unwrap_or_default();
+        // A bare word is more likely a subcommand or a package than the folder of that name.
+        let is_a_path = |arg: &&OsString| arg.to_string_lossy().contains(['/', '\\', '.']);
+        let named = args.iter().filter(is_a_path).map(|arg| start.join(arg)).filter(|path| path.is_dir());
+        named.chain([start.clone()]).collect()
     }
 
     /// What to call it until it names itself.

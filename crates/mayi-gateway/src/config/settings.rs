@@ -32,6 +32,17 @@ impl Via {
     }
 }
 
+/// Which calls the audit has.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Recording {
+    /// Those that were asked about, blocked, or let through by a grant.
+    #[default]
+    Asked,
+    /// Also those that ran unasked.
+    All,
+}
+
 /// `Options` documents each of these.
 #[derive(Debug)]
 pub(crate) struct Settings {
@@ -46,6 +57,8 @@ pub(crate) struct Settings {
     pub(crate) expire: Duration,
     pub(crate) open_browser: bool,
     pub(crate) allow_scripts: bool,
+    /// Only the config sets it.
+    pub(crate) record: Recording,
     pub(crate) limits: Limits,
     pub(crate) tools: Listed,
     pub(crate) review_expire: Duration,

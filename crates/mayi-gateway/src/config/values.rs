@@ -13,19 +13,33 @@ const YEAR: f64 = 366.0 * 86_400.0;
 
 /// A time in seconds.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(try_from = "f64")]
-#[schemars(inline)]
+#[serde(try_from = "Value")]
+#[schemars(inline, with = "f64")]
 pub(crate) struct Seconds(pub(crate) Duration);
 
-impl TryFrom<f64> for Seconds {
-    type Error = &'static str;
+impl TryFrom<Value> for Seconds {
+    type Error = String;
 
-    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
-        if !(0.0..=YEAR).contains(&seconds) {
-            return Err("expected a number of seconds, from 0 to a year");
+    fn try_from(written: Value) -> Result<Self, String> {
+        if let Some(text) = written.as_str() {
+            let meant = text.trim().parse().ok().or_else(|| Some(time_span(text).ok()?.as_secs()));
+            return Err(format!("expected a number of seconds, not text: write {}", meant.unwrap_or(600)));
         }
+        let seconds = written.as_f64().filter(|seconds| (0.0..=YEAR).contains(seconds));
+        let seconds = seconds.ok_or("expected a number of seconds, from 0 to a year")?;
         Ok(Self(Duration::from_secs_f64(seconds)))
     }
+}
+
+/// Reads `90d`. The unit is required: a bare 90, meant as days and read as seconds, would be far off.
+pub fn time_span(text: &str) -> Result<Duration, &'static str> {
+    let units = [('s', 1), ('m', 60), ('h', 3_600), ('d', 86_400), ('w', 604_800)];
+    let seconds = units
+        .into_iter()
+        .find_map(|(unit, seconds)| text.strip_suffix(unit)?.parse::<u64>().ok()?.checked_mul(seconds));
+    seconds
+        .map(Duration::from_secs)
+        .ok_or("expected a whole number and a unit (s, m, h, d or w), such as 90d")
 }
 
 /// Text in which `${VAR}` is taken from the environment.

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::files::{Node, Problem};
-use super::{Listed, Seconds, Via};
+use super::{Listed, Recording, Seconds, Via};
 
 /// They are read once, at the start.
 #[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
@@ -33,6 +33,8 @@ pub(crate) struct WrittenSettings {
     /// Let `mayi inbox` decide without a terminal. An agent with a shell can then approve itself.
     #[serde(default)]
     pub(crate) allow_scripts: bool,
+    /// Which calls the audit has.
+    pub(crate) record: Option<Recording>,
     /// Which of mayi's own tools `mayi serve` lists, by glob. The default is all; `[]` is none.
     pub(crate) tools: Option<Vec<String>>,
     /// Limits by name, such as `rounds` or `message_bytes`.

@@ -8,6 +8,7 @@ mod memory;
 pub(crate) mod nodes;
 pub(crate) mod notify;
 mod outage;
+mod recorder;
 mod terminal;
 mod turns;
 
@@ -25,6 +26,7 @@ use self::lease::Leases;
 pub(crate) use self::memory::Expiring;
 use self::nodes::Nodes;
 pub(crate) use self::outage::persist;
+use self::recorder::Recorder;
 pub(crate) use self::terminal::TerminalSize;
 pub(crate) use self::turns::Turn;
 use self::turns::Turns;
@@ -39,6 +41,7 @@ pub(crate) struct Context {
     pub(crate) settings: Settings,
     pub(crate) config: LiveConfig,
     pub(crate) store: Store,
+    pub(crate) recorder: Recorder,
     pub(crate) page: Page,
     /// The page in place of `page`, on a team server.
     pub(crate) team: Option<Team>,
@@ -69,6 +72,7 @@ impl Context {
         Self {
             settings,
             config,
+            recorder: Recorder::new(store.clone()),
             store,
             page,
             team: None,

@@ -132,6 +132,7 @@ impl Connection {
         self.shutdown.hurry.cancel();
         self.shutdown.running.wait().await;
         let _ = timeout(TIDYING, self.host.tasks.wait()).await;
+        self.host.context.recorder.flush().await;
         self.host.leases.close();
         let _ = timeout(TIDYING, self.host.leases.wait()).await;
         self.host.out.close();

@@ -23,6 +23,14 @@ pub(super) struct Case<'a> {
     is_whole_call: bool,
 }
 
+impl Gate {
+    pub(super) async fn overrule(&self, question: &str, why: &str) {
+        if let Err(error) = self.context.store.overrule(question, why).await {
+            tracing::warn!("could not audit that an approved call did not run: {error}");
+        }
+    }
+}
+
 impl<'a> Case<'a> {
     pub(super) fn new(gate: &'a Gate, call: &'a Arc<Call>, step: &str, mut approval: Approval) -> Self {
         approval.extras.host_call = gate.guarded.host_tool().map(|tool| tool.card.clone());
@@ -44,9 +52,7 @@ impl<'a> Case<'a> {
 
     /// Records why the call did not run on an approval that it had collected.
     pub(super) async fn overrule(&self, approved: &Approved, why: &str) {
-        if let Err(error) = self.gate.context.store.overrule(&approved.entry().id, why).await {
-            tracing::warn!("could not audit that an approved call did not run: {error}");
-        }
+        self.gate.overrule(&approved.entry().id, why).await;
     }
 
     pub(super) fn via(&self, decision: &Decision<'_>) -> Via {

@@ -4,18 +4,22 @@ use std::fmt;
 use std::sync::Arc;
 
 use mayi_core::json::Object;
+use mayi_inbox::Cause;
 use serde_json::json;
 
 use super::Gate;
 use super::card::Edit;
+use super::running::Running;
 use crate::call::Call;
+use crate::config::Recording;
 use crate::wire::Message;
 
 /// Why a request may go to the server.
 pub(super) enum Reason {
-    /// A rule or a flag allows it, or else the rule that a read-only tool needs no approval.
-    Rule,
-    Grant,
+    /// A rule or a flag allows it, or else the tool is read-only. It says which, if that is to be recorded.
+    Rule(Option<String>),
+    /// With the grant's id.
+    Grant(String),
     /// A person said yes to the question with this id.
     Approval(String),
     /// It is read-only or a dry run, and shows what another call would do.
@@ -29,8 +33,8 @@ pub(super) enum Reason {
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Rule => f.write_str("a rule"),
-            Self::Grant => f.write_str("a grant"),
+            Self::Rule(_) => f.write_str("a rule"),
+            Self::Grant(id) => write!(f, "the grant {id}"),
             Self::Approval(id) => write!(f, "the approval {id}"),
             Self::Preview => f.write_str("being a preview"),
             Self::Scorer => f.write_str("being a scorer's"),
@@ -65,6 +69,17 @@ impl<'a> Cleared<'a> {
         Self { gate, reason, call, request, edit }
     }
 
+    /// Starts the record of how the call ends, if it is to have one.
+    pub(crate) fn start(&self) -> Option<Running<'_>> {
+        let cause = match &self.reason {
+            Reason::Rule(why) => Cause::Unasked(why.clone()?),
+            Reason::Grant(id) => Cause::Grant(id.clone()),
+            Reason::Approval(id) => Cause::Approval(id.clone()),
+            Reason::Preview | Reason::Scorer | Reason::NotATool => return None,
+        };
+        Some(Running::new(self.gate, self.call, &self.request, cause))
+    }
+
     /// Sends one round of the cleared request, in the server's era, and waits for the response.
     pub(crate) async fn send(&self, round: Message) -> Message {
         tracing::trace!("a request goes to the server, cleared by {}", self.reason);
@@ -75,6 +90,16 @@ impl<'a> Cleared<'a> {
 }
 
 impl Gate {
+    /// The reason for a call that runs unasked. `why` is worked out only if such calls are recorded.
+    pub(super) fn unasked(&self, why: impl FnOnce() -> String) -> Reason {
+        Reason::Rule((self.context.settings.record == Recording::All).then(why))
+    }
+
+    /// Records a call of the host's own that mayi does not ask about, if such calls are recorded.
+    pub(crate) fn note_left_to_host(&self, call: &Arc<Call>, why: &str) {
+        drop(Cleared::new(self, call, call.request.clone(), self.unasked(|| why.into()), None).start());
+    }
+
     /// Calls a tool on mayi's own account, while it examines `call`.
     pub(super) async fn call_own_tool(
         &self,

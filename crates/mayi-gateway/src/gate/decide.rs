@@ -13,6 +13,9 @@ use crate::config::expr::{Encoding, Scope};
 use crate::config::{Action, Policy, Rule};
 use crate::config::{Config, call_scope};
 
+/// Why a call ran that no rule and no flag names.
+const READ_ONLY: &str = "read-only";
+
 /// A call, as the rules see it.
 pub(super) struct Facts<'a> {
     pub(super) config: &'a Config,
@@ -57,6 +60,8 @@ pub(super) struct Decision<'a> {
     pub(super) flag: Option<Action>,
     /// Why a rule could not be evaluated.
     pub(super) doubt: Option<String>,
+    /// Why its budget could not be charged at the last try.
+    pub(super) overspent: Option<String>,
 }
 
 impl<'a> Facts<'a> {
@@ -134,7 +139,8 @@ impl<'a> Facts<'a> {
     /// what follows it, and is never simply allowed.
     pub(super) fn decide(&self, policy: &Policy, known: KnownHints) -> Result<Decision<'a>, NeedsHints> {
         let flag = self.flag(policy);
-        let mut decision = Decision { action: Action::Allow, rules: Vec::new(), flag: None, doubt: None };
+        let mut decision =
+            Decision { action: Action::Allow, rules: Vec::new(), flag: None, doubt: None, overspent: None };
         let mut is_matched = flag == Some(Action::Deny);
         for rule in &self.config.rules {
             if is_matched {
@@ -176,7 +182,24 @@ impl<'a> Facts<'a> {
 
 impl<'a> Decision<'a> {
     pub(super) fn simply_allows(&self) -> bool {
-        self.action == Action::Allow && self.rules.iter().all(|rule| rule.risk.is_none())
+        self.action == Action::Allow
+            && self.rules.iter().all(|rule| rule.risk.is_none() && rule.limit.is_none())
+    }
+
+    /// Whether the call is allowed only on the server's word about its tool.
+    pub(super) fn rests_on_hints(&self) -> bool {
+        self.action == Action::Allow
+            && self.flag.is_none()
+            && self.rules.iter().all(|rule| rule.annotations.is_some())
+    }
+
+    /// Why it is allowed, for the record.
+    pub(super) fn why_allowed(&self) -> String {
+        match (self.flag, self.rule()) {
+            (Some(flag), _) => format!("by --{}", flag.name()),
+            (None, Some(rule)) => format!("by {rule}"),
+            (None, None) => READ_ONLY.into(),
+        }
     }
 
     /// The rule that speaks for the decision: the last of the strictest.

@@ -116,6 +116,10 @@ fn outcome(facts: &Facts<'_>, decision: &Decision<'_>, lines: &mut Vec<String>) 
     let message = decision.message(facts).filter(|_| action != Action::Allow && decision.doubt.is_none());
     lines.extend(message.map(|message| format!("message: {message}")));
     lines.extend(decision.via().filter(|_| action == Action::Ask).map(|via| format!("via: {}", via.name())));
+    for rule in &decision.rules {
+        lines
+            .extend(rule.limit.iter().map(|it| format!("limit: {it}, then {}", it.over(rule.action).name())));
+    }
     match decision.approvers() {
         Ok(Some(approvers)) if action == Action::Ask => lines.push(format!("approvers: {approvers}")),
         Err(why) if action == Action::Ask => return Ok(format!("{}, as {why}", Action::Deny.name())),

@@ -80,6 +80,7 @@ impl Foreseen {
         let mut lines = Vec::new();
         if let Question::Approval(approval) = &self.new.question {
             lines.extend(approval.risk.iter().map(|risk| format!("⚠ {}", visible_line(&risk.to_string()))));
+            lines.extend(approval.extras.redefinition.iter().map(|change| change.describe()));
             lines.extend(approval.message.iter().map(|message| visible(message.trim()).into_owned()));
         }
         let place = if self.terms.via == Via::Host { "here" } else { "here or in the inbox" };

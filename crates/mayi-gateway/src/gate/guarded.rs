@@ -1,7 +1,9 @@
 //! What stands behind a gate: an MCP server, or a tool of the host's own.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use mayi_core::Digest;
 use mayi_core::extras::HostCall;
 use mayi_core::json::Object;
 
@@ -66,6 +68,32 @@ impl Guarded {
         match self {
             Self::Server { upstream, .. } => upstream.find_tool(call, name).await,
             Self::Host(_) => Some(Arc::new(Tool::undescribed(name))),
+        }
+    }
+
+    pub(super) async fn is_redefined(&self, name: &str, tool: &Tool) -> bool {
+        match self {
+            Self::Server { upstream, .. } => upstream.former_definition(name, tool).await.is_some(),
+            Self::Host(_) => false,
+        }
+    }
+
+    /// What a grant holds of a tool's definition.
+    pub(super) fn digest_of(&self, tool: &Tool) -> Digest {
+        match self {
+            Self::Server { upstream, .. } => upstream.lister().grant_digest(&tool.definition),
+            Self::Host(_) => Digest::of(&[&tool.definition]),
+        }
+    }
+
+    /// The folders that may be the project, and the one in which the call runs if that is known.
+    pub(super) fn folders(&self) -> (Vec<PathBuf>, Option<PathBuf>) {
+        match self {
+            Self::Server { upstream, .. } => (upstream.folders.clone(), None),
+            Self::Host(tool) => {
+                let HostCall { project, folder, .. } = &tool.card;
+                (vec![project.into()], Some(folder.as_ref().unwrap_or(project).into()))
+            }
         }
     }
 

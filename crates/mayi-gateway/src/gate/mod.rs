@@ -1,16 +1,21 @@
 //! The step that allows a tool call, denies it, or asks first.
 
+pub(crate) mod advice;
 mod approval;
+mod budget;
 mod card;
 mod check;
 mod cleared;
 mod decide;
+mod definition;
 mod edited;
 mod explain;
 mod foresight;
 mod guarded;
 mod host_prompts;
 pub(crate) mod risk;
+mod running;
+mod scope;
 mod scoring;
 mod scripts;
 #[cfg(test)]

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::future::BoxFuture;
 use mayi_core::text::visible_line;
+use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
 use self::bridge::Bridge;
@@ -47,7 +48,14 @@ impl Handler for Relay {
                     .await
                     .unwrap_or_else(|| call.cancelled_response());
             }
-            response.await
+            let response = response.await;
+            if call.method() == "tools/list" {
+                let tools = response.body();
+                self.note_listed(
+                    tools.read::<Vec<&RawValue>>("tools").into_iter().flatten().map(RawValue::get),
+                );
+            }
+            response
         })
     }
 
@@ -107,7 +115,17 @@ impl Relay {
 
     /// Runs a cleared request on the server, with all its rounds. The response is in the host's era.
     pub(crate) async fn forward(self: &Arc<Self>, cleared: &Cleared<'_>) -> Message {
-        bridge::forward(self, cleared).await
+        let mut running = cleared.start();
+        let response = bridge::forward(self, cleared).await;
+        if let Some(running) = running.as_mut().filter(|_| self.own_cause().is_none()) {
+            running.note_response(&response);
+        }
+        response
+    }
+
+    /// Takes the entries of a list of tools that is on its way to the host.
+    pub(crate) fn note_listed<'a>(&self, entries: impl Iterator<Item = &'a str>) {
+        self.upstream.note_listed(&self.host, entries);
     }
 
     /// Takes the host's response to a request that is not mayi's own.

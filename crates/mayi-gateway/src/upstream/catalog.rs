@@ -8,7 +8,7 @@ use mayi_core::json::{Exact, Object};
 use tokio::time::Instant;
 
 use super::{ListError, Upstream};
-use crate::call::Call;
+use crate::call::{Call, Host};
 use crate::config::Hints;
 use crate::sync::lock;
 
@@ -19,25 +19,46 @@ const SHORTEST_TTL: Duration = Duration::from_secs(1);
 pub(crate) struct Tool {
     pub(crate) hints: Hints,
     pub(crate) description: Option<String>,
-    /// Its entry in the list, unless the name is listed twice.
-    listed: Option<String>,
+    /// What tells a model and a person what it does, as JSON that is equal for equal values.
+    pub(crate) definition: Arc<str>,
+    /// Whether the server lists its name exactly once.
+    pub(crate) is_unique: bool,
+    /// As the server wrote it, with its properties in their order.
+    schema: Option<String>,
 }
+
+/// The rest of a tool's entry differs between eras and hosts, with no change in the tool.
+const DEFINING_KEYS: [&str; 5] = ["name", "title", "description", "inputSchema", "annotations"];
 
 impl Tool {
     /// A tool of which only the name is known.
     pub(crate) fn undescribed(name: &str) -> Self {
-        let listed = serde_json::json!({"name": name}).to_string();
-        Self { hints: Hints::read(&Object::default()), description: None, listed: Some(listed) }
+        let mut entry = Object::default();
+        entry.set("name", serde_json::json!(name));
+        Self::read(&entry)
     }
 
-    /// Text that changes when anything in its definition does.
-    pub(crate) fn definition(&self) -> Option<String> {
-        let listed = self.listed.as_deref()?;
-        Some(Exact::parse(listed).map_or_else(|_| listed.into(), |exact| exact.canonical()))
+    fn read(entry: &Object<'_>) -> Self {
+        let mut defining = Object::default();
+        for (key, value) in entry.members().filter(|(key, _)| DEFINING_KEYS.contains(key)) {
+            defining.set(key, value);
+        }
+        let text = defining.to_string();
+        Self {
+            hints: Hints::read(&entry.child("annotations")),
+            description: entry.read("description"),
+            definition: Exact::parse(&text).map_or(text, |exact| exact.canonical()).into(),
+            is_unique: true,
+            schema: entry.get("inputSchema").map(String::from),
+        }
     }
 
     pub(crate) fn input_schema(&self) -> Option<serde_json::Value> {
-        Object::parse(self.listed.as_deref()?).ok()?.read("inputSchema").filter(serde_json::Value::is_object)
+        self.schema
+            .as_deref()
+            .filter(|_| self.is_unique)
+            .and_then(|text| serde_json::from_str(text).ok())
+            .filter(serde_json::Value::is_object)
     }
 }
 
@@ -120,6 +141,13 @@ impl Upstream {
         self.catalog.find(self, call, name).await
     }
 
+    /// Checks the tools that the host is about to see, without holding them up. A rule may allow a tool, and
+    /// mayi then never reads the list for itself.
+    pub(crate) fn note_listed<'a>(self: &Arc<Self>, host: &Host, entries: impl Iterator<Item = &'a str>) {
+        let (upstream, tools) = (self.clone(), by_name(entries));
+        host.tasks.spawn(async move { upstream.compare_with_pins(&tools).await });
+    }
+
     /// The server's own name for the tool that a host's hook calls `name`, if it lists exactly one such.
     pub(crate) async fn tool_spelt(&self, call: &Call, name: &str) -> Option<String> {
         if self.catalog.spelt(name).is_none() {
@@ -136,14 +164,23 @@ pub(crate) fn plain_name(name: &str) -> String {
 
 async fn read(upstream: &Upstream, call: &Call) -> Result<List, ListError> {
     let list = upstream.list(&call.profile(), "tools/list", "tools").await?;
-    let mut tools = HashMap::<String, Arc<Tool>>::new();
-    for tool in list.entries.iter().filter_map(|tool| Object::parse(tool).ok()) {
-        let Some(name) = tool.read::<String>("name") else { continue };
-        let hints = Hints::read(&tool.child("annotations"));
-        let hints = tools.get(&name).map_or(hints, |twin| hints.worst(twin.hints));
-        let listed = (!tools.contains_key(&name)).then(|| tool.to_string());
-        tools.insert(name, Arc::new(Tool { hints, description: tool.read("description"), listed }));
-    }
+    let tools = by_name(list.entries.iter().map(String::as_str));
+    upstream.compare_with_pins(&tools).await;
     let ttl = list.ttl_ms.map(|ttl| Duration::from_millis(ttl).max(SHORTEST_TTL));
     Ok(List { tools, read_at: Instant::now(), ttl })
+}
+
+fn by_name<'a>(entries: impl Iterator<Item = &'a str>) -> HashMap<String, Arc<Tool>> {
+    let mut tools = HashMap::<String, Arc<Tool>>::new();
+    for entry in entries.filter_map(|entry| Object::parse(entry).ok()) {
+        let Some(name) = entry.read::<String>("name") else { continue };
+        let mut tool = Tool::read(&entry);
+        if let Some(twin) = tools.get(&name) {
+            tool.hints = tool.hints.worst(twin.hints);
+            tool.definition = format!("[{},{}]", twin.definition, tool.definition).into();
+            tool.is_unique = false;
+        }
+        tools.insert(name, Arc::new(tool));
+    }
+    tools
 }

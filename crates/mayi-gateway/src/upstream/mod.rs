@@ -5,9 +5,11 @@ mod connect;
 mod greeting;
 mod legacy;
 mod list;
+mod pins;
 mod shutdown;
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use mayi_transport::{Incoming, Transport};
@@ -19,6 +21,7 @@ pub(crate) use self::catalog::{Tool, plain_name};
 pub(crate) use self::greeting::{Era, Greeting};
 pub(crate) use self::legacy::as_legacy;
 pub(crate) use self::list::ListError;
+use self::pins::Pins;
 pub(crate) use self::shutdown::Shutdown;
 use crate::call::{Call, Host};
 use crate::config::Server;
@@ -42,6 +45,10 @@ pub(crate) struct Upstream {
     /// Fires when the server has ended or the host has left.
     pub(crate) gone: CancellationToken,
     pub(crate) catalog: Catalog,
+    pins: Pins,
+    caller: String,
+    /// The folders in which it may be meant to work. A remote server has none on this machine.
+    pub(crate) folders: Vec<PathBuf>,
     pub(crate) ids: OwnIds,
     out: Outbox,
     greeting: Mutex<Option<Arc<Greeting>>>,
@@ -97,6 +104,9 @@ impl Upstream {
             is_member,
             gone: host.gone.child_token(),
             catalog: Catalog::default(),
+            pins: Pins::default(),
+            caller: host.caller.name.clone(),
+            folders: server.folders(),
             ids: OwnIds::new(),
             out,
             greeting: Mutex::default(),

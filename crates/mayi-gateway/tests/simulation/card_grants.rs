@@ -27,12 +27,10 @@ async fn grants(inbox: &Inbox) -> Vec<Value> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn plain_approve_grants_nothing_and_nor_does_a_yes_that_is_never_used() {
+async fn plain_approve_grants_nothing() {
     let Rig { inbox, host, .. } = &bank(Era::Legacy, json!([])).await;
     inbox.approve(&asked(inbox, host, "pay", pay(1)).await.0).await;
     assert_ran(&host.call("pay", pay(1)).await);
-    inbox.answer(&asked(inbox, host, "pay", pay(1)).await.0, yes_for("hour")).await;
-    pass(10.0).await;
     asked(inbox, host, "pay", pay(2)).await;
     assert!(grants(inbox).await.is_empty());
 }
@@ -65,9 +63,10 @@ async fn an_hours_grant_covers_one_tool_of_one_server_until_revoked() {
         let mut records = inbox.audit().await;
         records.retain(|record| record["question"] == id);
         assert_eq!(
-            trail(&records[3..]),
+            trail(&records[2..]),
             json!([
                 ["granted", null],
+                ["forwarded", null],
                 ["grant_used", pay(2)],
                 ["grant_used", pay(3)],
                 ["grant_revoked", null]

@@ -5,6 +5,8 @@
 
 #![allow(clippy::unwrap_used, reason = "a helper that fails should fail its test")]
 
+mod advice;
+mod always;
 mod bad_input;
 mod bridge;
 mod bridge_asking;
@@ -17,15 +19,19 @@ mod card;
 mod card_edit;
 mod card_grants;
 mod card_preview;
+mod day;
 mod decisions;
+mod definitions;
 mod flows;
 mod gate;
 mod gate_dialog;
 mod histories;
 mod hub;
+mod limits;
 mod own_tools;
 mod pending;
 mod policy;
+mod record;
 mod refusals;
 mod relay;
 mod risk;

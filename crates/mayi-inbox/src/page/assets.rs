@@ -7,6 +7,7 @@ use axum::routing::get;
 const STYLES: &str = concat!(
     include_str!("../../assets/inbox.css"),
     include_str!("../../assets/card.css"),
+    include_str!("../../assets/activity.css"),
     include_str!("../../assets/extras.css"),
     include_str!("../../assets/question.css"),
     include_str!("../../assets/review.css"),

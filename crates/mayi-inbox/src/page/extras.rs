@@ -29,7 +29,7 @@ pub(super) async fn approve(
     let decided = match (decision, Span::named(decision)) {
         _ if entry.settlement.is_some() => Err(Error::Settled(entry.id.clone())),
         ("edit", _) => match editor.arguments() {
-            Ok(edited) => viewer.approve_with(entry, Rider::Edit(edited)).await,
+            Ok(edited) => viewer.approve_with(entry, Rider::Edit(edited), None).await,
             Err(faults) => Err(Error::BadEdit(faults)),
         },
         // It would run the call as it was, for someone who meant to change it.
@@ -39,7 +39,10 @@ pub(super) async fn approve(
                 editor.touched().map(|it| (it.name.into(), advice.into())).collect::<Faults>(),
             ))
         }
-        (_, Some(span)) => viewer.approve_with(entry, Rider::Grant(span)).await,
+        (_, Some(span)) => {
+            let scope = posted.iter().find(|(name, _)| name == "scope").map(|(_, scope)| scope.as_str());
+            viewer.approve_with(entry, Rider::Grant(span), scope).await
+        }
         _ => viewer.decide(entry, Outcome::Accepted(Content::new())).await.map(drop),
     };
     match decided {

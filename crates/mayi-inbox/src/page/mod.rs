@@ -4,6 +4,7 @@
 //! for one user on one machine, and `team` for named people.
 //! The routes reach the store only through the `Viewer` extractor.
 
+mod activity;
 mod api;
 mod assets;
 mod cookie;

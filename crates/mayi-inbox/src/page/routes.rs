@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::draft::Draft;
 use super::refusal::Refusal;
 use super::viewer::Viewer;
-use super::{events, extras, panel, search};
+use super::{activity, events, extras, panel, search};
 use crate::{Error, Store};
 
 /// Fewer than the event stream follows, so that a tab learns when there is a next page.
@@ -26,6 +26,7 @@ pub(super) fn router() -> Router<Store> {
         .route("/cards", get(cards))
         .route("/events", get(async |viewer: Viewer| events::follow(viewer, ()).await))
         .route("/history", get(history))
+        .route("/activity", get(activity::show))
         .route("/q/{question}", get(question).post(decide))
         .route("/q/{question}/view", get(panel::serve))
         .route("/grants", get(extras::grants))

@@ -12,7 +12,7 @@ use mayi_core::{Digest, Outcome};
 use super::refusal::{Refusal, Voice};
 use super::urls::Urls;
 use super::view::View;
-use crate::store::{Filter, Reader, Summary};
+use crate::store::{Activity, Filter, Reader, Summary};
 use crate::{Channel, Decider, Entry, Error, Grant, Person, Store, Watch};
 
 /// How long an event stream lasts when the end of the sign-in is unknown.
@@ -144,8 +144,22 @@ impl Viewer {
         Digest::of(&[csrf]) == Digest::of(&[&self.visitor.csrf])
     }
 
-    pub(super) async fn approve_with(&self, entry: &Entry, rider: Rider) -> Result<(), Error> {
-        self.store.approve_with(&entry.id, rider, &self.decider()).await
+    pub(super) async fn approve_with(
+        &self,
+        entry: &Entry,
+        rider: Rider,
+        scope: Option<&str>,
+    ) -> Result<(), Error> {
+        self.store.approve_with_scope(&entry.id, rider, scope, &self.decider()).await
+    }
+
+    pub(super) async fn activity(
+        &self,
+        period: (SystemTime, Duration, usize),
+        before: Option<i64>,
+        most: usize,
+    ) -> Result<Activity, Error> {
+        self.store.activity(&self.visitor.reader, period, before, most).await
     }
 
     /// A grant is for whoever may see the question on whose card it was given.

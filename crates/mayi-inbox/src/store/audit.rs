@@ -2,13 +2,14 @@
 
 use std::fmt;
 
+use mayi_core::extras::Ending;
 use mayi_core::json::Exact;
 use mayi_core::{Digest, Question, random_id};
 use serde::{Deserialize, Serialize};
 
 use super::db::{On, Row, query};
 use super::decide::load;
-use super::{Channel, Decider, Entry, NewQuestion, Store, Tx, clock};
+use super::{Channel, Decider, Entry, NewQuestion, Store, Tx, activity, clock};
 use crate::Error;
 
 pub(super) const PAGE: i64 = 500;
@@ -48,6 +49,9 @@ pub struct Record {
     /// The person behind the call, or the one whose access the record is about.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub person: Option<String>,
+    /// How the call ended, on [`Event::Ended`] and [`Event::Ran`].
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outcome: Option<Ending>,
 }
 
 /// What a [`Record`] records.
@@ -101,6 +105,12 @@ pub enum Event {
     AccessRevoked,
     /// Old records were removed. It is about no question, and names the last one that went.
     Pruned,
+    /// A call that an approval or a grant released is over.
+    Ended,
+    /// A call ran with nobody asked. The detail says why it could.
+    Ran,
+    /// A server lists a tool with another definition than before.
+    DefinitionChanged,
 }
 
 impl fmt::Display for Event {
@@ -137,6 +147,7 @@ impl Record {
             detail: None,
             arguments: None,
             person: None,
+            outcome: None,
         }
     }
 
@@ -198,7 +209,14 @@ impl Store {
         let record =
             Record::new(&id, Event::Blocked, &call.question, [&call.caller, &call.host, &call.server]);
         let mut tx = self.begin().await?;
-        append(&mut tx, Record { detail: Some(why.into()), ..record.with_arguments(&call.question) }).await?;
+        let record = Record { detail: Some(why.into()), ..record.with_arguments(&call.question) };
+        match &call.question {
+            Question::Approval(blocked) => {
+                let person = call.person.as_deref().map(str::to_ascii_lowercase);
+                activity::append_stopped(&mut tx, Record { person, ..record }, &blocked.arguments).await?;
+            }
+            _ => append(&mut tx, record).await?,
+        }
         self.commit(tx).await?;
         Ok(id)
     }
@@ -228,14 +246,22 @@ impl Store {
 }
 
 pub(super) async fn append(tx: &mut Tx, record: Record) -> Result<(), Error> {
-    let head = read_head(&mut *tx).await?;
-    let seq = head.seq + 1;
-    let record = serde_json::to_string(&Record { seq, ..record })?;
-    let hash = link(&head.hash, &record);
-    let insert = query("INSERT INTO audit (seq, record, hash) VALUES ($1, $2, $3)");
-    insert.bind(seq).bind(&record).bind(&hash).execute(&mut *tx).await?;
-    query("UPDATE audit_head SET seq = $1, hash = $2").bind(seq).bind(&hash).execute(&mut *tx).await?;
-    Ok(())
+    append_all(tx, [record]).await.map(drop)
+}
+
+/// Returns the number of the first.
+pub(super) async fn append_all(tx: &mut Tx, records: impl IntoIterator<Item = Record>) -> Result<i64, Error> {
+    let mut head = read_head(&mut *tx).await?;
+    let first = head.seq + 1;
+    for record in records {
+        let seq = head.seq + 1;
+        let record = serde_json::to_string(&Record { seq, ..record })?;
+        head = Head { seq, hash: link(&head.hash, &record) };
+        let insert = query("INSERT INTO audit (seq, record, hash) VALUES ($1, $2, $3)");
+        insert.bind(seq).bind(record).bind(&head.hash).execute(&mut *tx).await?;
+    }
+    query("UPDATE audit_head SET seq = $1, hash = $2").bind(head.seq).bind(head.hash).execute(tx).await?;
+    Ok(first)
 }
 
 pub(super) async fn read_head(on: impl Into<On<'_>>) -> Result<Head, Error> {

@@ -25,6 +25,12 @@ pub(super) fn checked(question: &Question, outcome: Outcome) -> Result<Outcome, 
     })
 }
 
+/// The label of the answer to a confirmation. Unlike a form's values, that is kept: it is a decision.
+pub(super) fn plain_answer(question: &Question, answer: &Content) -> Option<String> {
+    let answers = question.form().filter(|form| form.is_confirmation())?.plain_answers()?;
+    answers.into_iter().find(|it| it.content == *answer).map(|it| it.label)
+}
+
 /// Notes that the asker of a new form was given a key which other processes on its folder may lack.
 pub(super) async fn note_key(tx: &mut Tx, keys: &Keys, entry: &Entry) -> Result<(), Error> {
     if keys.common.is_some() && matches!(entry.question, Question::Form(_)) {

@@ -1,14 +1,14 @@
 //! A question's life after it is asked: it is settled once, and its outcome is collected once.
 
-use mayi_core::extras::Rider;
 use mayi_core::json::Exact;
 use mayi_core::{Digest, Outcome, Question, Silence};
 
 use super::audit::{self, Event, Record};
 use super::db::{On, query};
 use super::history::terms;
+use super::rider::{self, Checked};
 use super::team::votes;
-use super::{Channel, Decider, Entry, Store, Tx, clock, content, review};
+use super::{Channel, Decider, Entry, Store, Tx, activity, clock, content, grants, review};
 use crate::Error;
 
 /// A yes at the last moment stays valid this long, so that the waiting call can still collect it.
@@ -61,7 +61,7 @@ impl Store {
         &self,
         id: &str,
         outcome: Outcome,
-        rider: Option<Rider>,
+        rider: Option<Checked>,
         by: &Decider,
     ) -> Result<(), Error> {
         let mut tx = self.begin().await?;
@@ -81,9 +81,9 @@ impl Store {
             ));
         }
         let outcome = content::checked(&entry.question, outcome)?;
-        if let Some(rider) = rider {
-            votes::check_rider(&entry, &rider)?;
-            super::rider::attach(&mut tx, &entry, rider, by).await?;
+        if let Some(checked) = &rider {
+            votes::check_rider(&entry, &checked.rider)?;
+            rider::attach(&mut tx, &entry, checked, by).await?;
         }
         if matches!(outcome, Outcome::Accepted(_)) && !votes::cast(&mut tx, &entry, by).await? {
             return self.commit(tx).await;
@@ -91,11 +91,14 @@ impl Store {
         if takes_back {
             // An answer, an edit or a grant that came with the yes goes with it.
             query("UPDATE questions SET content = NULL WHERE id = $1").bind(id).execute(&mut tx).await?;
-            super::rider::detach(&mut tx, &entry).await?;
+            rider::detach(&mut tx, &entry, by).await?;
         }
         settle(&mut tx, &entry, &outcome, Some(by)).await?;
         if let (Some(_), Outcome::Accepted(answer)) = (entry.question.form(), &outcome) {
             content::keep(&mut tx, &self.opened().await?.keys, &entry, answer).await?;
+        }
+        if let Some(grant) = rider.as_ref().and_then(Checked::grant) {
+            grants::give::give(&mut tx, &entry, grant, by).await?;
         }
         self.commit(tx).await
     }
@@ -169,11 +172,17 @@ pub(super) async fn lapse(tx: &mut Tx, entry: &Entry) -> Result<(), Error> {
     settle(tx, entry, &Outcome::Unanswered(why), None).await
 }
 
-async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decider>) -> Result<(), Error> {
+pub(super) async fn settle(
+    tx: &mut Tx,
+    entry: &Entry,
+    outcome: &Outcome,
+    by: Option<&Decider>,
+) -> Result<(), Error> {
     let is_approval = matches!(entry.question, Question::Approval(_));
     let (status, event, detail) = match outcome {
-        Outcome::Accepted(_) => {
-            ("accepted", if is_approval { Event::Approved } else { Event::Answered }, None)
+        Outcome::Accepted(_) if is_approval => ("accepted", Event::Approved, None),
+        Outcome::Accepted(answer) => {
+            ("accepted", Event::Answered, content::plain_answer(&entry.question, answer))
         }
         Outcome::Declined(reason) => {
             let reason = reason.as_deref().map(str::trim).filter(|reason| !reason.is_empty());
@@ -215,7 +224,12 @@ async fn settle(tx: &mut Tx, entry: &Entry, outcome: &Outcome, by: Option<&Decid
         detail,
         ..Record::about(entry, event)
     };
-    audit::append(tx, record).await
+    match &entry.question {
+        Question::Approval(call) if event != Event::Approved => {
+            activity::append_stopped(tx, record, &call.arguments).await
+        }
+        _ => audit::append(tx, record).await,
+    }
 }
 
 async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {

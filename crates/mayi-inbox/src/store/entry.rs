@@ -111,6 +111,8 @@ pub struct Settlement {
     pub at: SystemTime,
     /// Whether the asker has collected it. For an approval: whether the call was forwarded.
     pub delivered: bool,
+    /// The label of the answer that was picked, for a yes-or-no question or a choice of two.
+    pub answer: Option<String>,
 }
 
 /// Who decided, and where.
@@ -214,7 +216,9 @@ impl Entry {
 impl Settlement {
     fn from_row(row: &Row) -> Result<Option<Self>, Error> {
         let detail: Option<String> = row.get("detail")?;
-        let outcome = match row.get::<String>("status")?.as_str() {
+        let status: String = row.get("status")?;
+        let answer = detail.clone().filter(|_| status == "accepted");
+        let outcome = match status.as_str() {
             "open" => return Ok(None),
             "accepted" => Outcome::Accepted(Content::new()),
             "declined" => Outcome::Declined(detail),
@@ -228,6 +232,7 @@ impl Settlement {
             by: name.zip(channel).map(|(name, channel)| Decider::new(name, channel)),
             at: clock::time(row.get("decided_at")?),
             delivered: row.get("delivered")?,
+            answer,
         }))
     }
 }

@@ -1,7 +1,9 @@
 //! The store. Each change and its audit record share one transaction.
 
+mod activity;
 mod api_keys;
 mod audit;
+mod budgets;
 mod clock;
 mod connect;
 mod content;
@@ -10,6 +12,7 @@ mod content_tests;
 mod credentials;
 mod db;
 mod decide;
+mod definitions;
 mod entry;
 #[cfg(test)]
 mod grant_tests;
@@ -50,14 +53,18 @@ use std::sync::Arc;
 use mayi_core::seal::Keyring;
 use tokio::sync::OnceCell;
 
+pub(crate) use self::activity::{Activity, CallPath, CallRow};
+pub use self::activity::{Cause, EndedCall};
 pub use self::api_keys::ApiKey;
 pub use self::audit::{Event, Head, Record};
+pub use self::budgets::Spending;
 use self::connect::{Opened, Place};
 pub(crate) use self::credentials::Credential;
 #[cfg(feature = "postgres")]
 pub use self::db::postgres::DatabaseUrl;
 use self::db::{Db, Tx};
 pub use self::decide::{Approved, Collected};
+pub use self::definitions::{Definition, Lister};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
 pub use self::grants::Grant;
 pub(crate) use self::history::{Filter, Summary};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::db::query;
 use super::verify::{pruning_note, read_start};
-use super::{Decider, Head, Record, Store, audit, clock};
+use super::{Decider, Head, Record, Store, audit, clock, grants};
 use crate::Error;
 
 /// Rows to a transaction, so that no call waits long for the write lock.
@@ -24,7 +24,7 @@ pub struct Pruned {
 impl Store {
     /// Removes the questions that ended, and the audit records made, more than `age` ago.
     ///
-    /// The audit is cut before the first record of a question that is live or has a grant. One that does not
+    /// The audit is cut before the first record of a question that is live or has a short grant. One that does not
     /// verify is left whole, as evidence. A pruning that is interrupted is finished by the next.
     pub async fn prune(&self, age: Duration, by: &Decider) -> Result<Pruned, Error> {
         self.sweep().await?;
@@ -40,14 +40,19 @@ impl Store {
             records: self.delete_all(records, self.audit_start().await?.seq).await?,
             questions: self.delete_all(questions, cutoff).await?,
         };
+        let calls =
+            "DELETE FROM calls WHERE seq IN (SELECT seq FROM calls WHERE at <= $1 ORDER BY at LIMIT $2)";
+        self.delete_all(calls, cutoff).await?;
         self.db().await?.scrub().await?;
         Ok(pruned)
     }
 
     async fn last_old_record(&self, cutoff: i64) -> Result<Head, Error> {
-        let live = query("SELECT id FROM questions WHERE live_until IS NOT NULL UNION SELECT id FROM grants")
-            .all(self.db().await?)
-            .await?;
+        // A lasting grant would keep the whole audit for ever. Its question stays, and shows who gave it.
+        let live = query(
+            "SELECT id FROM questions WHERE live_until IS NOT NULL UNION SELECT id FROM grants WHERE expires_at < $1",
+        );
+        let live = live.bind(grants::NEVER).all(self.db().await?).await?;
         let live: HashSet<String> = live.iter().map(|row| row.get("id")).collect::<Result<_, _>>()?;
         let mut last = self.audit_start().await?;
         loop {

@@ -52,8 +52,8 @@ impl Store {
         let now = clock::now();
         let row = query(
             "INSERT INTO questions (id, fingerprint, caller, host, server, question, host_only, allow_scripts,
-                                    asked_at, expires_at, live_until, status, person, approvers, excluded)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13) RETURNING *",
+                                    asked_at, expires_at, live_until, status, person, approvers, excluded, binding)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13, $14) RETURNING *",
         )
         .bind(random_id::<6>())
         .bind(&fingerprint)
@@ -68,11 +68,12 @@ impl Store {
         .bind(person.as_ref())
         .bind(new.approvers.as_ref().map(serde_json::to_string).transpose()?)
         .bind(person.as_ref().filter(|_| new.approvers.as_ref().is_some_and(Approvers::excludes_requester)))
+        .bind(binding(&new.question))
         .one(&mut tx)
         .await?;
         let entry = Entry::from_row(&row)?;
         content::note_key(&mut tx, &self.opened().await?.keys, &entry).await?;
-        let asked = Record { detail: preview_note(&entry.question), ..Record::about(&entry, Event::Asked) };
+        let asked = Record { detail: note(&entry.question), ..Record::about(&entry, Event::Asked) };
         audit::append(&mut tx, asked.with_arguments(&entry.question)).await?;
         outbox::queue(&mut tx, &entry, &new.notify).await?;
         self.commit(tx).await?;
@@ -138,11 +139,23 @@ impl Store {
     }
 }
 
-/// A preview is a call that nobody approved, so the audit names its tool.
-fn preview_note(question: &Question) -> Option<String> {
+fn binding(question: &Question) -> Option<&String> {
     let Question::Approval(call) = question else { return None };
-    let preview = call.extras.preview.as_ref()?;
-    Some(format!("{} from {}", if preview.failed { "no preview" } else { "preview" }, preview.tool))
+    Some(&call.extras.grant.as_ref()?.binding)
+}
+
+/// What the audit says of a new question.
+fn note(question: &Question) -> Option<String> {
+    match question {
+        // A preview is a call that nobody approved, so the audit names its tool.
+        Question::Approval(call) => {
+            let preview = call.extras.preview.as_ref()?;
+            Some(format!("{} from {}", if preview.failed { "no preview" } else { "preview" }, preview.tool))
+        }
+        Question::Form(asked) if asked.form.is_confirmation() => Some(asked.message.clone()),
+        Question::Review(review) if review.form.is_confirmation() => Some(review.message.clone()),
+        _ => None,
+    }
 }
 
 pub(super) async fn live(on: impl Into<On<'_>>, fingerprint: &Digest) -> Result<Option<Row>, Error> {

@@ -1,12 +1,12 @@
 //! A yes that comes with an edit or a grant.
 
-use mayi_core::extras::{Extras, Rider, changed};
+use mayi_core::extras::{Extras, Rider, Scope, Span, changed};
 use mayi_core::{Approval, Content, Outcome, Question};
 
 use super::audit::{self, Event, Record};
 use super::db::query;
 use super::decide::load;
-use super::{Decider, Entry, Store, Tx};
+use super::{Decider, Entry, Store, Tx, grants};
 use crate::{Error, check_arguments};
 
 impl Store {
@@ -15,6 +15,18 @@ impl Store {
     /// An edit that does not fit gets [`Error::BadEdit`], and the question stays open. One that changes
     /// nothing is a plain approval.
     pub async fn approve_with(&self, id: &str, rider: Rider, by: &Decider) -> Result<(), Error> {
+        self.approve_with_scope(id, rider, None, by).await
+    }
+
+    /// Like [`Store::approve_with`]. A grant has the scope of this name, or else the usual one.
+    #[doc(hidden)]
+    pub async fn approve_with_scope(
+        &self,
+        id: &str,
+        rider: Rider,
+        scope: Option<&str>,
+        by: &Decider,
+    ) -> Result<(), Error> {
         let entry = self.get(id).await?;
         if entry.settlement.is_some() {
             return Err(Error::Settled(entry.id));
@@ -23,7 +35,7 @@ impl Store {
             return Err(Error::Forbidden("only a tool call can be edited or granted"));
         };
         // Outside the write lock: a schema is a server's, and may be slow to check.
-        let rider = checked(call, rider)?;
+        let rider = checked(call, rider, scope)?;
         self.decide_with(id, Outcome::Accepted(Content::new()), rider, by).await
     }
 
@@ -40,15 +52,39 @@ impl Store {
     }
 }
 
-fn checked(call: &Approval, rider: Rider) -> Result<Option<Rider>, Error> {
+/// A rider that its card offers.
+pub(super) struct Checked {
+    pub(super) rider: Rider,
+    /// Set for a grant.
+    scope: Option<Scope>,
+}
+
+impl Checked {
+    pub(super) fn grant(&self) -> Option<(Span, &Scope)> {
+        match (&self.rider, &self.scope) {
+            (Rider::Grant(span), Some(scope)) => Some((*span, scope)),
+            _ => None,
+        }
+    }
+}
+
+fn checked(call: &Approval, rider: Rider, scope: Option<&str>) -> Result<Option<Checked>, Error> {
     match (&rider, &call.extras.edit, &call.extras.grant) {
-        (Rider::Grant(span), _, Some(offer)) if offer.spans.contains(span) => Ok(Some(rider)),
+        (Rider::Grant(span), _, Some(offer)) if offer.spans.contains(span) => match offer.scope(*span, scope)
+        {
+            Some(scope) => Ok(Some(Checked { rider, scope: Some(scope.clone()) })),
+            None => Err(Error::Forbidden("this scope is not offered for this call")),
+        },
         (Rider::Edit(edited), _, _) if edited.canonical() == call.arguments.canonical() => Ok(None),
         (Rider::Edit(edited), Some(offer), _) => {
             let mut faults = check_arguments(&offer.schema, edited).err().unwrap_or_default();
             let fixed = changed(&call.arguments, edited).into_iter().filter(|it| !offer.names.contains(it));
             faults.extend(fixed.map(|name| (name, "this argument may not be edited".into())));
-            if faults.is_empty() { Ok(Some(rider)) } else { Err(Error::BadEdit(faults)) }
+            if faults.is_empty() {
+                Ok(Some(Checked { rider, scope: None }))
+            } else {
+                Err(Error::BadEdit(faults))
+            }
         }
         (Rider::Edit(_), None, _) => Err(Error::Forbidden("this call may not be edited")),
         _ => Err(Error::Forbidden("this grant is not offered for this call")),
@@ -56,8 +92,8 @@ fn checked(call: &Approval, rider: Rider) -> Result<Option<Rider>, Error> {
 }
 
 /// Keeps a checked rider with its question, for whoever collects the approval.
-pub(super) async fn attach(tx: &mut Tx, entry: &Entry, rider: Rider, by: &Decider) -> Result<(), Error> {
-    if let (Rider::Edit(edited), Question::Approval(call)) = (&rider, &entry.question) {
+pub(super) async fn attach(tx: &mut Tx, entry: &Entry, checked: &Checked, by: &Decider) -> Result<(), Error> {
+    if let (Rider::Edit(edited), Question::Approval(call)) = (&checked.rider, &entry.question) {
         let record = Record {
             by: Some(by.name.clone()),
             channel: Some(by.channel),
@@ -67,14 +103,20 @@ pub(super) async fn attach(tx: &mut Tx, entry: &Entry, rider: Rider, by: &Decide
         };
         audit::append(tx, record).await?;
     }
-    amend(tx, entry, |extras| extras.rider = Some(rider)).await
+    amend(tx, entry, |extras| {
+        extras.rider = Some(checked.rider.clone());
+        extras.granted_scope = checked.scope.as_ref().map(Scope::sentence);
+    })
+    .await
 }
 
-pub(super) async fn detach(tx: &mut Tx, entry: &Entry) -> Result<(), Error> {
-    amend(tx, entry, |extras| extras.rider = None).await
+pub(super) async fn detach(tx: &mut Tx, entry: &Entry, by: &Decider) -> Result<(), Error> {
+    grants::take_back(tx, &entry.id, by).await?;
+    amend(tx, entry, |extras| (extras.rider, extras.granted_scope, extras.covered_by) = (None, None, None))
+        .await
 }
 
-async fn amend(tx: &mut Tx, entry: &Entry, change: impl FnOnce(&mut Extras)) -> Result<(), Error> {
+pub(super) async fn amend(tx: &mut Tx, entry: &Entry, change: impl FnOnce(&mut Extras)) -> Result<(), Error> {
     let mut question = entry.question.clone();
     if let Question::Approval(call) = &mut question {
         change(&mut call.extras);

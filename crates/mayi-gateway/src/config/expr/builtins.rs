@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use minijinja::value::{Rest, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, context};
 
-use super::{Encoding, paths};
+use super::{Encoding, inspecting};
 
 /// Roughly one unit for each instruction, and for each byte that is searched or built.
 const FUEL: u64 = 8_000_000;
@@ -27,8 +27,7 @@ pub(super) static ENVIRONMENT: LazyLock<Environment<'static>> = LazyLock::new(||
     env.add_function("__put", |value: Value, encoding: usize| {
         Encoding::put(encoding, &value).map_err(invalid)
     });
-    env.add_function("under", under);
-    env.add_test("under", under);
+    inspecting::add_to(&mut env);
     env.add_test("matching", |text: Value, glob: &str| {
         let text = of_kind(text, ValueKind::String, "what is matched")?;
         Ok::<_, Error>(wildmatch::WildMatch::new(glob).matches(text.as_str().unwrap_or_default()))
@@ -65,7 +64,7 @@ pub(super) fn exists(kind: &str, name: &str) -> bool {
     asked.and_then(|asked| asked.eval(context! { name })).is_ok_and(|answer| answer.is_true())
 }
 
-fn invalid(message: impl ToString) -> Error {
+pub(super) fn invalid(message: impl ToString) -> Error {
     Error::new(ErrorKind::InvalidOperation, message.to_string())
 }
 
@@ -81,7 +80,7 @@ fn describe(kind: ValueKind) -> &'static str {
     }
 }
 
-fn of_kind(value: Value, kind: ValueKind, name: &str) -> Result<Value, Error> {
+pub(super) fn of_kind(value: Value, kind: ValueKind, name: &str) -> Result<Value, Error> {
     if value.kind() == kind {
         return Ok(value);
     }
@@ -155,11 +154,4 @@ fn float(value: &Value) -> Result<f64, Error> {
     number
         .filter(|number| number.is_finite())
         .ok_or_else(|| invalid(format!("cannot read {} as a finite number", describe(value.kind()))))
-}
-
-fn under(path: Value, folder: Value) -> Result<bool, Error> {
-    let (path, folder) =
-        (of_kind(path, ValueKind::String, "the path")?, of_kind(folder, ValueKind::String, "the folder")?);
-    paths::is_under(path.as_str().unwrap_or_default().as_ref(), folder.as_str().unwrap_or_default().as_ref())
-        .map_err(invalid)
 }

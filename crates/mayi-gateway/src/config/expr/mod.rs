@@ -5,7 +5,7 @@
 //! never read as a template.
 
 mod builtins;
-mod paths;
+mod inspecting;
 mod strict;
 mod template;
 #[cfg(test)]
@@ -76,6 +76,14 @@ pub(crate) struct Expression {
     source: String,
     compiled: Arc<minijinja::Expression<'static, 'static>>,
     reads: Vec<Reference>,
+    tests: Vec<Test>,
+}
+
+/// A test that an expression applies to a variable: `args.path is matching(…)`.
+#[derive(Clone, Debug)]
+pub(crate) struct Test {
+    pub(crate) name: String,
+    pub(crate) subject: Reference,
 }
 
 impl Expression {
@@ -87,9 +95,9 @@ impl Expression {
         let bare =
             source.trim().strip_prefix("{{").and_then(|rest| rest.strip_suffix("}}")).unwrap_or(source);
         let mut rewriter = Rewriter::new(bare)?;
-        let parsed = minijinja::machinery::parse_expr(bare)?;
+        let parsed = minijinja::machinery::parse_expr(bare).map_err(|error| explain_syntax(error, bare))?;
         let strict = if boolean { rewriter.boolean(&parsed) } else { rewriter.value(&parsed) }?;
-        Self::rewritten(source, strict, rewriter.reads)
+        Ok(Self { tests: rewriter.tests, ..Self::rewritten(source, strict, rewriter.reads)? })
     }
 
     fn rewritten(source: &str, strict: String, reads: Vec<Reference>) -> Result<Self, Error> {
@@ -97,6 +105,7 @@ impl Expression {
             source: source.into(),
             compiled: Arc::new(ENVIRONMENT.compile_expression_owned(strict)?),
             reads,
+            tests: Vec::new(),
         })
     }
 
@@ -108,6 +117,37 @@ impl Expression {
         let mut room = LONGEST;
         to_json(&self.compiled.eval(scope.root())?, &mut room)
     }
+}
+
+/// minijinja names neither the character that it stumbles over nor its place.
+fn explain_syntax(error: minijinja::Error, source: &str) -> Error {
+    let mut quote = None;
+    for (index, c) in source.chars().enumerate() {
+        let advice = match c {
+            _ if quote == Some(c) => {
+                quote = None;
+                continue;
+            }
+            _ if quote.is_some() => continue,
+            '\'' | '"' => {
+                quote = Some(c);
+                continue;
+            }
+            '&' => "write `and` for `&&`".to_owned(),
+            '|' if source.chars().nth(index + 1) == Some('|') => "write `or` for `||`".into(),
+            '!' if source.chars().nth(index + 1) != Some('=') => "write `not` for `!`".into(),
+            '‘' | '’' | '“' | '”' => format!("write a straight quote for {c}"),
+            _ if !c.is_ascii() && !c.is_alphanumeric() => {
+                format!(
+                    "U+{:04X} is no part of an expression; retype it as a plain character or space",
+                    u32::from(c)
+                )
+            }
+            _ => continue,
+        };
+        return Error(format!("syntax error at column {}: {advice}", index + 1));
+    }
+    error.into()
 }
 
 fn to_json(value: &minijinja::Value, room: &mut usize) -> Result<Value, Error> {
@@ -145,6 +185,10 @@ impl Condition {
 
     pub(crate) fn reads(&self) -> &[Reference] {
         self.0.reads()
+    }
+
+    pub(crate) fn tests(&self) -> &[Test] {
+        &self.0.tests
     }
 
     pub(crate) fn holds(&self, scope: &Scope) -> Result<bool, Error> {

@@ -8,7 +8,7 @@ use minijinja::machinery::ast::{BinOpKind, CallArg, CompareOpKind, Expr, Stmt, U
 use minijinja::value::ValueKind;
 
 use super::builtins::{FUNCTIONS, exists};
-use super::{Error, Reference};
+use super::{Error, Reference, Test, inspecting};
 use crate::config::files::unknown;
 
 /// Bounds the recursion over a long chain such as `a + b + …`.
@@ -38,6 +38,7 @@ pub(super) struct Rewriter<'a> {
     depth: usize,
     loop_variables: Vec<&'a str>,
     pub(super) reads: Vec<Reference>,
+    pub(super) tests: Vec<Test>,
 }
 
 fn quoted(text: &str) -> String {
@@ -49,7 +50,7 @@ impl<'a> Rewriter<'a> {
         if source.len() > LONGEST_SOURCE {
             return Err(Error(format!("it is longer than {} KiB", LONGEST_SOURCE >> 10)));
         }
-        Ok(Self { source, depth: 0, loop_variables: Vec::new(), reads: Vec::new() })
+        Ok(Self { source, depth: 0, loop_variables: Vec::new(), reads: Vec::new(), tests: Vec::new() })
     }
 
     pub(super) fn statements(&mut self, statements: &[Stmt<'a>]) -> Result<String, Error> {
@@ -180,6 +181,12 @@ impl<'a> Rewriter<'a> {
                 format!("({input}|{}({}))", filter.name, self.arguments(&filter.args)?)
             }
             Expr::Test(test) => {
+                if let ("matching_regex", [CallArg::Pos(Expr::Const(pattern))]) = (test.name, &test.args[..])
+                {
+                    inspecting::regex(pattern.value.as_str().unwrap_or_default()).map_err(Error)?;
+                }
+                self.tests
+                    .extend(source_of(&test.expr).map(|subject| Test { name: test.name.into(), subject }));
                 let input = self.input("test", test.name, &test.expr)?;
                 format!("({input} is {}({}))", test.name, self.arguments(&test.args)?)
             }
@@ -269,6 +276,14 @@ fn reference(mut expr: &Expr<'_>) -> Option<Reference> {
         keys.push(key);
         expr = inner;
     }
+}
+
+/// The variable that an expression reads, before any filters.
+fn source_of(mut expr: &Expr<'_>) -> Option<Reference> {
+    while let Expr::Filter(filter) = expr {
+        expr = filter.expr.as_ref()?;
+    }
+    reference(expr)
 }
 
 /// What an error calls this expression, as a string literal.

@@ -156,3 +156,32 @@ fn under_is_not_fooled() {
         assert_eq!(under(path.clone()), None, "{path:?}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn rules_have_the_tests_that_grants_use() {
+    let holds = |source: &str, value: serde_json::Value| {
+        Condition::new(source).unwrap().holds(&Scope::default().with("it", value)).ok()
+    };
+    for (source, value, expected) in [
+        ("it is inside('/p')", json!("/p/src/a"), Some(true)),
+        ("it is inside('/p')", json!("/p/src/../.env"), Some(false)),
+        ("it is inside('/p')", json!("src/a"), None),
+        ("it is running(['ls', 'git status'])", json!("git status && ls src"), Some(true)),
+        ("it is running(['ls', 'git status'])", json!(["ls", "-la"]), Some(true)),
+        ("it is running(['ls', 'git status'])", json!("git push"), Some(false)),
+        ("it is running('ls')", json!("ls; rm x"), Some(false)),
+        ("it is running('ls')", json!("ls /p/src"), Some(false)),
+        ("it is running('ls', '/p')", json!("ls /p/src"), Some(true)),
+        ("it is running('')", json!("ls"), Some(false)),
+        ("it is running('ls')", json!(7), None),
+        ("it is read_only_sql", json!("select 1"), Some(true)),
+        ("it is read_only_sql", json!("SELECT 1; DELETE FROM t"), Some(false)),
+        ("it is matching_regex('v[0-9]+|main')", json!("v12"), Some(true)),
+        ("it is matching_regex('v[0-9]+|main')", json!("v12\nmain"), Some(false)),
+        ("it is matching_regex('.*secret.*')", json!("a\nsecret"), Some(true)),
+        ("it is matching_regex('1')", json!(1), None),
+    ] {
+        assert_eq!(holds(source, value.clone()), expected, "{source} of {value}");
+    }
+}

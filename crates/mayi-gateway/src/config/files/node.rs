@@ -26,6 +26,10 @@ pub(super) enum Content {
 }
 
 impl Node {
+    pub(crate) fn file(&self) -> &Path {
+        &self.file
+    }
+
     pub(crate) fn read<T: DeserializeOwned>(&self) -> Result<T, Problem> {
         T::deserialize(self).map_err(|problem| problem.or_at(self))
     }

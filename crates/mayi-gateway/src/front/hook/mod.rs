@@ -65,11 +65,10 @@ impl Hook {
         Self { event, surroundings, context, mailboxes, desk }
     }
 
-    /// The hook's output, unless it takes a worker. This never opens the store.
+    /// The hook's output, unless it takes a worker. This opens the store only under `record = "all"`.
     pub(crate) async fn answer_at_once(&self) -> Option<String> {
-        match self.plan().await {
-            Plan::Say(verdict) => Some(self.event.output(&verdict)),
-            _ => None,
-        }
+        let Plan::Say(verdict) = self.plan().await else { return None };
+        self.context.recorder.flush().await;
+        Some(self.event.output(&verdict))
     }
 }

@@ -82,7 +82,7 @@ impl Hook {
         if let Some((.., verdict)) = self.find_gate(call, step).await {
             return Plan::Say(verdict);
         }
-        let position = self.errand(subject(call, Step::Look), false).begin().await;
+        let position = self.errand(subject(call, Step::Announce), false).begin().await;
         let is_for_a_person = self.is_question(call) || self.is_plan(call);
         match position {
             Verdict::Gated { is_denied, .. } if is_denied || !self.is_question(call) => {

@@ -78,12 +78,16 @@ impl Hook {
         let notifier = is_local.then(|| Notifier::start(self.context.clone()));
 
         let has_asked = match plan {
-            Plan::Say(verdict) => return say(&verdict),
+            Plan::Say(verdict) => {
+                say(&verdict);
+                false
+            }
             Plan::Hold(errand) => self.hold(&errand, watch, deadline, say).await,
             Plan::BesidePrompt(errand, traces) => {
                 wait_beside_prompt(&errand, &traces, watch, deadline, say).await
             }
         };
+        self.context.recorder.flush().await;
         if is_local && has_asked {
             self.keep_page().await;
         }

@@ -46,6 +46,9 @@ async fn run(
 ) -> Result<String, String> {
     let (gate, call) = (case.gate, case.call);
     let tool = gate.guarded.find_tool(call, name).await.ok_or("the server does not list that tool")?;
+    if gate.guarded.is_redefined(name, &tool).await {
+        return Err("that tool's definition has changed".into());
+    }
     let arguments = arguments_of(preview, facts)?;
     check_harmless(preview, &tool, &arguments)?;
     let arguments = arguments.to_string();

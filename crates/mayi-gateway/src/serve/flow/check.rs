@@ -108,6 +108,9 @@ fn check_read(read: &Reference, known: &[Known<'_>], later: &[Block]) -> Result<
                 read.name
             ));
         }
+        if ["args", "arguments", "input", "params"].contains(&read.name.as_str()) {
+            return Err(format!("a flow reads its arguments as `{INPUT}`, not `{}`", read.name));
+        }
         return Err(unknown("block", &read.name, known.iter().map(|earlier| earlier.id)));
     };
     let mut shape = &source.shape;

@@ -134,11 +134,19 @@ impl HttpRequest {
     }
 }
 
+/// How many characters of a refusal's body the model is told.
+const LONGEST_COMPLAINT: usize = 500;
+
 impl Prepared {
     pub(super) async fn send(self) -> Result<Value, String> {
         let (status, headers, body) = outbound::send(self.request, &self.place, self.max_bytes).await?;
         // Bad bytes do not fail the flow: the request has had its effect, and the body may not be text.
         let (text, _, _) = declared_charset(&headers).unwrap_or(encoding_rs::UTF_8).decode(&body);
+        if !status.is_success() {
+            let start: String = text.trim().chars().take(LONGEST_COMPLAINT).collect();
+            let colon = if start.is_empty() { "" } else { ": " };
+            return Err(format!("{} answered {status}{colon}{start}", self.place));
+        }
         let body = value::parse(&text).unwrap_or_else(|| text.into());
         Ok(value::spread(&body, [("status", status.as_u16().into()), ("body", body.clone())]))
     }

@@ -60,6 +60,8 @@ pub(crate) enum Subject {
 pub(crate) enum Step {
     /// Say what the rules alone say.
     Look,
+    /// The same for a call that is about to be made. It is recorded if mayi has no more to do with it.
+    Announce,
     /// Take it through the gate.
     Check,
     /// The same, unless the host's own prompt may ask in mayi's place.
@@ -104,7 +106,8 @@ impl Hooks {
                     let tool = HostTool {
                         identity: Digest::of(&["host", &request.host, &request.project]).to_string(),
                         card: card::of(request, tool, arguments.get()),
-                        must_ask: *step == Step::Ask || (always_asks && *step != Step::Look),
+                        must_ask: *step == Step::Ask
+                            || (always_asks && !matches!(step, Step::Look | Step::Announce)),
                         always_asks,
                     };
                     check(&Gate::of_host_tool(host.clone(), tool, self.warnings.clone()), &call, *step).await
@@ -131,9 +134,17 @@ impl Hooks {
 
 async fn check(gate: &Gate, call: &Arc<Call>, step: Step) -> Verdict {
     match (gate.position(call).await, step) {
+        (Position::NoRule, Step::Announce) => {
+            gate.note_left_to_host(call, "left to the host");
+            return Verdict::NoPosition;
+        }
+        (Position::Allow, Step::Announce) => {
+            gate.note_left_to_host(call, "by a rule");
+            return Verdict::Allowed;
+        }
         (Position::NoRule, Step::Look | Step::Check | Step::CheckOrPrompt) => return Verdict::NoPosition,
         (Position::Allow, Step::Look) => return Verdict::Allowed,
-        (position, Step::Look) => {
+        (position, Step::Look | Step::Announce) => {
             let is_denied = position == Position::Deny;
             return Verdict::Gated { is_denied, needs_inbox: position == Position::ExamineInInbox };
         }
@@ -145,7 +156,11 @@ async fn check(gate: &Gate, call: &Arc<Call>, step: Step) -> Verdict {
         return Verdict::Prompt { reason: foreseen.reason() };
     }
     match gate.check(call, call.request.clone(), "").await {
-        Ok(_cleared) => Verdict::Allowed,
+        Ok(cleared) => {
+            // The host runs it, so the record has no result.
+            drop(cleared.start());
+            Verdict::Allowed
+        }
         Err(refusal) => Verdict::of_refusal(&refusal),
     }
 }

@@ -99,7 +99,10 @@ pub(super) async fn read(member: &Member, host: &Profile, kind: Kind) -> Vec<Str
         }
     };
     match kind {
-        Kind::Tools => server.upstream.catalog.forget(),
+        Kind::Tools => {
+            server.upstream.catalog.forget();
+            server.note_listed(entries.iter().map(String::as_str));
+        }
         Kind::Resources => lock(&member.claims).set_resources(&entries),
         Kind::Templates => lock(&member.claims).set_templates(&entries),
         Kind::Prompts => {}

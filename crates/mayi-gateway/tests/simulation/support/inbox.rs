@@ -93,8 +93,12 @@ impl Inbox {
         self.answer(id, json!({"action": "decline", "reason": reason})).await;
     }
 
-    /// The audit's records, oldest first.
+    /// The audit's records, oldest first. How a call ended is written a moment later, and is left out.
     pub(crate) async fn audit(&self) -> Vec<Value> {
+        self.whole_audit().await.into_iter().filter(|record| record["event"] != "ended").collect()
+    }
+
+    pub(crate) async fn whole_audit(&self) -> Vec<Value> {
         let mut records: Vec<Value> = Vec::new();
         loop {
             let after = records.last().and_then(|record| record["seq"].as_i64()).unwrap_or(0);

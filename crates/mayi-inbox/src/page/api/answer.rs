@@ -22,6 +22,7 @@ pub(super) struct Answer {
     reason: Option<String>,
     arguments: Option<Exact>,
     grant: Option<Span>,
+    pub(super) scope: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -58,6 +59,7 @@ impl Answer {
     pub(super) fn take_rider(&mut self) -> Result<Option<Rider>, Refusal> {
         let refuse = |why| Err(Refusal::new(StatusCode::BAD_REQUEST, why));
         match (self.arguments.take().map(Rider::Edit), self.grant.take().map(Rider::Grant)) {
+            (_, None) if self.scope.is_some() => refuse("Only a `grant` has a `scope`."),
             (None, None) => Ok(None),
             (Some(_), Some(_)) => refuse("Send `arguments` or `grant`, not both."),
             _ if !matches!(self.action, Action::Accept) => {

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use jiff::Timestamp;
-use mayi_core::extras::{Extras, HostCall, Preview, Rider, Span};
+use mayi_core::extras::{Ending, Extras, HostCall, Preview, Rider, Span};
 use mayi_core::form::Form;
 use mayi_core::json::Exact;
 use mayi_core::review::{Panel, Subject};
@@ -70,6 +70,14 @@ struct Card<'a> {
     overruled: Option<&'a str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     host_call: Option<&'a HostCall>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    scopes: Vec<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    definition_diff: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    covered_by: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    ending: Option<Ending>,
 }
 
 impl<'a> Card<'a> {
@@ -83,6 +91,15 @@ impl<'a> Card<'a> {
             granted: if let Some(Rider::Grant(span)) = extras.rider { Some(span) } else { None },
             overruled: extras.overruled.as_deref(),
             host_call: extras.host_call.as_ref(),
+            scopes: extras
+                .grant
+                .iter()
+                .flat_map(|offer| offer.choices())
+                .map(|it| json!({"name": it.name, "covers": it.sentence(), "default": it.is_default}))
+                .collect(),
+            definition_diff: extras.redefinition.as_ref().map(|change| change.diff.as_str()),
+            covered_by: extras.covered_by.as_deref(),
+            ending: extras.ending,
         }
     }
 }

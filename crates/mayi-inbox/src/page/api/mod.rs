@@ -78,10 +78,11 @@ async fn decide(
 ) -> Reply<StatusCode> {
     let mut answer = answer::read(&parts, body).map_err(|refusal| viewer.refuse(refusal))?;
     let rider = answer.take_rider().map_err(|refusal| viewer.refuse(refusal))?;
+    let scope = answer.scope.take();
     let entry = viewer.get(&id).await.map_err(viewer.fail())?;
     let outcome = answer.to(&entry).map_err(|refusal| viewer.refuse(refusal))?;
     if let Some(rider) = rider {
-        viewer.approve_with(&entry, rider).await.map_err(viewer.fail())?;
+        viewer.approve_with(&entry, rider, scope.as_deref()).await.map_err(viewer.fail())?;
         return Ok(StatusCode::NO_CONTENT);
     }
     viewer.decide(&entry, outcome).await.map(recorded).map_err(viewer.fail())

@@ -113,7 +113,7 @@ pub(super) fn sentence(entry: &Entry, settlement: &Settlement) -> Markup {
                 Outcome::Unanswered(why) => { "Nobody answered: " (why) ". " (words.otherwise) }
                 _ => (words.otherwise),
             }
-            @if let Question::Approval(call) = &entry.question { (super::extras::ending(call, settlement)) }
+            @if let Question::Approval(call) = &entry.question { (super::extras::ending(call)) }
         }
     }
 }

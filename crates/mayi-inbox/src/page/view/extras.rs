@@ -2,16 +2,22 @@
 
 use maud::{Markup, html};
 use mayi_core::Approval;
-use mayi_core::extras::{DiffLine, Preview, Rider, changed};
+use mayi_core::extras::{DiffLine, GrantOffer, Preview, Rider, Span, changed};
 
 use super::{approval, text};
+use crate::Entry;
 use crate::page::draft::control_name;
 use crate::page::edit::Editor;
-use crate::{Entry, Settlement};
 
 /// What follows the arguments: the preview and, once there is one, the edit.
 pub(super) fn body(call: &Approval) -> Markup {
     html! {
+        @if let Some(change) = &call.extras.redefinition {
+            p.warning { b { (change.headline()) } }
+            @if let Some(lines) = Preview::new(&call.tool, Ok(change.diff.clone())).diff() {
+                (diff(html! { b { "What the server says of it" } }, &lines))
+            }
+        }
         @if let Some(edited) = call.extras.edited() {
             @let names = changed(&call.arguments, edited).join(", ");
             p.description {
@@ -94,16 +100,33 @@ pub(super) fn controls(entry: &Entry, call: &Approval, editor: &Editor<'_>) -> M
                 }
             }
         }
-        @if let Some(offer) = &call.extras.grant {
-            details.extra {
-                summary { "Stop asking for a while" }
-                .offer {
-                    p.consequence.whole {
-                        "Runs this call. Later calls of " b { (text::line(&call.tool)) }
-                        " that meet the same rule then run unasked, " b { "with any arguments" }
-                        ". Denials and risk checks still apply. Revoke it under Grants."
+        @if let Some(offer) = &call.extras.grant { (grants(offer)) }
+    }
+}
+
+fn grants(offer: &GrantOffer) -> Markup {
+    let is_lasting = offer.spans.contains(&Span::Always);
+    html! {
+        details.extra.granting {
+            summary { @if is_lasting { "Always allow calls like this" } @else { "Stop asking for a while" } }
+            fieldset.field {
+                legend.caption { "Run this call, and allow" }
+                .options {
+                    @for scope in offer.choices() {
+                        label.option {
+                            input type="radio" name="scope" value=(scope.name) autocomplete="off"
+                                checked[scope.is_default];
+                            (text::line(&scope.sentence()))
+                        }
                     }
-                    @for span in &offer.spans {
+                }
+            }
+            .offer {
+                p.consequence.whole { "Denials and risk checks still apply. Revoke it under Grants." }
+                @for span in &offer.spans {
+                    @if *span == Span::Always {
+                        button.primary name="decision" value="always" data-done="Always allowed." { "Always allow" }
+                    } @else {
                         button name="decision" value=(span.name()) data-done={ "Granted " (span) "." } {
                             "Grant " (span)
                         }
@@ -136,13 +159,17 @@ fn slot(question: &str, editor: &Editor<'_>, index: usize) -> Markup {
 }
 
 /// What the sentence on how a call ended has to add.
-pub(super) fn ending(call: &Approval, settlement: &Settlement) -> Markup {
+pub(super) fn ending(call: &Approval) -> Markup {
     html! {
         @match (&call.extras.overruled, &call.extras.rider) {
             (Some(why), _) => { " Reason: " (text::line(why)) "." },
             (_, Some(Rider::Edit(_))) => " The arguments were edited.",
-            (_, Some(Rider::Grant(span))) if settlement.delivered => { " The tool was granted " (span) "." },
-            (_, Some(Rider::Grant(span))) => { " The grant " (span) " starts only if the call runs." },
+            (_, Some(Rider::Grant(span))) => {
+                " Granted " (span)
+                @if let Some(scope) = &call.extras.granted_scope { ": " (text::line(scope)) }
+                "."
+            },
+            _ if call.extras.covered_by.is_some() => " A grant given on another card covers it.",
             _ => {},
         }
     }

@@ -1,6 +1,7 @@
 //! The page of grants.
 
 use maud::{Markup, html};
+use mayi_core::extras::Span;
 
 use super::card::{moment, time_left};
 use super::layout::Tab;
@@ -14,7 +15,7 @@ impl View<'_> {
             @if grants.is_empty() {
                 .empty {
                     h2 { "No grants" }
-                    p { "A grant lets a tool run unasked for a while. You give one on a call's card." }
+                    p { "A grant lets calls run unasked. Give one with “Always allow calls like this” on a call's card." }
                 }
             }
         };
@@ -34,14 +35,16 @@ impl View<'_> {
                     }
                     @match grant.expires_at {
                         Some(end) => (time_left(end)),
+                        None if grant.span == Span::Always => span.badge { "Always" },
                         None => span.badge { "One connection" },
                     }
                 }
+                p.message { "Allows " (text::line(&grant.scope)) "." }
                 form method="post" action=(self.urls.to(&format!("grants/{}/revoke", grant.id))) {
                     input type="hidden" name="csrf" value=(self.visitor.csrf);
                     p.consequence {
                         "Covers calls by " b { (text::line(&grant.caller)) }
-                        @if grant.expires_at.is_none() { " through " b { (text::line(&grant.host)) } }
+                        @if grant.span == Span::Connection { " through " b { (text::line(&grant.host)) } }
                         ". Used " @if grant.uses == 1 { "once." } @else { (grant.uses) " times." }
                     }
                     button { "Revoke" }

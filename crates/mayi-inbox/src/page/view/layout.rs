@@ -9,6 +9,7 @@ use crate::page::urls::Urls;
 pub(super) enum Tab {
     Waiting,
     History,
+    Activity,
     Grants,
 }
 
@@ -20,6 +21,7 @@ impl View<'_> {
             nav aria-label="Inbox" {
                 a href=(urls.waiting()) aria-current=[current(Tab::Waiting)] { "Waiting" span #count {} }
                 a href=(urls.to("history")) aria-current=[current(Tab::History)] { "History" }
+                a href=(urls.to("activity")) aria-current=[current(Tab::Activity)] { "Activity" }
                 a href=(urls.to("grants")) aria-current=[current(Tab::Grants)] { "Grants" }
             }
             span #connection role="status" data-source=(urls.to("events")) {}

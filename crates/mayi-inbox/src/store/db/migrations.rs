@@ -36,6 +36,7 @@ const MIGRATIONS: &[(&str, [&str; 2])] = &[
     shared!("0005_people"),
     per_engine!("0006_history"),
     shared!("0007_outbox"),
+    shared!("0008_policy"),
 ];
 
 #[derive(Clone, Copy)]

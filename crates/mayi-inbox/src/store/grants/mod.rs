@@ -1,18 +1,20 @@
-//! Grants: leave for a tool to run without a question, for one connection or for an hour.
+//! Grants: leave for some calls of a tool to run without a question. Here they are listed and ended.
+
+mod cover;
+pub(super) mod give;
 
 use std::time::{Duration, SystemTime};
 
-use mayi_core::Question;
-use mayi_core::extras::{Rider, Span};
+use mayi_core::extras::Span;
 use serde::{Serialize, Serializer};
 
 use super::audit::{self, Event, Record};
 use super::db::{Row, query};
-use super::questions::live;
-use super::{Approved, Decider, Entry, NewQuestion, Settlement, Store, Tx, clock};
+use super::{Decider, Store, Tx, clock};
 use crate::Error;
 
-const HOUR: Duration = Duration::from_secs(3_600);
+/// The end of a grant that lasts until it is revoked.
+pub(super) const NEVER: i64 = i64::MAX;
 const CONNECTION_ENDED: &str = "its connection ended";
 
 /// A grant in force. It serialises as the API and the command line show it.
@@ -29,6 +31,8 @@ pub struct Grant {
     pub server: String,
     /// The tool's name.
     pub tool: String,
+    /// Which of its calls it covers, in words.
+    pub scope: String,
     /// How long it lasts.
     pub span: Span,
     /// Who gave it.
@@ -36,7 +40,7 @@ pub struct Grant {
     /// When they did.
     #[serde(serialize_with = "rfc3339")]
     pub granted_at: SystemTime,
-    /// When it ends, unless that is with its connection.
+    /// When it ends, if it lasts for an hour.
     #[serde(serialize_with = "rfc3339_or_null")]
     pub expires_at: Option<SystemTime>,
     /// How many calls it has let through, besides the approved one.
@@ -48,119 +52,29 @@ impl Grant {
     pub const LEASE: Duration = Duration::from_secs(15);
 
     fn from_row(row: &Row) -> Result<Self, Error> {
-        let by_the_hour = row.get::<Option<String>>("connection")?.is_none();
+        let until: i64 = row.get("expires_at")?;
+        let span = match row.get::<Option<String>>("connection")? {
+            Some(_) => Span::Connection,
+            None if until == NEVER => Span::Always,
+            None => Span::Hour,
+        };
         Ok(Self {
             id: row.get("id")?,
             caller: row.get("caller")?,
             host: row.get("host")?,
             server: row.get("server")?,
             tool: row.get("tool")?,
-            span: if by_the_hour { Span::Hour } else { Span::Connection },
+            scope: row.get("scope")?,
+            span,
             granted_by: row.get("granted_by")?,
             granted_at: clock::time(row.get("granted_at")?),
-            expires_at: by_the_hour.then_some(clock::time(row.get("expires_at")?)),
+            expires_at: (span == Span::Hour).then(|| clock::time(until)),
             uses: row.get("uses")?,
         })
     }
 }
 
 impl Store {
-    /// Starts the grant that came with an approval, if one did. `connection` is a random name that only
-    /// the connection which made the call knows, so the grant is of no use once that has gone.
-    pub async fn start_grant(&self, approved: Approved, connection: &str) -> Result<Option<Grant>, Error> {
-        let entry = approved.entry();
-        let Entry { question: Question::Approval(call), settlement, .. } = entry else { return Ok(None) };
-        let (Some(Rider::Grant(span)), Some(offer), Some(Settlement { by: Some(by), at, .. })) =
-            (&call.extras.rider, &call.extras.grant, settlement)
-        else {
-            return Ok(None);
-        };
-        let (connection, until) = match span {
-            Span::Hour => (None, *at + HOUR),
-            _ => (Some(connection.to_owned()), clock::system_time() + Grant::LEASE),
-        };
-        let mut tx = self.begin().await?;
-        let revoked = query("SELECT name FROM people WHERE name = $1 AND revoked").bind(&by.name);
-        if revoked.optional(&mut tx).await?.is_some() {
-            return Ok(None);
-        }
-        let row = query(
-            "INSERT INTO grants (id, binding, definition, connection, caller, host, server, tool, granted_by,
-                                 granted_at, expires_at, uses)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0) RETURNING *",
-        )
-        .bind(&entry.id)
-        .bind(&offer.binding)
-        .bind(&offer.definition)
-        .bind(connection.as_ref())
-        .bind(&entry.caller)
-        .bind(&entry.host)
-        .bind(&entry.server)
-        .bind(&call.tool)
-        .bind(&by.name)
-        .bind(clock::millis(*at))
-        .bind(clock::millis(until))
-        .one(&mut tx)
-        .await?;
-        let grant = Grant::from_row(&row)?;
-        audit::append(&mut tx, record(&grant, Event::Granted, Some(by), &span.to_string())).await?;
-        self.commit(tx).await?;
-        Ok(Some(grant))
-    }
-
-    /// Whether a grant, of a kind that this call's card would offer, lets it run. The use is audited.
-    ///
-    /// A call that has a question already is decided by that: a grant does not undo a no.
-    pub async fn use_grant(&self, new: &NewQuestion, connection: &str) -> Result<bool, Error> {
-        let Question::Approval(call) = &new.question else { return Ok(false) };
-        let (Some(offer), None) = (&call.extras.grant, &new.approvers) else { return Ok(false) };
-        let bound =
-            || query("SELECT * FROM grants WHERE binding = $1 ORDER BY granted_at").bind(&offer.binding);
-        if bound().all(self.db().await?).await?.is_empty() {
-            return Ok(false);
-        }
-        self.sweep().await?;
-        let mut tx = self.begin().await?;
-        end_overdue(&mut tx).await?;
-        let mut found = None;
-        for row in bound().all(&mut tx).await? {
-            let grant = Grant::from_row(&row)?;
-            let is_ours = row.get::<Option<String>>("connection")?.is_none_or(|it| it == connection);
-            if is_ours && row.get::<String>("definition")? != offer.definition {
-                end(&mut tx, &grant, None, "the tool's definition changed").await?;
-            } else if is_ours && offer.spans.contains(&grant.span) {
-                found.get_or_insert(grant);
-            }
-        }
-        let is_asked = live(&mut tx, &new.fingerprint).await?.is_some();
-        let found = found.filter(|_| !is_asked);
-        if let Some(grant) = &found {
-            query("UPDATE grants SET uses = uses + 1 WHERE id = $1").bind(&grant.id).execute(&mut tx).await?;
-            let used = record(grant, Event::GrantUsed, None, &format!("granted by {}", grant.granted_by));
-            let used = Record { host: new.host.clone(), ..used.with_arguments(&new.question) };
-            audit::append(&mut tx, used).await?;
-        }
-        self.commit(tx).await?;
-        Ok(found.is_some())
-    }
-
-    /// Whether [`Store::use_grant`] would find a grant for this call. It uses none.
-    pub async fn has_grant(&self, new: &NewQuestion, connection: &str) -> Result<bool, Error> {
-        let Question::Approval(call) = &new.question else { return Ok(false) };
-        let (Some(offer), None) = (&call.extras.grant, &new.approvers) else { return Ok(false) };
-        let select = query(
-            "SELECT * FROM grants WHERE binding = $1 AND definition = $2 AND expires_at > $3
-                                    AND (connection IS NULL OR connection = $4)",
-        );
-        let select = select.bind(&offer.binding).bind(&offer.definition).bind(clock::now()).bind(connection);
-        for row in select.all(self.db().await?).await? {
-            if offer.spans.contains(&Grant::from_row(&row)?.span) {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
     /// The grants in force, oldest first.
     pub async fn grants(&self) -> Result<Vec<Grant>, Error> {
         let mut tx = self.begin().await?;
@@ -210,6 +124,14 @@ pub(super) async fn end_those_of(tx: &mut Tx, person: &str) -> Result<(), Error>
         end(tx, &Grant::from_row(&row)?, None, "its giver's access was revoked").await?;
     }
     Ok(())
+}
+
+/// Ends the grant that was given on a question's card, if it is still in force.
+pub(super) async fn take_back(tx: &mut Tx, question: &str, by: &Decider) -> Result<(), Error> {
+    match query("SELECT * FROM grants WHERE id = $1").bind(question).optional(&mut *tx).await? {
+        Some(row) => end(tx, &Grant::from_row(&row)?, Some(by), "its yes was taken back").await,
+        None => Ok(()),
+    }
 }
 
 async fn end_overdue(tx: &mut Tx) -> Result<(), Error> {

@@ -1,0 +1,129 @@
+//! Rules that load, and still do not do what they seem to.
+
+use std::collections::BTreeSet;
+
+use wildmatch::WildMatch;
+
+use super::History;
+use crate::config::expr::{Condition, Test};
+use crate::config::files::unknown;
+use crate::config::{Action, Config, Globs, HOST_TOOLS, Rule, SCRIPTS};
+use crate::inspect::names;
+
+/// The tests that look at the text alone.
+const TEXT_TESTS: [&str; 4] = ["matching", "matching_regex", "startingwith", "endingwith"];
+/// A host's tools that run any command.
+const SHELLS: [&str; 3] = ["Bash", "PowerShell", "run_shell_command"];
+
+/// Each with the line of its rule.
+pub(crate) fn warnings(config: &Config, history: &History) -> Vec<(usize, String)> {
+    let mut all = Vec::new();
+    for (index, rule) in config.rules.iter().enumerate() {
+        let shadow = config.rules[..index].iter().find(|earlier| shadows(earlier, rule));
+        let never = shadow.map(|earlier| format!("{earlier} takes all its calls. Move it above that one"));
+        let never =
+            [never.into_iter().collect(), unknown_names(rule, config, history), odd_callers(rule)].concat();
+        let never = never.into_iter().map(|why| format!("{rule} can never match: {why}"));
+        let risks = risks(rule).into_iter().map(|why| format!("{rule} is unsafe: {why}"));
+        all.extend(never.chain(risks).map(|warning| (rule.place.1, warning)));
+    }
+    all
+}
+
+fn patterns(globs: &Option<Globs>) -> impl Iterator<Item = &WildMatch> {
+    globs.iter().flat_map(Globs::iter)
+}
+
+fn shadows(earlier: &Rule, later: &Rule) -> bool {
+    let covers = |wide: &Option<Globs>, narrow: &Option<Globs>| match (wide, narrow) {
+        (None, _) => true,
+        (Some(wide), None) => wide.iter().any(|glob| glob.pattern() == "*"),
+        // A `?` would match the other's `*` as a character.
+        (Some(wide), Some(narrow)) => narrow.iter().all(|name| {
+            wide.iter()
+                .any(|glob| glob == name || (!glob.pattern().contains('?') && glob.matches(&name.pattern())))
+        }),
+    };
+    earlier.when.is_none()
+        && earlier.annotations.is_none()
+        && (earlier.names_host_tools() || !later.names_host_tools())
+        && covers(&earlier.server, &later.server)
+        && covers(&earlier.tool, &later.tool)
+        && covers(&earlier.caller, &later.caller)
+}
+
+/// By the servers that are installed or have run, and the tools that they listed.
+fn unknown_names(rule: &Rule, config: &Config, history: &History) -> Vec<String> {
+    let configured = config.servers.iter().map(|named| named.name.as_str()).chain(config.name());
+    let servers: BTreeSet<_> = history.servers.keys().map(String::as_str).chain(configured).collect();
+    let mut faults = Vec::new();
+    for glob in rule.server_globs().filter(|glob| !servers.iter().any(|name| glob.matches(name))) {
+        if !servers.is_empty() {
+            faults.push(unknown("server", &glob.pattern(), &servers));
+        }
+    }
+    if rule.names_host_tools() || patterns(&rule.server).any(|glob| glob.pattern() == SCRIPTS) {
+        return faults;
+    }
+    let meant: Vec<_> =
+        servers.iter().filter(|name| rule.server.as_ref().is_none_or(|it| it.matches(name))).collect();
+    let lists: Vec<_> =
+        meant.iter().filter_map(|name| history.servers.get(**name)).filter(|it| !it.is_empty()).collect();
+    let tools: BTreeSet<_> = lists.iter().flat_map(|tools| tools.keys()).collect();
+    for glob in patterns(&rule.tool).filter(|glob| !tools.iter().any(|name| glob.matches(name))) {
+        let pattern = glob.pattern();
+        if let Some((server, tool)) = pattern.trim_start_matches("mcp__").split_once("__") {
+            faults.push(format!("a rule names a tool without its prefix: write `server = \"{server}\"` and `tool = \"{tool}\"`"));
+        } else if !lists.is_empty() && (lists.len() == meant.len() || rule.server.is_none()) {
+            faults.push(unknown("tool", &pattern, &tools));
+        }
+    }
+    faults
+}
+
+fn odd_callers(rule: &Rule) -> Vec<String> {
+    let odd = patterns(&rule.caller).map(WildMatch::pattern);
+    odd.filter(|name| name.starts_with("group:") || name.starts_with("person:"))
+        .map(|name| format!("`{name}` is no caller. A caller is `local`, `key:NAME` or `jwt:SUBJECT`"))
+        .collect()
+}
+
+fn risks(rule: &Rule) -> Vec<String> {
+    let tests = rule.when.iter().flat_map(Condition::tests);
+    let mut risks: Vec<_> = tests.filter_map(|test| risk_of(test, rule.action)).collect();
+    let is_unconditional = rule.action == Action::Allow && rule.when.is_none() && rule.risk.is_none();
+    let names_a_shell = SHELLS.iter().any(|shell| rule.tool.as_ref().is_none_or(|it| it.matches(shell)));
+    if is_unconditional && rule.names_host_tools() && names_a_shell {
+        risks.push(format!(
+            "it lets {HOST_TOOLS} run any command, even one that changes these rules. Add `when = \"args.command is running([…])\"`"
+        ));
+    }
+    risks
+}
+
+fn risk_of(test: &Test, action: Action) -> Option<String> {
+    let name = test.subject.keys.last().filter(|_| test.subject.name == "args")?;
+    let subject = format!("args.{}", test.subject.keys.join("."));
+    if !TEXT_TESTS.contains(&test.name.as_str()) {
+        return None;
+    }
+    let test = &test.name;
+    if names::is_path(name) {
+        let safe = if action == Action::Allow { "inside" } else { "under" };
+        Some(format!(
+            "`{test}` does not follow `..` or links, as in `src/../.env`. Write `{subject} is {safe}(FOLDER)`"
+        ))
+    } else if action != Action::Allow {
+        None
+    } else if names::is_command(name) {
+        Some(format!(
+            "`{test}` lets a second command through, as in `ls; rm x`. Write `{subject} is running([…])`"
+        ))
+    } else if names::is_sql(name) || names::is_query(name) {
+        Some(format!(
+            "in SQL, `{test}` lets a second statement through, as in `SELECT 1; DELETE FROM t`. Write `{subject} is read_only_sql`"
+        ))
+    } else {
+        None
+    }
+}

@@ -1,0 +1,225 @@
+//! Sorting a call's arguments by what they are: paths, commands, SQL, switches and the rest.
+//!
+//! A name is one sign and the value is another, and either is enough. To take a text for a path that is none
+//! costs a question. To miss one would let a grant cover it.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::commands::{self, Line};
+use super::{names, sql};
+
+/// Each path takes a few calls to the system.
+const MOST_PATHS: usize = 256;
+const CODEX_PATCH: &str = "*** Begin Patch";
+
+/// What a tool's definition adds to the reading of its arguments.
+pub(crate) struct Tool<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) description: &'a str,
+    /// Its input schema, or null.
+    pub(crate) schema: &'a Value,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Reading {
+    /// The folder in which the call works.
+    pub(crate) folder: Option<String>,
+    /// The files and folders that it names, each with its argument's name.
+    pub(crate) paths: Vec<(String, String)>,
+    /// Other short texts, which a tool might use as paths all the same.
+    pub(crate) possible_paths: Vec<String>,
+    pub(crate) commands: Vec<Line>,
+    pub(crate) sql: Vec<String>,
+    /// What chooses among the things that the tool can do, such as `force = true`, and the sites of its URLs.
+    pub(crate) switches: Vec<String>,
+    /// The top-level arguments besides the folder, the commands and the SQL, without those that change nothing.
+    pub(crate) others: Map<String, Value>,
+    /// Whether it holds text to be stored or searched for.
+    pub(crate) has_prose: bool,
+    /// Whether it holds a program or a patch that mayi cannot read.
+    pub(crate) has_code: bool,
+    /// Whether mayi cannot tell which paths or commands it has.
+    pub(crate) is_unclear: bool,
+}
+
+impl Reading {
+    pub(crate) fn of(tool: &Tool<'_>, arguments: &Value) -> Self {
+        let mut reading = Self::default();
+        let Some(members) = arguments.as_object() else {
+            return Self { is_unclear: !arguments.is_null(), ..reading };
+        };
+        let joined = reading.take_program_and_operands(members);
+        for (name, value) in members.iter().filter(|(name, _)| !joined.contains(name)) {
+            let scripts = reading.commands.len() + reading.sql.len();
+            if reading.take_folder(name, value) {
+                continue;
+            }
+            reading.take(tool, name, value, &tool.schema["properties"][name]);
+            let is_script = reading.commands.len() + reading.sql.len() > scripts;
+            let is_flat =
+                !value.is_object() && !value.as_array().is_some_and(|it| it.iter().any(Value::is_object));
+            if !(is_script && is_flat) && !names::is_inert(name) {
+                reading.others.insert(name.clone(), value.clone());
+            }
+        }
+        reading.switches.sort();
+        reading.switches.dedup();
+        reading.possible_paths.sort();
+        reading.possible_paths.dedup();
+        reading.is_unclear |= reading.paths.len() + reading.possible_paths.len() > MOST_PATHS;
+        reading
+    }
+
+    /// `{"command": "git", "args": ["push"]}` is one command. Returns the names of the two.
+    fn take_program_and_operands<'a>(&mut self, members: &'a Map<String, Value>) -> Vec<&'a String> {
+        let is_program = |name: &str| names::is_command(name) || ["program", "executable"].contains(&name);
+        let program = members.iter().find(|(name, value)| is_program(name) && value.is_string());
+        let operands = members.iter().find(|(name, value)| names::is_operands(name) && value.is_array());
+        let (Some((program_name, program)), Some((operands_name, operands))) = (program, operands) else {
+            return Vec::new();
+        };
+        let program = program.as_str().unwrap_or_default().to_owned();
+        match texts(operands) {
+            Some(operands) if operands.is_empty() => self.commands.push(Line::Text(program)),
+            Some(operands) => self.commands.push(Line::Words([vec![program], operands].concat())),
+            None => self.is_unclear = true,
+        }
+        vec![program_name, operands_name]
+    }
+
+    fn take_folder(&mut self, name: &str, value: &Value) -> bool {
+        let is_path = |text: &&str| names::is_path(name) || starts_as_a_path(text);
+        let Some(folder) = value.as_str().filter(is_path).filter(|_| names::is_folder(name)) else {
+            return false;
+        };
+        if self.folder.is_some() {
+            // Relative paths could start from either.
+            self.is_unclear = true;
+            return false;
+        }
+        self.folder = Some(folder.into());
+        true
+    }
+
+    fn take(&mut self, tool: &Tool<'_>, name: &str, value: &Value, schema: &Value) {
+        match value {
+            Value::String(text) => self.take_text(tool, name, text, schema),
+            Value::Bool(is_on) if *is_on != schema["default"].as_bool().unwrap_or(false) => {
+                self.switches.push(format!("{name} = {is_on}"));
+            }
+            Value::Array(items) => match texts(value).filter(|words| is_one_command(tool, name, words)) {
+                Some(words) => self.commands.push(Line::Words(words)),
+                None => items.iter().for_each(|item| self.take(tool, name, item, &schema["items"])),
+            },
+            Value::Object(members) => {
+                for (key, value) in members {
+                    // A map from paths to their contents.
+                    if names::is_path(name) && key.contains(['/', '.']) || starts_as_a_path(key) {
+                        self.paths.push((name.into(), key.clone()));
+                    } else {
+                        self.take(tool, key, value, &schema["properties"][key]);
+                    }
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn take_text(&mut self, tool: &Tool<'_>, name: &str, text: &str, schema: &Value) {
+        let is_about = |subject: &str| {
+            let own = schema["description"].as_str().unwrap_or_default();
+            [tool.name, tool.description, own].iter().any(|it| it.to_lowercase().contains(subject))
+        };
+        let is_text = names::is_prose(name) || names::is_inert(name);
+        let is_sql = names::is_sql(name)
+            || (names::is_query(name) && is_about("sql"))
+            || (!is_text && !names::is_switch(name) && is_a_statement(text));
+        if text.trim_start().starts_with(CODEX_PATCH) && !names::is_prose(name) {
+            self.take_patch(text);
+        } else if names::is_command(name) {
+            // Its syntax is another, in which the same words mean other things.
+            self.is_unclear |= tool.name.to_lowercase().contains("powershell") || cfg!(windows);
+            self.commands.push(Line::Text(text.into()));
+        } else if names::is_path(name) {
+            self.paths.push((name.into(), text.into()));
+        } else if is_sql {
+            self.sql.push(text.into());
+        } else if names::is_switch(name) {
+            self.switches.push(format!("{name} = {text}"));
+        } else if is_shell(tool) && !names::is_inert(name) {
+            self.commands.push(Line::Text(text.into()));
+        } else if names::is_code(name) {
+            self.has_code = true;
+        } else if names::is_prose(name) {
+            self.has_prose = true;
+        } else if starts_as_a_path(text) {
+            self.paths.push((name.into(), text.into()));
+        } else if let Some(site) = site_of(text) {
+            self.switches.push(format!("{name} on {site}"));
+        } else if !names::is_query(name) && text.contains(' ') && commands::looks_like_one(text) {
+            self.commands.push(Line::Text(text.into()));
+        } else if text.len() <= 255 && (!text.contains(char::is_whitespace) || text.contains("/.")) {
+            self.possible_paths.push(text.into());
+        }
+    }
+
+    /// Codex's patches name each file in a line of its own.
+    fn take_patch(&mut self, patch: &str) {
+        self.has_prose = true;
+        for heading in patch.lines().filter_map(|line| line.trim().strip_prefix("***")) {
+            match heading.trim().split_once(": ") {
+                Some(("Add File" | "Update File", path)) => self.paths.push(("patch".into(), path.into())),
+                Some((change @ ("Delete File" | "Move to"), path)) => {
+                    self.switches.push(format!("“{change}” in its patch"));
+                    self.paths.push(("patch".into(), path.into()));
+                }
+                None if ["Begin Patch", "End Patch", "End of File"].contains(&heading.trim()) => {}
+                _ => self.is_unclear = true,
+            }
+        }
+    }
+}
+
+fn texts(value: &Value) -> Option<Vec<String>> {
+    value.as_array()?.iter().map(|item| item.as_str().map(String::from)).collect()
+}
+
+/// A list under a plural name, such as `commands`, has a whole command in each item.
+fn is_one_command(tool: &Tool<'_>, name: &str, words: &[String]) -> bool {
+    let is_named = names::is_command(name) || (is_shell(tool) && names::is_operands(name));
+    let is_plural = names::is_command(name) && name.ends_with('s');
+    !words.is_empty() && is_named && !is_plural
+}
+
+fn is_shell(tool: &Tool<'_>) -> bool {
+    mayi_core::text::words(tool.name)
+        .iter()
+        .any(|word| ["bash", "shell", "sh", "terminal"].contains(&&**word))
+        && tool.schema["properties"].as_object().is_none_or(|it| !it.keys().any(|key| names::is_command(key)))
+}
+
+/// One word, such as `update`, is more often a name than a statement.
+fn is_a_statement(text: &str) -> bool {
+    text.trim().contains(char::is_whitespace) && sql::looks_like_sql(text)
+}
+
+fn starts_as_a_path(text: &str) -> bool {
+    let text = text.trim_start();
+    let has_drive =
+        matches!(text.as_bytes(), [letter, b':', b'/' | b'\\', ..] if letter.is_ascii_alphabetic());
+    let starts = ["~", "./", "../", "\\\\", "file:"];
+    let has_variable =
+        text.strip_prefix('$').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    has_drive
+        || has_variable
+        || Path::new(text).has_root()
+        || starts.iter().any(|start| text.starts_with(start))
+}
+
+fn site_of(text: &str) -> Option<String> {
+    let url = reqwest::Url::parse(text).ok().filter(|url| url.has_host())?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}://{}{port}", url.scheme(), url.host_str()?))
+}
