@@ -28,7 +28,7 @@ async fn a_dialog_shows_the_server_the_tool_the_arguments_and_one_required_choic
         assert_eq!(Vec::from_iter(schema["properties"].as_object().unwrap().keys()), ["decision"]);
         let decision = &schema["properties"]["decision"];
         assert_eq!(decision["type"], "string");
-        assert_eq!(decision["enum"], json!(["decline", "approve"]));
+        assert_eq!(decision["enum"], json!(["decline", "approve", "always"]));
         assert_eq!(decision.get("default"), None);
     }
 }

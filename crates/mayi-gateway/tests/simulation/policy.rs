@@ -89,9 +89,9 @@ async fn the_tools_are_read_again_after_a_change() {
     let changed = "notifications/tools/list_changed";
     let rig = &rig(declining(Era::Legacy)).await;
     assert_fates(rig, &[("read", "ran"), ("write", "declined")]).await;
-    let tools = [tool("read", json!(false)), tool("write", json!(true))];
+    let tools = [tool("read", json!(false)), tool("new", json!(true))];
     assert_ran(&rig.host.call("read", emits(&[json!({"method": changed})], json!({"tools": tools}))).await);
-    assert_fates(rig, &[("write", "ran"), ("read", "declined")]).await;
+    assert_fates(rig, &[("new", "ran"), ("read", "declined")]).await;
     assert!(!rig.host.all(changed).is_empty());
 }
 

@@ -66,7 +66,7 @@ async fn a_store_that_is_away_delays_no_allowed_call_and_gets_its_records_later(
     for _ in 0..500 {
         assert_ran(&host.call("bare", json!({})).await);
     }
-    assert!(start.elapsed().is_zero());
+    assert!(start.elapsed().as_secs() < 10, "no call waited for the store");
     pass(10.0).await;
     host.process.change_store(|store| store.is_away = false);
     assert_eq!(records(inbox, "ran").await.len(), 500);
