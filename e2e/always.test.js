@@ -25,7 +25,8 @@ async function rig(t, { config = RECORD_ALL, postgres = false } = {}) {
   fs.writeFileSync(`${world.home}/mayi.toml`, config);
   const files = filesystem(world);
   fs.mkdirSync(files.path("src"));
-  const start = () => connect(world, { server: files, options: ["--no-open", "--name", "files", ...NO_WAIT] });
+  const start = () =>
+    connect(world, { server: files, options: ["--no-open", "--name", "files", ...NO_WAIT] });
   const host = await start();
   const write = (name, from = host) => from.call("write_file", { path: files.path(name), content: "hi" });
   const runs = async (name, from) => {

@@ -16,13 +16,14 @@ const options = [...NO_WAIT, ...SCRIPTS, "--name", "notes", "--no-open"];
 /** Leaves a question open, and returns its id. */
 const ask = async (host, args = {}, tool = "write") => assertOutcome(await host.call(tool, args), "pending");
 
-/** Five records: asked, approved, forwarded, asked, declined. */
+/** Six records: asked, approved, forwarded, ended, asked, declined. */
 async function history(t, reason = "Not now") {
   const { world, host } = await rig(t, { options });
   world.env.USER = "ada";
   const approved = await ask(host, { path: "a.txt" });
   await terminal.mayi(world, ["inbox", "approve", approved]).finished();
   assertRan(await host.call("write", { path: "a.txt" }));
+  await cli.ended(world);
   const declined = await ask(host, { path: "b.txt" });
   await cli.decline(world, declined, reason);
   await host.close();
@@ -59,27 +60,28 @@ test("an empty audit is valid in every form", async (t) => {
 
 test("every form says who decided, where, how fast, and whether the call was forwarded", async (t) => {
   const { world, approved, declined } = await history(t);
-  const records = await cli.audit(world);
+  const records = await cli.ended(world);
   assert.deepEqual(
     records.map((it) => [it.seq, it.question, it.event, it.by, it.channel, it.detail, it.arguments]),
     [
       [1, approved, "asked", null, null, null, { path: "a.txt" }],
       [2, approved, "approved", "ada", "terminal", null, null],
       [3, approved, "forwarded", null, null, null, null],
-      [4, declined, "asked", null, null, null, { path: "b.txt" }],
-      [5, declined, "declined", "ada", "script", "Not now", null],
+      [4, approved, "ended", null, null, null, null],
+      [5, declined, "asked", null, null, null, { path: "b.txt" }],
+      [6, declined, "declined", "ada", "script", "Not now", null],
     ],
   );
   for (const { at, host, server, tool } of records) {
     assert.deepEqual([at, host, server, tool], [new Date(at).toISOString(), "test-host", "notes", "write"]);
   }
-  assert.ok(records[1].took_ms > 0 && records[4].took_ms > 0);
+  assert.ok(records[1].took_ms > 0 && records[5].took_ms > 0);
 
   const text = (value) => (value instanceof Object ? JSON.stringify(value) : `${value ?? ""}`);
   const asText = (record) => Object.fromEntries(Object.entries(record).map(([key, it]) => [key, text(it)]));
   assert.deepEqual(
     await csv(world),
-    records.map((record) => asText({ person: null, ...record })),
+    records.map((record) => asText({ person: null, outcome: null, ...record })),
   );
 
   const table = (await cli.output(world, ["audit"])).split("\n");
@@ -90,7 +92,7 @@ test("every form says who decided, where, how fast, and whether the call was for
     new RegExp(`^2 +\\S+ +${approved} +approved +notes +write +ada +terminal +\\d+\\.\\d s$`),
   );
   assert.match(table[3], /forwarded +notes +write$/);
-  assert.match(table[5], /declined +notes +write +ada +script +\d+\.\d s +Not now$/);
+  assert.match(table[6], /declined +notes +write +ada +script +\d+\.\d s +Not now$/);
 });
 
 test("a host's dialog and a rule are recorded as what they are", async (t) => {
@@ -160,7 +162,7 @@ describe("verify", () => {
     const { world } = await history(t);
     assert.throws(() => edit(world, "UPDATE audit SET record = ''"), /append-only/);
     assert.throws(() => edit(world, "DELETE FROM audit"), /append-only/);
-    assert.match(await cli.output(world, ["audit", "verify"]), /intact up to record 5\.\nHead: \w{64}\n$/);
+    assert.match(await cli.output(world, ["audit", "verify"]), /intact up to record 6\.\nHead: \w{64}\n$/);
   });
 
   const damages = [

@@ -56,8 +56,9 @@ describe("at the start", () => {
     const { world, host, server, again } = await rig(t, { person: answers(APPROVE), options: HUMAN });
     assertRan(await host.call("write"));
     await host.close();
-    for (const name of readdirSync(world.home))
-      writeFileSync(join(world.home, name), "damaged ".repeat(1_000));
+    for (const file of readdirSync(world.home, { withFileTypes: true }).filter((it) => it.isFile())) {
+      writeFileSync(join(world.home, file.name), "damaged ".repeat(1_000));
+    }
     const next = await again();
     assertOutcome(await next.call("write"), "unanswered");
     assertRan(await next.call("read"));

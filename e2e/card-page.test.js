@@ -46,7 +46,7 @@ test("edit_file shows its diff, and a refused edit can be mended", async (t) => 
     await press(shown, button);
     await shown.getByText(problem).waitFor();
   }
-  await shown.getByText("Stop asking").click();
+  await shown.getByText("Always allow calls like this").click();
   await assertAccessible(page);
   await press(shown, "Approve as edited");
   assert.match(textOf(await call), /"edits" is now .*Tuesday/);
@@ -104,7 +104,7 @@ test("a grant is given on the card, listed, and revoked", async (t) => {
   await connected(page);
   const write = (name) => host.call("write_file", { path: server.path(name), content: "text" });
   const first = write("first.md");
-  await card(page, "first.md").getByText("Stop asking").click();
+  await card(page, "first.md").getByText("Always allow calls like this").click();
   await press(card(page, "first.md"), "Grant for this connection");
   assertRan(await first);
   assertRan(await write("second.md"));

@@ -82,7 +82,11 @@ for (const era of ["legacy", "modern"]) {
           assert.deepEqual(routes(log), [...before, "POST /swap"]);
           assert.equal(log[3], `POST /swap {"quote":"q1","slippage":"0.5%","to":"${PAYROLL}"}`);
           assert.ok(
-            messages.at(-1).endsWith(`Confirm swap\n\nSwap ${amount} USDC for ${amount / 2_000} ETH?`),
+            messages
+              .at(-1)
+              .endsWith(
+                `Swap ${amount} USDC for ${amount / 2_000} ETH? It goes to ${PAYROLL}, with a slippage of up to 0.5%.`,
+              ),
           );
           assert.deepEqual(result.structuredContent, { transaction: "tx-q1", received: amount / 2_000 });
           assert.deepEqual(JSON.parse(said(result)), result.structuredContent);

@@ -161,7 +161,7 @@ test("cards show a command and a diff with their place, and a grant covers that 
 
   await browser.press(first, "Decline");
   assert.equal((await running.says()).permissionDecision, "deny");
-  await second.getByText("Stop asking for a while").click();
+  await second.getByText("Always allow calls like this").click();
   await browser.press(second, "Grant for an hour");
   assert.equal((await editing.says()).permissionDecision, "allow");
   assert.equal((await before("Edit", { ...edit, new_string: "3" }).says()).permissionDecision, "allow");

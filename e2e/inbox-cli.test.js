@@ -53,7 +53,11 @@ describe("reading", () => {
     const { world, host } = await rig(t, { options });
     const args = { path: "a.txt", deep: [{ n: 1.5 }, null] };
     const id = await ask(host, args);
-    const [{ asked_at, expires_at, ...question }] = await cli.list(world);
+    const [{ asked_at, expires_at, scopes, ...question }] = await cli.list(world);
+    assert.deepEqual(
+      scopes.map((scope) => scope.name),
+      ["exact", "project"],
+    );
     assert.deepEqual(question, {
       id,
       kind: "approval",
@@ -73,7 +77,7 @@ describe("reading", () => {
     const text = await show(world, id);
     assert.match(text, new RegExp(`^Question ${id}: open, \\d+ min left\nAsked through test-host\n`));
     assert.match(text, /Writes a note\./);
-    assert.ok(text.endsWith(`notes: run write?\n\npath: a.txt\ncontent:\n  │ one\n  │ "two"\n  │ ${long}\n`));
+    assert.ok(text.includes(`notes: run write?\n\npath: a.txt\ncontent:\n  │ one\n  │ "two"\n  │ ${long}\n`));
   });
 
   test("control and bidirectional characters are spelled out, wherever they come from", async (t) => {
@@ -190,7 +194,7 @@ describe("plain `mayi inbox`", () => {
     await walk.shows("Reason");
     walk.enter("Too early");
     await prompt(walk, ids[2]);
-    walk.press("Up", "Enter");
+    walk.press("Up", "Up", "Enter");
     await prompt(walk, ids[3]);
     await walk.showsOnScreen("n: 3");
     walk.enter("yes approve");

@@ -5,20 +5,12 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { assertAccessible, card, connected, open, press } from "./support/browser.js";
-import { asking, inHistory } from "./support/cards.js";
+import { asking, field, form, inHistory, input } from "./support/cards.js";
 import * as cli from "./support/cli.js";
 import { connect } from "./support/hosts.js";
 import { everything } from "./support/servers.js";
 import { World } from "./support/world.js";
 
-const form = (message, properties, required = []) => ({
-  message,
-  requestedSchema: { type: "object", properties, required },
-});
-/** A field by the start of its label, which goes on to say whether it is required. */
-const field = (shown, label) =>
-  shown.locator(".field", { has: shown.page().locator(".caption").getByText(label, { exact: true }) });
-const input = (shown, label) => field(shown, label).locator("[name]");
 const option = (shown, label, name) => field(shown, label).getByLabel(name, { exact: true });
 const refused = (shown) => shown.locator(".field .problem:not(:empty)").first().waitFor();
 
@@ -40,8 +32,8 @@ test("server-everything's 13 fields are filled in, and the server gets them", as
 
   await input(shown, "String").fill("Ada Lovelace");
   await option(shown, "Boolean", "No").check();
-  await shown.locator("[type=email]").fill("ada@example.com");
-  await shown.locator("[type=url]").fill("https://example.com/ada");
+  await shown.locator("[inputmode=email]").fill("ada@example.com");
+  await shown.locator("[inputmode=url]").fill("https://example.com/ada");
   await shown.locator("[type=date]").fill("1815-12-10");
   await input(shown, "Integer").fill("7");
   for (const name of ["Phoebe", "Piano", "Wonder Woman", "Salmon", "Dogs"]) {

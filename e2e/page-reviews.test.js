@@ -75,7 +75,7 @@ test("a proposal marks its changes, and sends only the ticked fields", async (t)
   const marked = () => page.locator(".differs .include b").allTextContents();
   assert.deepEqual(await marked(), ["Loading bays", "Website", "Open on"]);
   await assertAccessible(page);
-  await page.getByRole("spinbutton").fill("8");
+  await page.getByRole("textbox", { name: "Loading bays" }).fill("8");
   assert.deepEqual(await marked(), ["Website", "Open on"]);
   await page.getByRole("button", { name: "Use Site plan: 14" }).click();
   await page.getByRole("button", { name: "Use Site plan: Wed" }).click();

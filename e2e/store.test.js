@@ -146,12 +146,13 @@ test("`mayi store prune` removes what is old, and the audit still verifies", asy
   const { world, host } = await rig(t, { options });
   await cli.approve(world, assertOutcome(await host.call("write"), "pending"));
   assertRan(await host.call("write"));
+  await cli.ended(world);
   const prune = (age) => cli.output(world, ["store", "prune", "--older-than", age]);
   for (const age of ["90", "d", "1.5d", "9".repeat(19).concat("w")]) {
     assert.match(await refusal(world, ["store", "prune", "--older-than", age]), /such as 90d/);
   }
   assert.equal(await prune("90d"), "Questions removed: 0. Audit records removed: 0.\n");
-  assert.equal(await prune("0s"), "Questions removed: 1. Audit records removed: 3.\n");
+  assert.equal(await prune("0s"), "Questions removed: 1. Audit records removed: 4.\n");
   assert.deepEqual(await cli.events(world), ["pruned"]);
-  assert.match(await cli.output(world, ["audit", "verify"]), /up to record 4\.\nRecords up to 3 were pruned/);
+  assert.match(await cli.output(world, ["audit", "verify"]), /up to record 5\.\nRecords up to 4 were pruned/);
 });

@@ -4,11 +4,12 @@ import { delimiter, join } from "node:path";
 import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import axe from "axe-core";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 import { signInUrl } from "./sign-in.js";
 import { PATIENCE_MS } from "./wait.js";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome"];
+const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome"];
+const FIREFOX_NAMES = ["firefox-esr", "firefox"];
 const OFFLINE = [
   "--disable-background-networking",
   "--disable-component-update",
@@ -20,17 +21,28 @@ const CLOSE_PATIENCE_MS = 5_000;
 let browser;
 after(async () => (await browser)?.close());
 
-function executable() {
+function executable(variable, names) {
   const folders = process.env.PATH.split(delimiter);
-  const candidates = NAMES.flatMap((name) => folders.map((folder) => join(folder, name)));
-  const found = process.env.CHROMIUM || candidates.find((path) => existsSync(path));
-  if (!found) throw new Error("Chromium is missing: run scripts/setup, or set CHROMIUM");
+  const candidates = names.flatMap((name) => folders.map((folder) => join(folder, name)));
+  const found = process.env[variable] || candidates.find((path) => existsSync(path));
+  if (!found) throw new Error(`${names[0]} is missing: run scripts/setup, or set ${variable}`);
   return found;
+}
+
+/** With `TEST_BROWSER=firefox`, the tests drive the system's Firefox over WebDriver BiDi. */
+export const IS_FIREFOX = process.env.TEST_BROWSER === "firefox";
+
+function launch() {
+  if (!IS_FIREFOX) {
+    const executablePath = executable("CHROMIUM", CHROMIUM_NAMES);
+    return chromium.launch({ executablePath, args: ["--disable-gpu", ...OFFLINE] });
+  }
+  return firefox.launch({ channel: "moz-firefox", executablePath: executable("FIREFOX", FIREFOX_NAMES) });
 }
 
 /** A blank, signed-out page with cookies of its own. `options` are those of Playwright's `newContext`. */
 export async function newPage(world, options) {
-  browser ??= chromium.launch({ executablePath: executable(), args: ["--disable-gpu", ...OFFLINE] });
+  browser ??= launch();
   const context = await (await browser).newContext(options);
   // On a busy machine Chromium may never finish closing a context. It then goes with the browser.
   world.defer(() => Promise.race([context.close(), sleep(CLOSE_PATIENCE_MS, undefined, { ref: false })]));

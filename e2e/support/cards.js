@@ -29,3 +29,13 @@ export async function inHistory(page, text) {
   await past.getByText("Details").click();
   return past.innerText();
 }
+
+export const form = (message, properties, required = []) => ({
+  message,
+  requestedSchema: { type: "object", properties, required },
+});
+
+/** A field by the start of its label, which goes on to say whether it is required. */
+export const field = (shown, label) =>
+  shown.locator(".field", { has: shown.page().locator(".caption").getByText(label, { exact: true }) });
+export const input = (shown, label) => field(shown, label).locator("[name]");

@@ -53,6 +53,14 @@ export async function audit(world) {
   return JSON.parse(await output(world, ["audit", "--json"])).filter((record) => record.event !== "ended");
 }
 
+/** Waits until the audit says how a call ended, and returns all its records. */
+export function ended(world) {
+  return until("a call's end in the audit", async () => {
+    const records = JSON.parse(await output(world, ["audit", "--json"]));
+    return records.some((record) => record.event === "ended") && records;
+  });
+}
+
 /** The audit's events, oldest first. */
 export async function events(world) {
   return (await audit(world)).map((record) => record.event);

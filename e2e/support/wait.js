@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** Long enough for a loaded machine: reaching it means a hang, not slowness. */
-export const PATIENCE_MS = 45_000;
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 45_000);
 
 /** Polls `check` until it returns something truthy, and returns that. */
 export async function until(what, check) {

@@ -15,6 +15,7 @@ mod install;
 mod keys;
 mod listen;
 mod log;
+mod notify;
 mod options;
 mod people;
 mod pipes;
@@ -73,6 +74,8 @@ enum Command {
     Inbox(inbox::Args),
     /// List or revoke the grants that let calls run unasked
     Grants(grants::Args),
+    /// Pair a Telegram account, to decide from a phone
+    Notify(notify::Args),
     /// Invite people to a team's inbox, list them, or take their access away
     People(people::Args),
     /// Print or verify the record of questions, decisions and calls
@@ -119,6 +122,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             Command::Status(args) => status::run(args).await,
             Command::Inbox(args) => inbox::run(args).await,
             Command::Grants(args) => grants::run(args).await,
+            Command::Notify(args) => notify::run(args).await,
             Command::People(args) => people::run(args).await,
             Command::Audit(args) => audit::run(args).await,
             Command::Keys(args) => keys::run(args).await,

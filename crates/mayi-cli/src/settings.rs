@@ -72,10 +72,12 @@ pub(crate) fn store() -> anyhow::Result<Store> {
         Some(url) => Store::postgres(home()?, url),
         None => Store::new(home()?),
     };
-    Ok(match keys()? {
+    let store = match keys()? {
         Some(keys) => store.with_keys(keys),
         None => store,
-    })
+    };
+    mayi_gateway::commands::vet_decisions(&store);
+    Ok(store)
 }
 
 /// The same, for a command that only looks, and must not make a store where there is none.

@@ -40,6 +40,14 @@ pub struct Extras {
     /// The id of the grant that settled it, if its yes was given on another card.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub covered_by: Option<String>,
+    /// Tells a server that has no name of the operator's from others of its kind.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub server_hint: Option<String>,
+    /// What the gateway needs to try its rules on this call again, in any process.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rules: Option<Value>,
     /// How the call ended, once it has.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ending: Option<Ending>,
@@ -53,7 +61,7 @@ impl Extras {
 
     pub(crate) fn masked(&self) -> Self {
         let rider = self.edited().map(|arguments| Rider::Edit(arguments.masked())).or(self.rider.clone());
-        Self { rider, edit: None, grant: None, preview: None, ..self.clone() }
+        Self { rider, edit: None, grant: None, preview: None, rules: None, ..self.clone() }
     }
 }
 

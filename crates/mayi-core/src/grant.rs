@@ -68,6 +68,10 @@ pub struct GrantOffer {
     #[doc(hidden)]
     #[serde(default)]
     pub needs_inbox: bool,
+    /// A digest of the server and the caller, under which the tool's definition is pinned.
+    #[doc(hidden)]
+    #[serde(default)]
+    pub owner: String,
 }
 
 fn whole_tool() -> Vec<Scope> {
@@ -84,6 +88,7 @@ impl GrantOffer {
             scopes: whole_tool(),
             connection: String::new(),
             needs_inbox: false,
+            owner: String::new(),
         }
     }
 

@@ -29,6 +29,15 @@ const SECRETS: &[&str] = &[
     "seedphrase",
     "recoveryphrase",
     "mnemonic",
+    "mfacode",
+    "2facode",
+    "otpcode",
+    "totp",
+    "onetimecode",
+    "verificationcode",
+    "authenticatorcode",
+    "recoverycode",
+    "backupcode",
 ];
 
 /// Words that often mean one. Masking too much costs little, so these are masked too.
@@ -81,10 +90,12 @@ const ABOUT: &[&str] = &[
     "label",
     "length",
     "lifetime",
+    "limit",
     "name",
     "path",
     "policy",
     "prefix",
+    "reason",
     "scope",
     "scopes",
     "ttl",
@@ -92,6 +103,9 @@ const ABOUT: &[&str] = &[
     "uri",
     "url",
 ];
+
+/// First words that make a title a question about a secret.
+const OPENINGS: &[&str] = &["which", "why", "when", "who", "reason"];
 
 /// Services whose "token" is a credential.
 const ISSUERS: &[&str] = &["bot", "discord", "github", "gitlab", "hub", "lab", "npm", "slack", "vault"];
@@ -105,7 +119,7 @@ pub(crate) fn names_secret(name: &str) -> bool {
     let is_issued = |pair: &[String]| ISSUERS.contains(&pair[0].as_str()) && pair[1] == "token";
     let is_secret = mentions(&words, SECRETS)
         || words.windows(2).any(is_issued)
-        || last == "secret"
+        || ["secret", "otp"].contains(&last)
         || last.ends_with("password");
     // "Password for this URL" still asks for a password.
     let is_about = |pair: &[String]| {
@@ -113,7 +127,9 @@ pub(crate) fn names_secret(name: &str) -> bool {
             && ["password", "passphrase", "key", "apikey", "token", "secret", "card"]
                 .contains(&pair[0].as_str())
     };
-    is_secret && !words.last_chunk::<2>().is_some_and(|pair| is_about(pair))
+    // "Which API key?" asks for its name.
+    let is_asked_about = words.first().is_some_and(|first| OPENINGS.contains(&first.as_str()));
+    is_secret && !is_asked_about && !words.last_chunk::<2>().is_some_and(|pair| is_about(pair))
 }
 
 #[cfg(test)]

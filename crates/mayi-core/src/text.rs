@@ -19,12 +19,12 @@ pub fn is_hidden(c: char) -> bool {
 /// assert_eq!(mayi_core::text::visible("a\u{202E}b\n"), "a⟨U+202E⟩b\n");
 /// ```
 pub fn visible(text: &str) -> Cow<'_, str> {
-    spell_out(text, is_hidden)
+    spell_out(text, false)
 }
 
 /// Like [`visible`], for a place that holds one line: line feeds and tabs are spelled out too.
 pub fn visible_line(text: &str) -> Cow<'_, str> {
-    spell_out(text, |c| c.is_control() || is_hidden(c))
+    spell_out(text, true)
 }
 
 /// The same JSON value, with its hidden characters escaped.
@@ -42,19 +42,37 @@ pub fn printable_json(json: &str) -> String {
     escaped
 }
 
-fn spell_out(text: &str, hidden: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&hidden) {
-        return text.into();
+/// The characters of `text` that must be spelled out, each with its place. In a `line` they include line
+/// feeds and tabs.
+#[doc(hidden)]
+pub fn misleading(text: &str, line: bool) -> impl Iterator<Item = (usize, char)> {
+    text.char_indices().filter(move |&(at, c)| {
+        let is_suspect = is_hidden(c) || (line && c.is_control());
+        is_suspect && !is_needed(text[..at].chars().next_back(), c, text[at + c.len_utf8()..].chars().next())
+    })
+}
+
+/// Whether a joiner is part of how its neighbours are written, and so has an effect that can be seen.
+fn is_needed(before: Option<char>, c: char, after: Option<char>) -> bool {
+    let (Some(before), Some(after)) = (before, after) else { return false };
+    let is_emoji = |c| matches!(c, '\u{2190}'..='\u{2BFF}' | '\u{1F300}'..='\u{1FAFF}');
+    // The Arabic and the Indic scripts.
+    let joins = |c: char| matches!(c, '\u{620}'..='\u{6D3}' | '\u{900}'..='\u{DFF}') && !c.is_numeric();
+    let in_a_word = joins(before) && joins(after);
+    match c {
+        '\u{200C}' => in_a_word,
+        '\u{200D}' => in_a_word || ((is_emoji(before) || before == '\u{FE0F}') && is_emoji(after)),
+        _ => false,
     }
-    let mut shown = String::with_capacity(text.len() + 16);
-    for c in text.chars() {
-        if hidden(c) {
-            let _ = write!(shown, "⟨U+{:04X}⟩", u32::from(c));
-        } else {
-            shown.push(c);
-        }
+}
+
+fn spell_out(text: &str, line: bool) -> Cow<'_, str> {
+    let (mut shown, mut done) = (String::new(), 0);
+    for (at, c) in misleading(text, line) {
+        let _ = write!(shown, "{}⟨U+{:04X}⟩", &text[done..at], u32::from(c));
+        done = at + c.len_utf8();
     }
-    shown.into()
+    if done == 0 { text.into() } else { (shown + &text[done..]).into() }
 }
 
 /// The lower-case words of a name in any style: `APIKey`, `api_key` and `api key` are the same two.

@@ -2,8 +2,12 @@
 
 use std::path::Path;
 
+use mayi_inbox::Store;
+
 use crate::config::LiveConfig;
 pub use crate::config::time_span;
+use crate::context::notify;
+pub use crate::context::notify::Pairing;
 #[cfg(unix)]
 use crate::front::hook::Hook;
 #[cfg(unix)]
@@ -18,6 +22,21 @@ use crate::{Options, Problem, Remote, Role};
 pub fn read_config(options: &mut Options, path: &Path) -> Result<(), Problem> {
     options.use_config(LiveConfig::read(path)?);
     Ok(())
+}
+
+/// Makes a store refuse, at once, a yes that the asker's rules will not take.
+pub fn vet_decisions(store: &Store) {
+    crate::gate::vet_decisions(store, LiveConfig::default());
+}
+
+/// Pairs a Telegram chat with a receiver. It gives the one-time code to `show`, and waits until that is used.
+pub async fn pair(
+    options: Options,
+    receiver: &str,
+    person: Option<&str>,
+    show: impl FnOnce(&str),
+) -> Result<(), String> {
+    notify::pair(options.into_context(Role::Serve).0.into(), receiver, person, show).await
 }
 
 /// Asks in this machine's inbox, and waits for the end. The question is withdrawn when `stop` completes.

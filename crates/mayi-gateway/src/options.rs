@@ -127,6 +127,7 @@ impl Options {
     }
 
     pub(crate) fn into_context(self, role: Role) -> (Context, Offer) {
+        crate::gate::vet_decisions(&self.store, self.config.clone());
         let settings = Settings {
             policy: self.policy,
             name: self.name,

@@ -1,16 +1,6 @@
 // What a form's fields gain from a script: local times, filters, and errors that leave the draft alone.
 
-/** @param {ParentNode} within @param {string} selector */
-export function inputs(within, selector) {
-  return /** @type {HTMLInputElement[]} */ ([...within.querySelectorAll(selector)]);
-}
-
-/** @template {"p" | "button" | "input"} T @param {T} tag @param {Record<string, string>} properties */
-function element(tag, properties) {
-  const made = document.createElement(tag);
-  Object.assign(made, properties);
-  return made;
-}
+import { element, inputs } from "./shared.js";
 
 /** The time on the visitor's clock, to the second. @param {Date} at */
 function wallClock(at) {
@@ -45,12 +35,26 @@ function pickLocalTime(input) {
 
 /** @param {HTMLInputElement} input */
 function offerToShow(input) {
+  input.dataset.secret = "";
   const button = element("button", { type: "button", textContent: "Show" });
   button.addEventListener("click", () => {
     input.type = input.type === "password" ? "text" : "password";
     button.textContent = input.type === "password" ? "Show" : "Hide";
   });
   input.after(button);
+}
+
+/** Text without case and accents. @param {string} text */
+function folded(text) {
+  return text
+    .normalize("NFKD")
+    .replace(/[\u0300-\u036f]/g, "")
+    .toLowerCase();
+}
+
+/** @param {Element} row */
+function textOf(row) {
+  return folded([...row.children].map((cell) => cell.textContent).join(" "));
 }
 
 /** What is chosen stays listed whatever the filter says, since it will be sent. @param {Element} list */
@@ -60,19 +64,35 @@ function offerFilter(list) {
   const label = list.closest("fieldset")?.querySelector("legend bdi")?.textContent;
   const filter = element("input", { type: "search", placeholder: "Filter", ariaLabel: `Filter ${label}` });
   const tally = element("p", { className: "hint", role: "status" });
+  const listed = () => options.filter((option) => option.value && !option.closest("[hidden]"));
   const count = () => {
-    const real = options.filter((option) => option.value);
-    const listed = real.filter((option) => !option.closest("[hidden]")).length;
-    tally.textContent = `${real.filter((option) => option.checked).length} chosen · ${listed} of ${total} listed`;
+    const chosen = options.filter((option) => option.value && option.checked).length;
+    tally.textContent = `${chosen} chosen · ${listed().length} of ${total} listed`;
   };
   filter.addEventListener("input", () => {
-    const wanted = filter.value.trim().toLowerCase();
+    const wanted = folded(filter.value).split(/\s+/);
     for (const option of options) {
       const row = /** @type {HTMLElement | null} */ (option.closest("label, tr"));
-      if (row) row.hidden = !option.checked && !row.textContent?.toLowerCase().includes(wanted);
+      if (row) row.hidden = !option.checked && !wanted.every((word) => textOf(row).includes(word));
     }
     count();
+    oneStop();
   });
+  /** The list is one stop for Tab, and the arrows move within it, as they do among radio buttons. */
+  const oneStop = (/** @type {HTMLInputElement | undefined} */ stop = listed()[0]) => {
+    for (const option of options.filter((it) => it.type === "checkbox"))
+      option.tabIndex = option === stop ? 0 : -1;
+  };
+  list.addEventListener("keydown", (event) => {
+    const { key, target } = /** @type {KeyboardEvent} */ (event);
+    if (!["ArrowDown", "ArrowUp"].includes(key) || !(target instanceof HTMLInputElement)) return;
+    if (target.type !== "checkbox") return;
+    event.preventDefault();
+    const next = listed()[listed().indexOf(target) + (key === "ArrowDown" ? 1 : -1)] ?? target;
+    oneStop(next);
+    next.focus();
+  });
+  oneStop();
   list.addEventListener("change", count);
   list.before(filter);
   list.after(tally);
@@ -86,6 +106,25 @@ export function enhance(card) {
   inputs(card, "[data-moment]").forEach(pickLocalTime);
   inputs(card, "[type=password]").forEach(offerToShow);
   card.querySelectorAll(".options.long, .searchable").forEach(offerFilter);
+  // A line break at the end of a path could not be seen. Shift and Enter still makes one.
+  for (const box of inputs(card, "textarea[data-line]")) {
+    box.addEventListener("keydown", (event) => {
+      if (event.key === "Enter" && !event.shiftKey && !box.value.includes("\n")) event.preventDefault();
+    });
+  }
+}
+
+/** Makes the days of History's search those that its rows show. */
+export function searchByLocalDays() {
+  for (const day of inputs(document, ".search [type=date]")) {
+    const offset = element("input", { type: "hidden", name: `${day.name}_offset` });
+    day.after(offset);
+    if (day.previousSibling) day.previousSibling.textContent = day.name === "from" ? "From" : "To";
+    day.form?.addEventListener("submit", () => {
+      const time = day.name === "from" ? "00:00" : "23:59";
+      offset.value = day.value && String(-new Date(`${day.value}T${time}`).getTimezoneOffset());
+    });
+  }
 }
 
 /** What the form posts when `button` is pressed. @param {HTMLFormElement} form @param {HTMLElement} button */

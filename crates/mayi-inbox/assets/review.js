@@ -1,6 +1,6 @@
 // What reviews and displays gain from a script: frames that fit, rows to click, and changes that show.
 
-import { inputs } from "./fields.js";
+import { inputs } from "./shared.js";
 
 const TALLEST_PX = 640;
 
@@ -35,6 +35,17 @@ function isOption(control) {
   return control.type === "radio" || control.type === "checkbox";
 }
 
+/** A list of options, a picker or a box of one line cannot hold every value. @param {HTMLInputElement[]} controls @param {string[]} texts */
+function canHold(controls, texts) {
+  if (isOption(controls[0])) {
+    const offered = texts.every((text) => controls.some((control) => control.value === text));
+    return offered && (controls[0].type === "checkbox" || texts.length <= 1);
+  }
+  const trial = /** @type {HTMLInputElement} */ (controls[0].cloneNode());
+  trial.value = texts.join("\n");
+  return trial.type !== "datetime-local" && trial.value === texts.join("\n");
+}
+
 /** @param {HTMLElement} change one field of a proposal */
 function followEdits(change) {
   const [include, ...controls] = inputs(change, "[name]");
@@ -47,13 +58,11 @@ function followEdits(change) {
     change.classList.toggle("differs", now.join("\n") !== was.join("\n"));
     include.checked = true;
   };
-  change.querySelector(".next")?.addEventListener("input", edited);
+  for (const control of controls) control.addEventListener("input", edited);
   for (const source of change.querySelectorAll(".source")) {
     /** @type {string[]} */
     const posted = JSON.parse(source.getAttribute("data-posted") ?? "[]");
-    // A picker, or a box of one line, cannot hold every text as it is.
-    if (controls[0].type === "datetime-local" || (controls[0].tagName === "INPUT" && /\n/.test(posted[0])))
-      continue;
+    if (!canHold(controls, posted)) continue;
     const use = Object.assign(document.createElement("button"), { type: "button", textContent: "Use" });
     use.ariaLabel = `Use ${source.textContent}`;
     use.addEventListener("click", () => {

@@ -5,6 +5,8 @@ ALTER TABLE grants ADD COLUMN scope_parts TEXT NOT NULL DEFAULT '[]';
 ALTER TABLE grants ADD COLUMN scope TEXT NOT NULL DEFAULT 'every call of this tool';
 -- Whether it was given in the host's dialog.
 ALTER TABLE grants ADD COLUMN in_host BOOLEAN NOT NULL DEFAULT FALSE;
+-- As in `definitions`, so that a lasting grant can follow a definition that its person accepts.
+ALTER TABLE grants ADD COLUMN owner TEXT NOT NULL DEFAULT '';
 
 -- That of the grants which could cover the call.
 ALTER TABLE questions ADD COLUMN binding TEXT;

@@ -20,4 +20,4 @@ pub use store::{
     Lease, NewQuestion, Person, Pruned, Recipient, Record, Settlement, Shelf, Store, Turn, Vote, Watch,
 };
 #[doc(hidden)]
-pub use store::{Cause, Definition, EndedCall, Lister, Spending};
+pub use store::{Cause, Definition, EndedCall, Lister, Objection, Spending, State, Status, Vetter};

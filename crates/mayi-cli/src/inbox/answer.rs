@@ -119,5 +119,6 @@ async fn record(store: &Store, entry: &Entry, outcome: Outcome) -> anyhow::Resul
     };
     decide(store, &entry.id, outcome.clone()).await??;
     prompt::open_if_consented(&entry.question, &outcome).await;
-    Ok(print(&format!("{done} {}.\n", entry.id))?)
+    print(&format!("{done} {}.\n", entry.id))?;
+    Ok(super::follow_up(store, &entry.id).await?)
 }

@@ -9,7 +9,7 @@ mod walk;
 
 use std::process::ExitCode;
 
-use mayi_core::Outcome;
+use mayi_core::{Outcome, Question};
 use mayi_inbox::{Error, Store};
 
 use self::terminal::print;
@@ -71,23 +71,36 @@ enum Command {
         /// The values, as an object with a key for each field; `-` reads them from stdin
         json: Option<String>,
     },
-    /// Refuse a call, a form or a link
+    /// Refuse calls, forms or links
     #[command(after_help = "Examples:
-  mayi inbox decline ID --reason 'Use the staging database'")]
+  mayi inbox decline ID --reason 'Use the staging database'
+  mayi inbox decline --all")]
     Decline {
-        /// The question's id
-        id: String,
+        #[command(flatten)]
+        which: Which,
         /// Tell the model why
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
-    /// Dismiss a question without deciding
+    /// Dismiss questions without deciding
     #[command(after_help = "Examples:
-  mayi inbox cancel ID")]
+  mayi inbox cancel ID
+  mayi inbox cancel --all")]
     Cancel {
-        /// The question's id
-        id: String,
+        #[command(flatten)]
+        which: Which,
     },
+}
+
+#[derive(clap::Args)]
+#[group(required = true, multiple = false)]
+struct Which {
+    /// The questions' ids
+    #[arg(value_name = "ID")]
+    ids: Vec<String>,
+    /// Every open question that is yours to decide
+    #[arg(long)]
+    all: bool,
 }
 
 pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
@@ -99,7 +112,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         Some(Command::List { json: true }) => print(&view::json(&store.open(usize::MAX).await?))?,
         Some(Command::Open) => open::run(&settings::page(&home, &store)?, &store).await?,
         Some(Command::Show { id }) => {
-            let entry = store.get(&id).await?;
+            let mut entry = store.get(&id).await?;
+            store.add_answer(&mut entry).await?;
             let scopes = Some(always::describe(&entry)).filter(|it| !it.is_empty());
             print(&(view::whole(&entry) + &scopes.map(|it| format!("\n{it}")).unwrap_or_default()))?;
         }
@@ -108,16 +122,50 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             answer::approve_always(&store, &id, scope.as_deref()).await?
         }
         Some(Command::Answer { id, json }) => answer::answer(&store, &id, json.as_deref()).await?,
-        Some(Command::Decline { id, reason }) => {
-            decide(&store, &id, Outcome::Declined(reason)).await??;
-            print(&format!("Declined {id}.\n"))?;
+        Some(Command::Decline { which, reason }) => {
+            return refuse(&store, which, Outcome::Declined(reason)).await;
         }
-        Some(Command::Cancel { id }) => {
-            decide(&store, &id, Outcome::Cancelled).await??;
-            print(&format!("Cancelled {id}.\n"))?;
-        }
+        Some(Command::Cancel { which }) => return refuse(&store, which, Outcome::Cancelled).await,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// One that fails does not keep the others waiting.
+async fn refuse(store: &Store, which: Which, outcome: Outcome) -> anyhow::Result<ExitCode> {
+    let mut ids = which.ids;
+    if which.all {
+        for entry in store.open(usize::MAX).await? {
+            if store.may_decide(&entry, None).await? {
+                ids.push(entry.id);
+            }
+        }
+    }
+    if ids.is_empty() {
+        print(view::NOTHING)?;
+    }
+    let done = if outcome == Outcome::Cancelled { "Cancelled" } else { "Declined" };
+    let mut code = ExitCode::SUCCESS;
+    for id in &ids {
+        match decide(store, id, outcome.clone()).await.unwrap_or_else(|error| Err(error.into())) {
+            Ok(()) => print(&format!("{done} {id}.\n"))?,
+            Err(error) => {
+                let about = if ids.len() > 1 { format!("{id}: ") } else { String::new() };
+                tracing::error!("{about}{error:#}");
+                code = ExitCode::FAILURE;
+            }
+        }
+    }
+    Ok(code)
+}
+
+/// Says what a yes has led to so far.
+async fn follow_up(store: &Store, id: &str) -> Result<(), Error> {
+    let entry = store.get(id).await?;
+    if matches!(entry.question, Question::Approval(_)) && entry.has_unused_yes() {
+        let consequence = entry.status().consequence;
+        terminal::note(&format!("{consequence}\nUntil then, `mayi inbox decline {id}` takes your yes back."));
+    }
+    Ok(())
 }
 
 /// Records a decision. The inner error is for one that came too late, and says what stands instead.

@@ -2,10 +2,10 @@
 
 use std::time::SystemTime;
 
+use mayi_core::Question;
 use mayi_core::json::Object;
 use mayi_core::text::visible_line;
-use mayi_core::{Outcome, Question};
-use mayi_inbox::{Entry, Settlement};
+use mayi_inbox::Entry;
 use serde_json::json;
 
 use super::terminal::{glimpse, printable_json, table};
@@ -95,31 +95,22 @@ pub(super) fn whole(entry: &Entry) -> String {
         text.extend(["Needs ", &visible_line(&approvers.to_string()), "\n"]);
         entry.votes.iter().for_each(|vote| text.extend(["Approved by ", &visible_line(vote.by()), "\n"]));
     }
-    format!("{text}\n{}\n", describe(&entry.question, &entry.server))
+    if let Question::Approval(call) = &entry.question
+        && let Some(hint) = &call.extras.server_hint
+    {
+        text.extend(["The server works in ", &visible_line(hint), "\n"]);
+    }
+    let sent =
+        entry.sent.as_ref().map(|sent| format!("\nSent: {}\n", printable_json(&json!(sent).to_string())));
+    format!("{text}\n{}\n{}", describe(&entry.question, &entry.server), sent.unwrap_or_default())
 }
 
 /// Whether a question is open, or how it ended.
 pub(super) fn state(entry: &Entry) -> String {
-    let state = match &entry.settlement {
-        Some(settlement) => ending(&entry.question, settlement),
-        None => format!("open, {} left", time_left(entry)),
-    };
-    visible_line(&state).into()
-}
-
-fn ending(question: &Question, settlement: &Settlement) -> String {
-    let by = settlement.by.as_ref().map(|by| format!(" by {} ({})", by.name, by.channel)).unwrap_or_default();
-    match &settlement.outcome {
-        Outcome::Accepted(_) if !matches!(question, Question::Approval(_)) => {
-            format!("answered{by}, {}", if settlement.delivered { "delivered" } else { "not delivered" })
-        }
-        Outcome::Accepted(_) if settlement.delivered => format!("approved{by}, forwarded"),
-        Outcome::Accepted(_) => format!("approved{by}, not forwarded"),
-        Outcome::Declined(Some(reason)) => format!("declined{by}: {reason}"),
-        Outcome::Declined(None) => format!("declined{by}"),
-        Outcome::Cancelled => format!("cancelled{by}"),
-        Outcome::Unanswered(why) => format!("unanswered: {why}"),
-        _ => format!("closed{by}"),
+    if entry.settlement.is_none() {
+        format!("open, {} left", time_left(entry))
+    } else {
+        entry.status().sentences()
     }
 }
 

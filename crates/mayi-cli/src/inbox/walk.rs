@@ -30,7 +30,10 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
             Err(error) => return Err(error.into()),
         };
         match decide(store, &entry.id, outcome.clone()).await? {
-            Ok(()) => prompt::open_if_consented(&entry.question, &outcome).await,
+            Ok(()) => {
+                prompt::open_if_consented(&entry.question, &outcome).await;
+                super::follow_up(store, &entry.id).await?;
+            }
             Err(late) => note(&format!("Not recorded: {late}.")),
         }
     }

@@ -10,7 +10,7 @@ use crate::text::visible_line;
 
 /// What is wrong with an answer, field by field. It never quotes a value, so it is safe to log.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Problems(Vec<(String, String)>);
+pub struct Problems(pub(super) Vec<(String, String)>);
 
 impl Problems {
     pub(super) fn one(name: &str, message: &str) -> Self {

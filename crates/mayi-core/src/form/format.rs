@@ -41,6 +41,21 @@ impl Format {
         }
     }
 
+    /// What else a picker's time or a pasted address may have to look like: in UTC, or percent-encoded.
+    pub(super) fn other_spellings(self, text: &str) -> Vec<String> {
+        match self {
+            Self::DateTime if self.fits(text) => {
+                let Ok(time) = text.parse::<jiff::Timestamp>() else { return Vec::new() };
+                let in_millis = (time.subsec_nanosecond() % 1_000_000 == 0).then(|| format!("{time:.3}"));
+                [time.to_string()].into_iter().chain(in_millis).collect()
+            }
+            Self::Uri if !text.is_ascii() && !text.contains(char::is_whitespace) => {
+                url::Url::parse(text).map(String::from).into_iter().collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub(super) fn fits(self, text: &str) -> bool {
         match self {
             Self::Email => is_email(text),

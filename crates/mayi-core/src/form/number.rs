@@ -55,10 +55,26 @@ fn decimal(number: &Number) -> Option<(u128, i32)> {
     Some((digits.replace('.', "").parse().ok()?, power.parse::<i32>().ok()? - i32::try_from(places).ok()?))
 }
 
-/// A number as a person types it. One that would have to be rounded to another integer is refused.
+/// Whether the nearest number that JSON's readers hold has other digits than `text`.
+pub(super) fn would_be_rounded(text: &str) -> bool {
+    let digits = |text: &str| {
+        let mantissa = text.split(['e', 'E']).next().unwrap_or_default();
+        mantissa.replace(|c: char| !c.is_ascii_digit(), "").trim_matches('0').to_owned()
+    };
+    let is_held_whole = text.parse().ok().and_then(Number::from_i128).is_some();
+    !is_held_whole
+        && text
+            .parse::<f64>()
+            .is_ok_and(|float| float.is_finite() && digits(&format!("{float:e}")) != digits(text))
+}
+
+/// A number as a person types it. One that would have to be rounded is refused.
 pub(super) fn parse(text: &str) -> Option<Value> {
     if let Ok(whole) = text.parse::<i128>() {
         return Number::from_i128(whole).map(Value::Number);
+    }
+    if would_be_rounded(text) {
+        return None;
     }
     let all_digits = text.trim_start_matches(['+', '-']).bytes().all(|byte| byte.is_ascii_digit());
     let number = Number::from_f64(text.parse().ok().filter(|_| !all_digits)?)?;

@@ -43,6 +43,8 @@ pub(crate) struct Terms {
     pub(crate) may_pend: bool,
     /// Whether the host shows it in a permission prompt of its own. Nobody is then drawn to the inbox.
     pub(crate) has_host_prompt: bool,
+    /// Whether a receiver's buttons may decide it.
+    pub(crate) allows_phone: bool,
 }
 
 pub(crate) struct Answered {
@@ -79,6 +81,7 @@ impl<'a> Prompt<'a> {
                 expire: settings.expire,
                 may_pend: true,
                 has_host_prompt: false,
+                allows_phone: true,
             },
             channel: None,
             calls: &[],
@@ -154,7 +157,8 @@ impl<'a> Prompt<'a> {
     }
 
     fn address(&mut self) {
-        self.new.notify = notify::recipients(&self.context.config.current(), &self.new);
+        self.new.notify =
+            notify::recipients(&self.context.config.current(), &self.new, self.terms.allows_phone);
     }
 
     /// Ends a question that nobody wants any more, in words that tell the person why it went.

@@ -24,7 +24,7 @@ pub(crate) enum Block {
 
 impl Block {
     /// The reason without a rule's message, a scorer's reasons or anything else that may quote an argument.
-    pub(super) fn bare(&self) -> String {
+    pub(crate) fn bare(&self) -> String {
         match self {
             Self::Denied { rule: Some(id), tool, .. } => format!("the rule `{id}` denies the tool {tool:?}"),
             Self::Denied { rule: None, tool, .. } => format!("a rule denies the tool {tool:?}"),

@@ -2,10 +2,10 @@
 
 use mayi_core::json::Object;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 /// What a server says of a tool, with the specification's defaults for what it does not say.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Hints {
     pub(crate) read_only: bool,
     destructive: bool,

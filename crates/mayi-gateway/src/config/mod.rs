@@ -40,7 +40,7 @@ pub(crate) use self::jwt::{Algorithm, JwtSettings};
 pub(crate) use self::limit::Limit;
 pub(crate) use self::listen::ListenSettings;
 pub(crate) use self::live::LiveConfig;
-pub(crate) use self::notify::{Format, Receiver};
+pub(crate) use self::notify::{Chat, Format, Receiver};
 pub use self::own_tools::Listed;
 #[cfg(test)]
 pub(crate) use self::own_tools::OWN_TOOLS;

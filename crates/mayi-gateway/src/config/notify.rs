@@ -6,7 +6,7 @@ use std::ops::Deref;
 use std::time::Duration;
 
 use mayi_core::Question;
-use mayi_inbox::NewQuestion;
+use mayi_inbox::{NewQuestion, Person};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -16,6 +16,8 @@ use super::{Globs, Seconds, expand_variables};
 use crate::config::files::{Node, Problem};
 use mayi_transport::http::Remote;
 
+const TELEGRAM_API: &str = "https://api.telegram.org/";
+const SLACK_API: &str = "https://slack.com/api/";
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -24,6 +26,7 @@ pub(crate) struct Receiver {
     pub(crate) format: Format,
     pub(crate) remote: Remote,
     pub(crate) arguments: bool,
+    pub(crate) decide: bool,
     pub(crate) delay: Duration,
     pub(crate) timeout: Duration,
     servers: Option<Globs>,
@@ -35,22 +38,56 @@ pub(crate) enum Format {
     Webhook(Keys),
     Slack,
     Ntfy { topic: Secret },
+    Chat(Chat),
 }
 
-/// A webhook, a Slack channel or an ntfy topic.
+/// A service whose messages are updated, and can have buttons.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Chat {
+    /// Presses come back on `reply_topic`, and count as `person`'s.
+    Ntfy {
+        topic: Secret,
+        reply_topic: Secret,
+        reply_token: Option<Secret>,
+        person: Option<String>,
+    },
+    Telegram {
+        token: Secret,
+    },
+    /// `users` has the person behind each Slack user.
+    Slack {
+        app_token: Secret,
+        channel: String,
+        users: BTreeMap<String, String>,
+    },
+}
+
+/// A webhook, a Slack channel, a Telegram bot or an ntfy topic.
 #[derive(Deserialize, JsonSchema)]
 #[schemars(rename = "Receiver")]
 pub(super) struct Written {
     r#type: Kind,
-    /// Where to post. For ntfy, the topic's URL.
-    url: Secret,
+    /// Where to post. For ntfy, the topic's URL. Telegram, and Slack with `decide`, need none.
+    url: Option<Secret>,
+    /// Whether its messages have buttons that decide. Not for a webhook.
+    #[serde(default)]
+    decide: bool,
+    /// For ntfy with `decide`: the person whose presses these are. By default, the user of this machine.
+    person: Option<String>,
+    /// For ntfy with `decide`: a token that may write to the topic's name with `-reply`. Every button carries it.
+    reply_token: Option<Secret>,
+    /// For Slack with `decide`: the app-level token for Socket Mode.
+    app_token: Option<Secret>,
+    /// For Slack with `decide`: the id of the channel to post in.
+    channel: Option<String>,
+    /// For Slack with `decide`: the person behind each Slack user id. `local` is the user of this machine.
+    users: Option<BTreeMap<String, String>>,
     /// A webhook's signing secret, or several with commas between.
     secret: Option<Secret>,
-    /// A bearer token, for ntfy or a webhook.
+    /// A bearer token for ntfy or a webhook, or the token of a Telegram or Slack bot.
     token: Option<Secret>,
-    /// Whether to send a call's arguments and its rule's message. Secrets are masked.
-    #[serde(default)]
-    arguments: bool,
+    /// Whether to send a call's arguments and its rule's message. Secrets are masked. The default is that of `decide`.
+    arguments: Option<bool>,
     /// Only questions of these servers.
     server: Option<Globs>,
     /// Only questions of these callers. Without it, a remote caller's forms and links are left out.
@@ -61,17 +98,18 @@ pub(super) struct Written {
     timeout: Option<Seconds>,
 }
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 #[schemars(inline)]
 enum Kind {
     Webhook,
     Slack,
     Ntfy,
+    Telegram,
 }
 
 /// `${MAYI_NAME}`: a variable of the environment. Those that start so are kept from the servers.
-#[derive(Deserialize, JsonSchema)]
+#[derive(PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]
 pub(crate) struct Secret(String);
@@ -119,22 +157,17 @@ pub(super) fn read(
 }
 
 impl Written {
-    fn into_receiver(self, node: &Node) -> Result<Receiver, Problem> {
+    fn into_receiver(mut self, node: &Node) -> Result<Receiver, Problem> {
         let refuse = |key: &str, why: &str| node.at(key).problem(why);
-        let mut remote =
-            Remote::new(&self.url).map_err(|_| refuse("url", "this is not an http or https URL"))?;
-        let format = match (self.r#type, self.secret) {
-            (Kind::Webhook, Some(secret)) => {
-                Format::Webhook(Keys::parse(&secret).map_err(|why| refuse("secret", why))?)
-            }
-            (Kind::Webhook, None) => return Err(node.problem("a webhook needs a `secret` to sign with")),
-            (_, Some(_)) => return Err(refuse("secret", "only a webhook has a `secret`")),
-            (Kind::Slack, None) => Format::Slack,
-            (Kind::Ntfy, None) => {
-                let why = "an ntfy URL ends in its topic: 1 to 64 letters, digits, `_` and `-`";
-                Format::Ntfy { topic: take_topic(&mut remote).ok_or_else(|| refuse("url", why))? }
-            }
+        self.refuse_stray_keys(node)?;
+        let url = match (&self.url, self.r#type) {
+            (Some(url), _) => url,
+            (None, Kind::Telegram) => TELEGRAM_API,
+            (None, Kind::Slack) if self.decide => SLACK_API,
+            (None, _) => return Err(node.problem("the key `url` is missing")),
         };
+        let mut remote = Remote::new(url).map_err(|_| refuse("url", "this is not an http or https URL"))?;
+        let format = self.format(&mut remote, node)?;
         if let Some(token) = self.token {
             let with_token = remote.with_header("authorization", &format!("Bearer {}", token.trim()));
             remote = with_token.map_err(|error| node.at("token").problem(error))?;
@@ -144,8 +177,87 @@ impl Written {
             return Err(refuse("timeout", "`timeout` must be more than 0 and at most 60 seconds"));
         }
         let delay = self.delay.map(|seconds| seconds.0).unwrap_or_default();
-        let (servers, callers) = (self.server, self.caller);
-        Ok(Receiver { format, remote, arguments: self.arguments, delay, timeout, servers, callers })
+        let (decide, arguments) = (self.decide, self.arguments.unwrap_or(self.decide));
+        Ok(Receiver {
+            format,
+            remote,
+            arguments,
+            decide,
+            delay,
+            timeout,
+            servers: self.server,
+            callers: self.caller,
+        })
+    }
+
+    fn refuse_stray_keys(&self, node: &Node) -> Result<(), Problem> {
+        let decides_as = |kind| self.decide && self.r#type == kind;
+        let keys = [
+            ("secret", self.secret.is_some(), self.r#type == Kind::Webhook, "a webhook"),
+            ("decide", self.decide, self.r#type != Kind::Webhook, "ntfy, Telegram or Slack"),
+            ("person", self.person.is_some(), decides_as(Kind::Ntfy), "ntfy with `decide`"),
+            ("reply_token", self.reply_token.is_some(), decides_as(Kind::Ntfy), "ntfy with `decide`"),
+            ("app_token", self.app_token.is_some(), decides_as(Kind::Slack), "Slack with `decide`"),
+            ("channel", self.channel.is_some(), decides_as(Kind::Slack), "Slack with `decide`"),
+            ("users", self.users.is_some(), decides_as(Kind::Slack), "Slack with `decide`"),
+        ];
+        match keys.into_iter().find(|(_, is_given, fits, _)| *is_given && !fits) {
+            Some((key, .., owner)) => Err(node.at(key).problem(format!("only {owner} has a `{key}`"))),
+            None => Ok(()),
+        }
+    }
+
+    fn format(&mut self, remote: &mut Remote, node: &Node) -> Result<Format, Problem> {
+        let missing = |key: &str, what: &str| node.problem(format!("this receiver needs `{key}`: {what}"));
+        let person = |name: &str, key: &str| Person::name_from(name).map_err(|why| node.at(key).problem(why));
+        Ok(match self.r#type {
+            Kind::Webhook => {
+                let secret = self
+                    .secret
+                    .as_ref()
+                    .ok_or_else(|| node.problem("a webhook needs a `secret` to sign with"))?;
+                Format::Webhook(Keys::parse(secret).map_err(|why| node.at("secret").problem(why))?)
+            }
+            Kind::Slack if !self.decide => Format::Slack,
+            Kind::Slack => {
+                self.token.as_ref().ok_or_else(|| missing("token", "the bot's token"))?;
+                if remote.url.path().starts_with("/services/") {
+                    return Err(node.at("url").problem("an incoming webhook cannot decide: remove `url`"));
+                }
+                let users = self.users.take().filter(|users| !users.is_empty());
+                let users = users.ok_or_else(|| missing("users", "the person behind each Slack user id"))?;
+                Format::Chat(Chat::Slack {
+                    app_token: self
+                        .app_token
+                        .take()
+                        .ok_or_else(|| missing("app_token", "an app-level token"))?,
+                    channel: self.channel.take().ok_or_else(|| missing("channel", "the id of a channel"))?,
+                    users: users
+                        .iter()
+                        .map(|(id, name)| Ok((id.clone(), person(name, "users")?)))
+                        .collect::<Result<_, Problem>>()?,
+                })
+            }
+            // Its token is part of each URL.
+            Kind::Telegram => Format::Chat(Chat::Telegram {
+                token: self.token.take().ok_or_else(|| missing("token", "the bot's token"))?,
+            }),
+            Kind::Ntfy => {
+                let why = "an ntfy URL ends in its topic: 1 to 64 letters, digits, `_` and `-`";
+                let topic = take_topic(remote).ok_or_else(|| node.at("url").problem(why))?;
+                if !self.decide {
+                    return Ok(Format::Ntfy { topic });
+                }
+                let reply_topic = Secret(format!("{}-reply", &*topic));
+                if !is_plain(&reply_topic) {
+                    return Err(node
+                        .at("url")
+                        .problem("with `decide`, the topic's name has at most 58 characters"));
+                }
+                let person = self.person.as_ref().map(|name| person(name, "person")).transpose()?;
+                Format::Chat(Chat::Ntfy { topic, reply_topic, reply_token: self.reply_token.take(), person })
+            }
+        })
     }
 }
 
@@ -165,8 +277,11 @@ fn is_plain(name: &str) -> bool {
 impl Receiver {
     pub(crate) fn wants(&self, new: &NewQuestion) -> bool {
         // A form or a link is for the person behind the call, so not for a channel that is everyone's.
-        let is_for_anyone =
-            matches!(new.question, Question::Approval(_) | Question::Review(_)) || new.caller == LOCAL_CALLER;
+        let is_personal = matches!(self.format, Format::Chat(Chat::Telegram { .. } | Chat::Ntfy { .. }));
+        let is_for_anyone = matches!(new.question, Question::Approval(_) | Question::Review(_))
+            || new.caller == LOCAL_CALLER
+            // These send each question only to those who may decide it.
+            || is_personal;
         self.callers.as_ref().map_or(is_for_anyone, |callers| callers.matches(&new.caller))
             && self.servers.as_ref().is_none_or(|servers| servers.matches(&new.server))
     }
@@ -186,6 +301,7 @@ mod tests {
                 format: Format::Slack,
                 remote: Remote::new("http://127.0.0.1").unwrap(),
                 arguments: false,
+                decide: false,
                 delay: Duration::ZERO,
                 timeout: TIMEOUT,
                 servers: None,

@@ -53,6 +53,8 @@ pub(crate) struct Rule {
     pub(crate) grant: Option<Which>,
     /// A harmless call whose result the card shows.
     pub(crate) preview: Option<PreviewCall>,
+    /// Whether a receiver's buttons may decide its questions. By default they may.
+    pub(crate) phone: Option<bool>,
     /// A budget for the calls that meet it.
     pub(crate) limit: Option<Limit>,
     /// Its number and its line.
@@ -107,7 +109,7 @@ impl Rule {
         self.grant.iter().try_for_each(|spans| card::validate_grants(spans, node.at("grant")))?;
         self.preview.iter().try_for_each(|preview| preview.validate(config, node.at("preview")))?;
         self.limit.iter().try_for_each(|limit| limit.validate(config, node.at("limit")))?;
-        let idle = ["limit", "via", "expire", "risk", "edit", "grant", "preview", "approvers"]
+        let idle = ["limit", "phone", "via", "expire", "risk", "edit", "grant", "preview", "approvers"]
             .into_iter()
             .find(|key| node.get(key).is_some());
         match idle.filter(|_| self.action == Action::Deny) {

@@ -83,6 +83,7 @@ impl<'a> Case<'a> {
         let mut prompt = self.prompt(self.fingerprint(decision));
         prompt.new.approvers = approvers;
         prompt.terms.via = self.via(decision);
+        prompt.terms.allows_phone = decision.allows_phone();
         prompt.terms.expire = decision.expire().unwrap_or(prompt.terms.expire);
         prompt.terms.has_host_prompt = self.gate.guarded.host_tool().is_some_and(|tool| tool.card.has_prompt);
         Ok(prompt)

@@ -11,7 +11,7 @@ use super::card::{self, Edit};
 use super::cleared::{Cleared, Reason};
 use super::decide::{Decision, Facts, KnownHints};
 use super::risk::Level;
-use super::{Gate, edited, scoring};
+use super::{Gate, edited, scoring, vetting};
 use crate::call::{Block, Call, Target};
 use crate::config::{Action, Config, Via};
 use crate::upstream::{Tool, is_tool_call};
@@ -193,6 +193,10 @@ async fn examine(
         Prepared::Blocked(case, why) => return Err(case.block(why).await),
         Prepared::Asks(case) => case,
     };
+    if let Some(arguments) = edited::in_progress(&case).await {
+        let (reason, edit) = edited::clear(case, None, arguments).await?;
+        return Ok(Verdict::Run(reason, Some(edit.into())));
+    }
     if let Some(grant) = card::use_grant(&case, decision).await {
         return Ok(run_unasked(gate, facts, decision, Reason::Grant(grant)).await);
     }
@@ -203,7 +207,7 @@ async fn examine(
         return Ok(Verdict::AskAgain);
     }
     if let Some(arguments) = approved.edited().cloned() {
-        let (reason, edit) = edited::clear(case, approved, arguments).await?;
+        let (reason, edit) = edited::clear(case, Some(approved), arguments).await?;
         return Ok(Verdict::Run(reason, Some(edit.into())));
     }
 
@@ -261,6 +265,8 @@ pub(super) async fn present(
     let tool = case.gate.guarded.find_tool(case.call, facts.tool).await;
     case.approval.description = tool.as_ref().and_then(|tool| tool.description.clone());
     case.approval.message = decision.message(facts);
+    case.approval.extras.rules = vetting::source(facts, tool.as_deref());
+    case.approval.extras.server_hint = case.gate.guarded.hint();
     if let Some(tool) = &tool {
         case.approval.extras.redefinition = case.gate.redefinition(facts.tool, tool).await;
     }

@@ -236,6 +236,10 @@ impl<'a> Decision<'a> {
             || self.approvers().is_ok_and(|needed| needed == approved.entry().approvers)
     }
 
+    pub(super) fn allows_phone(&self) -> bool {
+        self.rules.iter().all(|rule| rule.phone != Some(false))
+    }
+
     /// Of several, the shortest.
     pub(super) fn expire(&self) -> Option<Duration> {
         self.rules.iter().filter_map(|rule| Some(rule.expire?.0)).min()

@@ -15,15 +15,40 @@ use crate::call::Block;
 use crate::config::Action;
 use crate::wire::Message;
 
-/// Clears the arguments `after`, which `approved` gives in place of those of `shown`, or refuses them.
+/// The edits whose own questions are open, by the model's request. Its approval is used up by then, and the
+/// identical call must not start again from the model's arguments, in this process or another.
+const SHELF: &str = "edit";
+
+/// The edit of this call that waits for a second yes, if there is one.
+pub(super) async fn in_progress(case: &Case<'_>) -> Option<Exact> {
+    case.approval.extras.edit.as_ref()?;
+    let kept = case.gate.context.store.shelf(SHELF).get(&case.request.to_string()).await;
+    Exact::parse(&kept.ok()??.value).ok()
+}
+
+/// Clears the arguments `after` in place of those of `shown`, or refuses them. Without `approved`, they were
+/// found [`in_progress`].
 pub(super) async fn clear(
-    mut shown: Case<'_>,
-    mut approved: Approved,
+    shown: Case<'_>,
+    approved: Option<Approved>,
     after: Exact,
 ) -> Result<(Reason, Edit), Message> {
+    let (gate, key) = (shown.gate, shown.request.to_string());
+    let mut is_kept = approved.is_none();
+    let cleared = settle(shown, approved, after, (&key, &mut is_kept)).await;
+    if is_kept && let Err(error) = gate.context.store.shelf(SHELF).remove(&key).await {
+        tracing::warn!("could not forget an edit, so the identical call will ask about it again: {error}");
+    }
+    cleared
+}
+
+async fn settle(
+    mut shown: Case<'_>,
+    mut approved: Option<Approved>,
+    after: Exact,
+    (key, is_kept): (&str, &mut bool),
+) -> Result<(Reason, Edit), Message> {
     let Case { gate, call, .. } = shown;
-    // The approval is used up, so the identical call must not start again from the model's arguments.
-    call.hold();
     let tool = shown.approval.tool.clone();
     let mut edit = Edit { before: shown.approval.arguments.clone(), after };
     loop {
@@ -33,25 +58,36 @@ pub(super) async fn clear(
         let (before, after) = (decide(gate, call, &old).await, decide(gate, call, &facts).await);
         let mut case = Case::new(gate, call, "edited", Approval::new(&tool, None, edit.after.clone()));
         if let Err(why) = screen(&mut case, &facts, &after).await {
-            case.overrule(&approved, "the edited call was blocked, and the audit says why").await;
+            if let Some(approved) = &approved {
+                case.overrule(approved, &format!("as edited, {}", why.bare())).await;
+            }
             return Err(edit.told(case.block(why).await));
         }
-        let why = card::must_ask_again([&shown, &case], [&before, &after]);
-        let other_approvers = || (!after.is_met_by(&approved)).then(|| Block::ApproversChanged.to_string());
-        let Some(why) = why.map(String::from).or_else(other_approvers) else {
-            gate.warnings.forget(&case.request);
-            return Ok((Reason::Approval(approved.entry().id.clone()), edit));
-        };
-        case.overrule(&approved, &why).await;
+        if let Some(approved) = &approved {
+            let why = card::must_ask_again([&shown, &case], [&before, &after]);
+            let other_approvers =
+                || (!after.is_met_by(approved)).then(|| Block::ApproversChanged.to_string());
+            let Some(why) = why.map(String::from).or_else(other_approvers) else {
+                gate.warnings.forget(&case.request);
+                return Ok((Reason::Approval(approved.entry().id.clone()), edit));
+            };
+            // Its question's outcome waits as long again as the question does.
+            let lifetime = 2 * after.expire().unwrap_or(gate.context.settings.expire);
+            *is_kept = true;
+            if gate.context.store.shelf(SHELF).put(key, &texts[1], lifetime).await.is_err() {
+                call.hold();
+            }
+            case.overrule(approved, &why).await;
+        }
         if let Some(tool) = present(&mut case, &facts, &after).await {
             case.approval.extras.edit = card::offer_edit(&case, &after, &tool);
         }
         card::attach_preview(&mut case, &facts, &after).await;
-        approved = case.ask(&after).await.map_err(|refusal| edit.told(refusal))?;
-        if let Some(again) = approved.edited() {
+        let yes = case.ask(&after).await.map_err(|refusal| edit.told(refusal))?;
+        if let Some(again) = yes.edited() {
             edit.after = again.clone();
         }
-        shown = case;
+        (shown, approved) = (case, Some(yes));
     }
 }
 

@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use mayi_core::Digest;
 use mayi_core::extras::HostCall;
 use mayi_core::json::Object;
 
@@ -57,6 +56,14 @@ impl Guarded {
         }
     }
 
+    /// For a server without a name of the operator's, the folders that its command line names.
+    pub(super) fn hint(&self) -> Option<String> {
+        let Self::Server { upstream, .. } = self else { return None };
+        let (_start, named) = upstream.folders.split_last().filter(|_| upstream.name.is_none())?;
+        let named: Vec<_> = named.iter().map(|folder| folder.display().to_string()).collect();
+        (!named.is_empty()).then(|| named.join(", "))
+    }
+
     pub(super) fn identity(&self) -> &str {
         match self {
             Self::Server { upstream, .. } => &upstream.identity,
@@ -78,11 +85,11 @@ impl Guarded {
         }
     }
 
-    /// What a grant holds of a tool's definition.
-    pub(super) fn digest_of(&self, tool: &Tool) -> Digest {
+    /// Whose pinned definitions its tools have. A host's own tools have none.
+    pub(super) fn owner(&self) -> String {
         match self {
-            Self::Server { upstream, .. } => upstream.lister().grant_digest(&tool.definition),
-            Self::Host(_) => Digest::of(&[&tool.definition]),
+            Self::Server { upstream, .. } => upstream.lister().owner(),
+            Self::Host(_) => String::new(),
         }
     }
 

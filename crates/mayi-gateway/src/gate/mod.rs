@@ -20,6 +20,7 @@ mod scoring;
 mod scripts;
 #[cfg(test)]
 mod tests;
+mod vetting;
 
 use std::sync::{Arc, Weak};
 
@@ -34,6 +35,7 @@ pub(crate) use self::guarded::HostTool;
 use self::host_prompts::HostPrompts;
 pub(crate) use self::scoring::Warnings;
 pub(crate) use self::scripts::terms_for_script;
+pub(crate) use self::vetting::vet_decisions;
 use crate::call::{Call, Host};
 use crate::context::Context;
 use crate::upstream::{ToolAccess, Upstream};

@@ -10,12 +10,19 @@ use super::decide::{Facts, KnownHints};
 use crate::call::{Block, Caller};
 use crate::config::{Action, Config, Hints, Policy, SCRIPTS};
 
-/// Who must answer, and for how long at most. A rule that allows lets it be asked, and answers nothing.
+pub(crate) struct ScriptTerms {
+    pub(crate) approvers: Option<Approvers>,
+    /// How long it may stay open.
+    pub(crate) expire: Option<Duration>,
+    pub(crate) allows_phone: bool,
+}
+
+/// A rule that allows lets it be asked, and answers nothing.
 pub(crate) fn terms_for_script(
     config: &Config,
     caller: &Caller,
     arguments: &str,
-) -> Result<(Option<Approvers>, Option<Duration>), Block> {
+) -> Result<ScriptTerms, Block> {
     let mut annotations = Object::default();
     annotations.set("readOnlyHint", json!(true));
     let facts = Facts::new(config, Some(SCRIPTS), ["ask", &caller.name, arguments]);
@@ -28,6 +35,8 @@ pub(crate) fn terms_for_script(
         Some(approvers) if approvers.excludes_requester() && caller.person.is_none() => {
             Err(Block::UnknownRequester)
         }
-        approvers => Ok((approvers, decision.expire())),
+        approvers => {
+            Ok(ScriptTerms { approvers, expire: decision.expire(), allows_phone: decision.allows_phone() })
+        }
     }
 }

@@ -20,6 +20,7 @@ pub(crate) struct Tool<'a> {
     pub(crate) description: &'a str,
     /// Its input schema, or null.
     pub(crate) schema: &'a Value,
+    pub(crate) is_destructive: bool,
 }
 
 #[derive(Debug, Default)]
@@ -60,10 +61,17 @@ impl Reading {
             let is_script = reading.commands.len() + reading.sql.len() > scripts;
             let is_flat =
                 !value.is_object() && !value.as_array().is_some_and(|it| it.iter().any(Value::is_object));
-            if !(is_script && is_flat) && !names::is_inert(name) {
+            let is_off =
+                value.is_null() || (*value == false && tool.schema["properties"][name]["default"] != true);
+            if !(is_script && is_flat) && !is_off && !(names::is_inert(name) && is_flat) {
                 reading.others.insert(name.clone(), value.clone());
             }
         }
+        if reading.commands.is_empty() {
+            reading.others.retain(|name, _| !names::is_parameters(name));
+        }
+        // Code or a patch beside the name of a file to edit is that file's text.
+        reading.has_code &= reading.paths.is_empty() || !names::is_editor(tool.name);
         reading.switches.sort();
         reading.switches.dedup();
         reading.possible_paths.sort();
@@ -109,9 +117,16 @@ impl Reading {
             Value::Bool(is_on) if *is_on != schema["default"].as_bool().unwrap_or(false) => {
                 self.switches.push(format!("{name} = {is_on}"));
             }
-            Value::Array(items) => match texts(value).filter(|words| is_one_command(tool, name, words)) {
-                Some(words) => self.commands.push(Line::Words(words)),
-                None => items.iter().for_each(|item| self.take(tool, name, item, &schema["items"])),
+            Value::Number(number) if names::is_switch(name) || names::is_target(name) => {
+                self.switches.push(format!("{name} = {number}"));
+            }
+            Value::Array(items) => match texts(value) {
+                Some(words) if is_one_command(tool, name, &words) => self.commands.push(Line::Words(words)),
+                // If one is SQL, so are the others, however they start.
+                Some(texts) if texts.iter().any(|text| is_sql(tool, name, text, schema)) => {
+                    self.sql.extend(texts)
+                }
+                _ => items.iter().for_each(|item| self.take(tool, name, item, &schema["items"])),
             },
             Value::Object(members) => {
                 for (key, value) in members {
@@ -128,40 +143,58 @@ impl Reading {
     }
 
     fn take_text(&mut self, tool: &Tool<'_>, name: &str, text: &str, schema: &Value) {
-        let is_about = |subject: &str| {
-            let own = schema["description"].as_str().unwrap_or_default();
-            [tool.name, tool.description, own].iter().any(|it| it.to_lowercase().contains(subject))
-        };
-        let is_text = names::is_prose(name) || names::is_inert(name);
-        let is_sql = names::is_sql(name)
-            || (names::is_query(name) && is_about("sql"))
-            || (!is_text && !names::is_switch(name) && is_a_statement(text));
-        if text.trim_start().starts_with(CODEX_PATCH) && !names::is_prose(name) {
+        let is_choice = schema["enum"].is_array();
+        // An editor's `command` picks what it does to the file: `view`, `str_replace`.
+        let is_editors_verb =
+            names::is_editor(tool.name) && text.chars().all(|c| c.is_ascii_lowercase() || c == '_');
+        let is_patch = text.trim_start().starts_with(CODEX_PATCH);
+        if is_patch && (names::is_patch(name) || names::is_patch(tool.name) || !names::is_prose(name)) {
             self.take_patch(text);
-        } else if names::is_command(name) {
+        } else if names::is_command(name) && !is_editors_verb {
             // Its syntax is another, in which the same words mean other things.
             self.is_unclear |= tool.name.to_lowercase().contains("powershell") || cfg!(windows);
             self.commands.push(Line::Text(text.into()));
-        } else if names::is_path(name) {
+        } else if names::is_path(name) && !text.contains('\n') {
             self.paths.push((name.into(), text.into()));
-        } else if is_sql {
+        } else if is_sql(tool, name, text, schema) {
             self.sql.push(text.into());
-        } else if names::is_switch(name) {
+        } else if names::is_switch(name) || names::is_command(name) || is_choice {
             self.switches.push(format!("{name} = {text}"));
         } else if is_shell(tool) && !names::is_inert(name) {
             self.commands.push(Line::Text(text.into()));
-        } else if names::is_code(name) {
-            self.has_code = true;
-        } else if names::is_prose(name) {
-            self.has_prose = true;
+        } else if names::is_code(name)
+            || names::is_operands(name)
+            || names::is_patch(name)
+            || names::is_patch(tool.name)
+        {
+            (self.has_code, self.has_prose) = (true, true);
+        } else if names::is_prose(name) || names::is_inert(name) || text.contains('\n') {
+            self.take_prose(tool, name, text);
         } else if starts_as_a_path(text) {
             self.paths.push((name.into(), text.into()));
-        } else if let Some(site) = site_of(text) {
+        } else if let Some(site) = site_of(text).or_else(|| names::is_address(name).then(|| text.into())) {
             self.switches.push(format!("{name} on {site}"));
+        } else if names::is_target(name) {
+            self.switches.push(format!("{name} = {text}"));
         } else if !names::is_query(name) && text.contains(' ') && commands::looks_like_one(text) {
             self.commands.push(Line::Text(text.into()));
-        } else if text.len() <= 255 && (!text.contains(char::is_whitespace) || text.contains("/.")) {
+        } else if text.len() <= 255 && (!text.contains(char::is_whitespace) || text.contains('/')) {
             self.possible_paths.push(text.into());
+        }
+    }
+
+    /// A file's text may be anything. Elsewhere `new` may be a path, and a prompt may name the site to fetch.
+    fn take_prose(&mut self, tool: &Tool<'_>, name: &str, text: &str) {
+        self.has_prose = true;
+        if names::is_editor(tool.name) || ["content", "text", "body"].contains(&name) {
+            return;
+        }
+        if !text.contains(char::is_whitespace) && text.contains('/') && site_of(text).is_none() {
+            self.possible_paths.push(text.into());
+        }
+        if tool.name.to_lowercase().contains("fetch") {
+            self.switches
+                .extend(text.split_whitespace().filter_map(site_of).map(|site| format!("{name} on {site}")));
         }
     }
 
@@ -200,9 +233,14 @@ fn is_shell(tool: &Tool<'_>) -> bool {
         && tool.schema["properties"].as_object().is_none_or(|it| !it.keys().any(|key| names::is_command(key)))
 }
 
-/// One word, such as `update`, is more often a name than a statement.
-fn is_a_statement(text: &str) -> bool {
-    text.trim().contains(char::is_whitespace) && sql::looks_like_sql(text)
+fn is_sql(tool: &Tool<'_>, name: &str, text: &str, schema: &Value) -> bool {
+    let own = schema["description"].as_str().unwrap_or_default();
+    let is_about_sql =
+        || [tool.name, tool.description, own].iter().any(|it| it.to_lowercase().contains("sql"));
+    let is_other_text = names::is_prose(name) || names::is_inert(name) || names::is_switch(name);
+    names::is_sql(name)
+        || (names::is_query(name) && is_about_sql())
+        || (!is_other_text && sql::looks_like_sql(text))
 }
 
 fn starts_as_a_path(text: &str) -> bool {
@@ -212,9 +250,10 @@ fn starts_as_a_path(text: &str) -> bool {
     let starts = ["~", "./", "../", "\\\\", "file:"];
     let has_variable =
         text.strip_prefix('$').is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()));
+    let is_a_comment = ["// ", "/* ", "/** "].iter().any(|start| text.starts_with(start));
     has_drive
         || has_variable
-        || Path::new(text).has_root()
+        || (Path::new(text).has_root() && !is_a_comment)
         || starts.iter().any(|start| text.starts_with(start))
 }
 

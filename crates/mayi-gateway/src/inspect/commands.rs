@@ -10,6 +10,7 @@ use super::shell;
 const MOST_FOLDERS: usize = 8;
 /// Stands for a file in the name of a command.
 const ANY_FILE: &str = "<file>";
+const ANY_NUMBER: &str = "<number>";
 
 /// A command as a call gives it.
 #[derive(Debug, PartialEq)]
@@ -89,9 +90,15 @@ fn judge(commands: Vec<Vec<String>>, place: Place<'_>) -> Option<Vec<Command>> {
     // A `cd` may fail or be skipped, so each later path must be harmless from every folder so far.
     let mut folders = vec![place.folder.to_path_buf()];
     let mut judged = Vec::new();
-    for words in commands {
+    for mut words in commands {
+        if words.starts_with(&["git".into(), "--no-pager".into()]) {
+            words.remove(1);
+        }
         let (program, operands) = words.split_first()?;
-        for path in operands.iter().flat_map(|word| paths_in(word)) {
+        let text = place_of_text(&words);
+        let may_be_paths =
+            operands.iter().enumerate().filter(|(at, word)| Some(at + 1) != text && !excludes(word));
+        for path in may_be_paths.flat_map(|(_, word)| paths_in(word)) {
             if !folders.iter().all(|folder| would_stay_inside(path, place.project, folder)) {
                 return None;
             }
@@ -116,6 +123,26 @@ fn judge(commands: Vec<Vec<String>>, place: Place<'_>) -> Option<Vec<Command>> {
     Some(judged)
 }
 
+/// The place of a word that is certainly no path: a search's pattern or a commit's message.
+fn place_of_text(words: &[String]) -> Option<usize> {
+    if words.starts_with(&["git".into(), "commit".into()]) {
+        return words.get(2).filter(|flag| ["-m", "-am"].contains(&flag.as_str())).map(|_| 3);
+    }
+    // With `-e` or `-f` anywhere the first operand is a file, and most other flags take a value.
+    let is_a_switch =
+        |word: &String| word.starts_with('-') && word[1..].chars().all(|c| "rniIlcvwxEFHhoqs".contains(c));
+    let place = 1 + words[1..].iter().position(|word| !is_a_switch(word))?;
+    let has_other_flags = words[place..].iter().any(|word| {
+        word.starts_with('-') && !is_a_switch(word) && !word.starts_with("--include=") && !excludes(word)
+    });
+    (programs::starts_with_a_pattern(&words[0]) && !has_other_flags).then_some(place)
+}
+
+/// Whether a flag names files to leave out.
+fn excludes(word: &str) -> bool {
+    word.starts_with("--exclude-dir=") || word.starts_with("--exclude=")
+}
+
 /// Each part of a word that a program might take for a path: `HEAD:.env`, `--file=/etc/x`, `-f.env`, `@list`.
 fn paths_in(word: &str) -> Vec<&str> {
     let mut paths = vec![word];
@@ -135,16 +162,24 @@ fn name_of_unknown(words: &[String], folders: &[PathBuf]) -> String {
     for (place, word) in words.iter().enumerate() {
         // A bare word stays even if there is such a file: the agent could make one called `deploy`.
         let is_file = place > 0
+            && !words.iter().any(|word| programs::is_forceful(word))
             && !word.starts_with('-')
             && word.contains(['/', '.'])
             && folders.iter().any(|folder| folder.is_absolute() && folder.join(word).is_file());
-        if !is_file {
+        if word.chars().all(|c| c.is_ascii_digit()) && place > 1 && reads(&words[place - 1]) {
+            name.push(ANY_NUMBER.into());
+        } else if !is_file {
             name.push(quoted(word));
         } else if name.last().is_none_or(|last| last != ANY_FILE) {
             name.push(ANY_FILE.into());
         }
     }
     name.join(" ")
+}
+
+/// Whether a subcommand only shows what its number names, as in `gh pr view 12`.
+fn reads(subcommand: &str) -> bool {
+    ["view", "show", "get", "diff", "checks", "logs", "status"].contains(&subcommand)
 }
 
 fn wide_name(words: &[String]) -> Option<String> {

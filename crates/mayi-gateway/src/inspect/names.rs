@@ -7,18 +7,24 @@ const PATHS: &str = "
     root source src destination dest dst";
 const FOLDERS: &str = "cwd workdir dir directory folder root repo repository project workspace";
 const COMMANDS: &str = "command commands commandline cmd cmds cmdline argv";
-const OPERANDS: &str = "args arguments argv";
+const OPERANDS: &str = "args arguments argv params parameters";
 const SQL: &str = "sql statement statements stmt";
-const CODE: &str = "code script expression function javascript js python patch diff";
+const CODE: &str = "code script expression function javascript js python stdin chars keys";
+const PATCHES: &str = "patch diff";
 const PROSE: &str = "
     content contents text string str body message description title comment note notes summary observation
-    observations insight pattern regex replacement old new data thought prompt reason";
-const SWITCHES: &str = "action operation op method verb mode subcommand";
-const INERT: &str = "description explanation justification reason timeout yield limit params parameters";
+    observations insight pattern regex replace replacement search find old new data value thought prompt reason
+    instruction instructions edit";
+const SWITCHES: &str = "action operation op method verb mode subcommand force recursive overwrite";
+/// Whom or what a call is aimed at, where that is not a path.
+const TARGETS: &str = "
+    owner org organization repo remote host hostname server cluster context environment env stage namespace
+    account channel recipient recipients database bucket";
+const INERT: &str = "description explanation justification reason timeout yield limit max";
 const LASTING: &str = "
     delete remove rm drop destroy purge wipe erase truncate reset revoke kill terminate force push merge deploy
-    publish release pay payment transfer refund buy purchase charge sell swap send
-    exec execute eval evaluate shell bash terminal powershell repl graphql cypher query";
+    publish release scale pay payment transfer refund buy purchase charge sell swap invoice send post
+    exec execute eval evaluate shell bash terminal powershell repl python script stdin process graphql cypher query";
 
 fn mentions(list: &str, name: &str) -> bool {
     words(name).iter().any(|word| list.split_whitespace().any(|it| it == word))
@@ -30,7 +36,9 @@ fn ends_with(list: &str, name: &str) -> bool {
 }
 
 pub(crate) fn is_path(name: &str) -> bool {
-    ends_with(PATHS, name) || words(name) == ["file", "name"]
+    // A notebook's `new_source` is its text.
+    let is_text = words(name).len() > 1 && ends_with("source", name);
+    (ends_with(PATHS, name) && !is_text) || words(name) == ["file", "name"]
 }
 
 /// Whether it names the folder in which a call works, from which its other paths start.
@@ -55,14 +63,29 @@ pub(crate) fn is_query(name: &str) -> bool {
     ends_with("query queries", name)
 }
 
-/// Whether it holds a program or a patch, of which mayi cannot tell what it does.
+/// Whether it may hold a program, or what is typed into one.
 pub(super) fn is_code(name: &str) -> bool {
-    words(name).len() == 1 && mentions(CODE, name)
+    let is_a_number =
+        ["status code", "exit code", "country code", "zip code", "language code", "currency code"];
+    mentions(CODE, name) && !is_a_number.contains(&words(name).join(" ").as_str())
+}
+
+pub(super) fn is_patch(name: &str) -> bool {
+    mentions(PATCHES, name)
+}
+
+pub(super) fn is_target(name: &str) -> bool {
+    mentions(TARGETS, name) && !is_prose(name)
+}
+
+/// Whether it holds the values of a statement's placeholders.
+pub(super) fn is_parameters(name: &str) -> bool {
+    ends_with("params parameters", name)
 }
 
 /// Whether it holds text to be stored or searched for, which may look like anything.
 pub(super) fn is_prose(name: &str) -> bool {
-    ends_with(PROSE, name)
+    ends_with(PROSE, name) || (words(name).len() > 1 && ends_with("source", name))
 }
 
 /// Whether it picks one of several things that a tool can do.
@@ -78,4 +101,13 @@ pub(super) fn is_inert(name: &str) -> bool {
 /// Whether a tool of this name may do what cannot be undone, or may run whatever it is given.
 pub(crate) fn is_weighty(tool: &str) -> bool {
     mentions(LASTING, tool)
+}
+
+/// Whether a tool of this name changes a file's text. Code in its arguments is then that text, and does not run.
+pub(super) fn is_editor(tool: &str) -> bool {
+    mentions("edit editor write replace insert create apply", tool) && !is_weighty(tool)
+}
+
+pub(super) fn is_address(name: &str) -> bool {
+    ends_with("url urls domain site", name)
 }

@@ -74,6 +74,10 @@ impl Project {
 pub(crate) fn would_stay_inside(word: &str, project: Option<&Project>, folder: &Path) -> bool {
     // Go's name for every package.
     let word = word.strip_suffix("/...").unwrap_or(word);
+    // A program that matches patterns itself would find `.env` with `*.env`.
+    if ["*.env", "*env"].iter().any(|secrets| word.contains(secrets)) {
+        return false;
+    }
     let path = word.replace(|c: char| c.is_control() || c.is_whitespace() || "$%*?{\"'`\\".contains(c), "_");
     match project {
         // No file has so long a name, and the system would refuse to look for one.

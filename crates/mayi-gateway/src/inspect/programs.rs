@@ -40,7 +40,10 @@ const KNOWN: &[(&str, &str)] = &[
     ("file", "-C --compile -f --files-from"),
     ("tree", "-R -l"),
     ("sort", "-T --temporary-directory --compress-program --files0-from"),
-    ("rg", "--pre --hostname-bin -z --search-zip -u --unrestricted --hidden -. -L --follow"),
+    (
+        "rg",
+        "--pre --hostname-bin -z --search-zip -u --unrestricted --hidden -. -L --follow -g --glob --iglob --no-ignore",
+    ),
     ("fd", "-x -X --exec-batch -l --list-details -L --follow"),
     ("git status", ""),
     ("git log", "--ext-diff --textconv --show-signature"),
@@ -86,6 +89,9 @@ const LAUNCHERS: &str = "exec x dlx eval shell ssh foreach";
 /// The programs that do the same after `run`.
 const RUNNERS: &str = "uv poetry pipenv pdm hatch conda mamba micromamba docker podman kubectl git rustup";
 
+/// Subcommands that destroy or publish what they name, so that another file is another matter.
+const FORCEFUL: &str = "rm restore checkout reset clean push branch apply delete destroy deploy publish mv";
+
 /// How far the words of a command can be told apart.
 #[derive(Debug, PartialEq)]
 pub(super) enum Knowledge {
@@ -106,7 +112,7 @@ pub(super) fn is_listed(program: &str) -> bool {
 
 pub(super) fn knowledge(words: &[String]) -> Knowledge {
     let Some((program, rest)) = words.split_first() else { return Knowledge::Risky };
-    let has_flag = |flags: &str| rest.iter().any(|word| is_one_of(word, flags));
+    let has_flag = |flags: &str| rest.iter().any(|word| is_one_of(word, flags, program == "go"));
     match program.as_str() {
         "grep" | "egrep" | "fgrep" if has_flag("-R") => return Knowledge::Risky,
         reader if has(READERS, reader) => {
@@ -119,11 +125,20 @@ pub(super) fn knowledge(words: &[String]) -> Knowledge {
             return Knowledge::Known(1);
         }
         "find" | "sed" | "uniq" | "xxd" => return Knowledge::Risky,
+        "git" if rest.first().is_some_and(|word| has(FORCEFUL, word)) && has_flag("-f -D --hard") => {
+            return Knowledge::Risky;
+        }
         // Its own flags can name a pager, another repository or any setting.
         "git" if rest.first().is_some_and(|word| word.starts_with('-')) => return Knowledge::Risky,
         _ => {}
     }
-    if has_flag(RISKY_FLAGS) {
+    // For the searchers, `-o` prints only what matches.
+    let only_matching = |word: &&String| program == "rg" && !word.starts_with("--");
+    if rest
+        .iter()
+        .filter(|word| !only_matching(word))
+        .any(|word| is_one_of(word, RISKY_FLAGS, program == "go"))
+    {
         return Knowledge::Risky;
     }
     for (name, flags) in KNOWN {
@@ -141,12 +156,21 @@ pub(super) fn knowledge(words: &[String]) -> Knowledge {
     Knowledge::Unknown
 }
 
+pub(super) fn is_forceful(word: &str) -> bool {
+    has(FORCEFUL, word)
+}
+
+/// Whether its first operand is a pattern or a text, and no path.
+pub(super) fn starts_with_a_pattern(program: &str) -> bool {
+    has("grep egrep fgrep rg", program)
+}
+
 fn has(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|it| it == name)
 }
 
 /// Whether a program might read `word` as one of `flags`: shortened, with a value, or among other letters.
-fn is_one_of(word: &str, flags: &str) -> bool {
+fn is_one_of(word: &str, flags: &str, has_long_flags: bool) -> bool {
     let Some(after_dash) = word.strip_prefix('-') else { return false };
     let name = after_dash.trim_start_matches('-').split('=').next().unwrap_or_default();
     let is_long = after_dash.starts_with('-');
@@ -154,6 +178,8 @@ fn is_one_of(word: &str, flags: &str) -> bool {
         Some(long) if is_long => !name.is_empty() && long.starts_with(name),
         // Go's programs take long flags with one dash.
         Some(long) => long == name,
+        // Nor do they join letters.
+        None if has_long_flags => !is_long && name == &flag[1..],
         None => !is_long && name.contains(&flag[1..]),
     })
 }

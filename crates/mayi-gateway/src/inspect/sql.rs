@@ -21,7 +21,7 @@ const DIALECTS: [&(dyn Dialect + Sync); 4] =
 const READING_VERBS: &str = "select with values table show describe desc explain";
 const OTHER_VERBS: &str = "
     insert update delete merge replace upsert create drop alter truncate grant revoke pragma attach detach vacuum
-    copy call exec execute do set begin commit rollback lock analyze reindex load use";
+    copy call exec execute do set begin commit rollback lock analyze reindex load use rename flush refresh optimize";
 /// Not even as a name without quotes: SQL Server needs no semicolon before a second statement.
 const FORBIDDEN_WORDS: &str = "
     insert update delete merge into create drop alter truncate grant revoke deny exec execute call commit rollback
@@ -45,14 +45,29 @@ const PURE_FUNCTIONS: &str = "
     version current_user current_database current_schema database sqlite_version pragma_table_info
     pg_size_pretty pg_relation_size pg_total_relation_size pg_database_size";
 
-/// Whether a text starts as a statement or a comment does.
+/// Whether a text is a statement, and not a sentence that starts with `update`.
 pub(super) fn looks_like_sql(text: &str) -> bool {
-    let text = text.trim_start_matches(|c: char| c.is_whitespace() || c == '(' || c == ';');
-    let verb = text.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
-    has(READING_VERBS, verb) || has(OTHER_VERBS, verb) || text.starts_with("--") || text.starts_with("/*")
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '(' || c == ';');
+    let verb = start.split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap_or_default();
+    let has_verb =
+        (has(READING_VERBS, verb) || has(OTHER_VERBS, verb)) && start.trim_end().len() > verb.len();
+    // `use effect` and `show users` parse, and are more often English.
+    let parses = || {
+        !has("use show describe", verb)
+            && start.split_whitespace().count() <= MOST_TOKENS / 4
+            && text.len() <= LONGEST / 16
+            && DIALECTS.iter().any(|dialect| Parser::parse_sql(*dialect, text).is_ok())
+    };
+    let is_shouted = verb.chars().all(|c| c.is_ascii_uppercase());
+    (has_verb && (is_shouted || text.contains([';', '=', '(', '*']) || parses()))
+        || start.starts_with("/*")
+        || start.starts_with("-- ")
 }
 
 pub(crate) fn is_read_only(text: &str) -> bool {
+    if is_a_look_at_a_table(text) {
+        return true;
+    }
     // Dialects disagree on where a string ends after these, and MySQL runs what is in `/*! */`.
     let is_ambiguous = |mark: &&str| text.contains(*mark);
     let is_odd = |c: char| c.is_control() && !matches!(c, '\n' | '\t' | '\r');
@@ -77,6 +92,19 @@ pub(crate) fn is_read_only(text: &str) -> bool {
         }
     }
     is_understood
+}
+
+/// `PRAGMA table_info(users)` and `SHOW CREATE TABLE users`, which the general rules would refuse.
+fn is_a_look_at_a_table(text: &str) -> bool {
+    let text = text.trim().trim_end_matches(';').to_ascii_lowercase();
+    let pragmas = ["table_info", "index_list", "index_info", "foreign_key_list"];
+    let in_pragma =
+        |name: &&str| text.strip_prefix("pragma ")?.strip_prefix(*name)?.strip_prefix('(')?.strip_suffix(')');
+    let table = pragmas.iter().find_map(in_pragma).or_else(|| text.strip_prefix("show create table "));
+    table.is_some_and(|table| {
+        let name = ['\'', '"', '`'].iter().find_map(|quote| table.strip_prefix(*quote)?.strip_suffix(*quote));
+        name.unwrap_or(table).chars().all(|c| c.is_alphanumeric() || c == '_' || c == '.')
+    })
 }
 
 fn has_only_reading_words(tokens: &[Token]) -> bool {

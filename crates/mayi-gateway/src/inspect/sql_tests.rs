@@ -33,6 +33,8 @@ const READS: &[&str] = &[
     "EXPLAIN QUERY PLAN SELECT * FROM t",
     "SHOW TABLES",
     "DESCRIBE users",
+    "PRAGMA table_info('users');",
+    "SHOW CREATE TABLE shop.users",
 ];
 
 const OTHERS: &[&str] = &[
@@ -56,6 +58,7 @@ const OTHERS: &[&str] = &[
     "VACUUM",
     "ATTACH DATABASE 'x.db' AS x",
     "PRAGMA writable_schema = 1",
+    "PRAGMA table_info(a); DROP TABLE t; --)",
     "SET ROLE admin",
     "BEGIN",
     "CALL tidy()",

@@ -99,15 +99,16 @@ impl Scripts {
             Digest::of(&["script", &caller.name, caller.person.as_deref().unwrap_or_default(), &key]);
         let host = Host::unconnected(context.clone(), caller.clone(), ASKER, String::new());
         let mut prompt = Prompt::new(&host, question.clone(), SCRIPTS.into(), ASKER, fingerprint);
-        let (approvers, expire) = match terms_for_script(&context.config.current(), caller, &arguments) {
+        let terms = match terms_for_script(&context.config.current(), caller, &arguments) {
             Ok(terms) => terms,
             Err(why) => {
                 NotRun::blocked(&context.store, &prompt.new, &why).await;
                 return Err(ScriptError::Blocked(why.to_string()));
             }
         };
-        prompt.new.approvers = approvers;
-        let (entry, _) = prompt.post(expire.map_or(lifetime, |expire| expire.min(lifetime))).await?;
+        prompt.new.approvers = terms.approvers;
+        prompt.terms.allows_phone = terms.allows_phone;
+        let (entry, _) = prompt.post(terms.expire.map_or(lifetime, |expire| expire.min(lifetime))).await?;
         if entry.question != question {
             return Err(ScriptError::KeyInUse);
         }

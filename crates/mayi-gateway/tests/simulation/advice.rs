@@ -48,8 +48,11 @@ async fn history() -> History {
 async fn suggested_rules_load_are_safe_and_allow_nothing_that_was_declined() {
     let history = history().await;
     let suggested = CheckedConfig::default().suggest(&history);
-    assert_matches(&suggested, r#"when = "args.path is inside\('/srv/shop'\)""#);
-    assert_matches(&suggested, r#"when = "args.command is running\(\['git status', 'ls'\]\)""#);
+    assert_matches(
+        &suggested,
+        r#"when = "args.path is inside\('/srv/shop'\) and args . reject\('in', .'path'.\)"#,
+    );
+    assert_matches(&suggested, r#"when = "args.command is running\(\['git status', 'ls'\]\) and "#);
     assert_matches(&suggested, "tool = \"wipe\"\naction = \"deny\"");
     assert_lacks(&suggested, "\"db\"");
 
@@ -89,6 +92,9 @@ async fn rules_that_can_never_match_or_are_unsafe_are_warned_of() {
             "never match: .*`server = \"files\"` and `tool = \"read_text_file\"`",
         ),
         (deny("caller = 'group:finance'"), "never match: `group:finance` is no caller"),
+        (deny("caller = 'finance'"), "never match: `finance` is no caller"),
+        (allow("'/p/src' in args.path"), "unsafe: .*args.path is inside"),
+        (allow("args.query[:6] == 'SELECT'"), "unsafe: .*args.query is read_only_sql"),
         (deny("tool = 'w*'") + "," + &deny("tool = 'wipe'"), "rule 2 .* never match: rule 1"),
         (allow("args.path is matching('/p/src/*')"), "unsafe: .*args.path is inside"),
         (deny("when = \"args.path is endingwith('.env')\""), "unsafe: .*args.path is under"),

@@ -119,7 +119,7 @@ async fn an_edit_meets_the_rules_and_the_risk_check_again() {
             let (id, result) = tried(changes).await;
             assert_outcome(&result, "blocked");
             assert_matches(&text_of(&result), "The user edited");
-            assert_matches(&string(&question(inbox, &id).await["card"]["overruled"]), "blocked");
+            assert_matches(&string(&question(inbox, &id).await["card"]["overruled"]), "^as edited, ");
         }
         for (changes, action) in [(json!({"to": "board"}), "decline"), (json!({"amount": 50}), "accept")] {
             let (first, result) = tried(changes.clone()).await;

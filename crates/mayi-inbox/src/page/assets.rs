@@ -14,16 +14,33 @@ const STYLES: &str = concat!(
     include_str!("../../assets/team.css")
 );
 
-const FILES: [(&str, &str, &str); 5] = [
+macro_rules! script {
+    ($name:literal) => {
+        (
+            concat!("/assets/", $name),
+            "text/javascript; charset=utf-8",
+            include_str!(concat!("../../assets/", $name)),
+        )
+    };
+}
+
+const FILES: &[(&str, &str, &str)] = &[
     ("/assets/inbox.css", "text/css; charset=utf-8", STYLES),
-    ("/assets/inbox.js", "text/javascript; charset=utf-8", include_str!("../../assets/inbox.js")),
-    ("/assets/fields.js", "text/javascript; charset=utf-8", include_str!("../../assets/fields.js")),
-    ("/assets/review.js", "text/javascript; charset=utf-8", include_str!("../../assets/review.js")),
     ("/assets/icon.svg", "image/svg+xml", include_str!("../../assets/icon.svg")),
+    script!("inbox.js"),
+    script!("cards.js"),
+    script!("decide.js"),
+    script!("drafts.js"),
+    script!("fields.js"),
+    script!("keys.js"),
+    script!("notices.js"),
+    script!("review.js"),
+    script!("shared.js"),
+    script!("stream.js"),
 ];
 
 pub(super) fn router() -> Router {
-    FILES.into_iter().fold(Router::new(), |router, (path, kind, body)| {
+    FILES.iter().fold(Router::new(), |router, &(path, kind, body)| {
         router.route(path, get(move || async move { ([(CONTENT_TYPE, kind)], body) }))
     })
 }

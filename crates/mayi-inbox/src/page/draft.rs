@@ -20,6 +20,19 @@ pub(super) fn control_name(index: usize) -> String {
     format!("field-{index}")
 }
 
+/// What a field was filled in with, if the posted text differs from that only in how a browser writes line breaks.
+fn untouched(question: &Question, field: &Field, posted: &str) -> Option<String> {
+    let first = match question {
+        Question::Review(review) => match &review.subject {
+            Subject::Proposal(proposal) => proposal.first_draft(field),
+            _ => field.default_draft(),
+        },
+        _ => field.default_draft(),
+    };
+    let with_line_feeds = |text: &str| text.replace("\r\n", "\n").replace('\r', "\n");
+    Some(first.join("\n")).filter(|first| !field.secret && with_line_feeds(first) == with_line_feeds(posted))
+}
+
 impl Draft {
     /// The form as it is first shown.
     pub(super) fn of_defaults(form: &Form) -> Self {
@@ -49,12 +62,13 @@ impl Draft {
         let named = |(control, text): &(String, String)| {
             let field = form.fields().get(control.strip_prefix("field-")?.parse::<usize>().ok()?)?;
             let text = match &field.kind {
+                _ if text.is_empty() => String::new(),
                 // An option is posted by its place, since HTML cannot carry every text unchanged.
                 Kind::One(choices) | Kind::Many(choices) => {
                     choices.get(text.parse::<usize>().ok()?)?.text().to_owned()
                 }
                 // A browser without the script posts every line break as CRLF.
-                _ => text.replace("\r\n", "\n"),
+                _ => untouched(question, field, text).unwrap_or_else(|| text.replace("\r\n", "\n")),
             };
             Some((field.name.clone(), text))
         };

@@ -24,7 +24,7 @@ pub(super) fn router() -> Router<Store> {
     Router::new()
         .route("/", get(waiting))
         .route("/cards", get(cards))
-        .route("/events", get(async |viewer: Viewer| events::follow(viewer, ()).await))
+        .route("/events", get(async |viewer: Viewer| events::follow(viewer, events::ForTabs).await))
         .route("/history", get(history))
         .route("/activity", get(activity::show))
         .route("/q/{question}", get(question).post(decide))
@@ -58,8 +58,8 @@ pub(super) fn recorded(settled: bool) -> StatusCode {
 }
 
 async fn waiting(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
-    let open = viewer.open(cursor.after, CARDS).await.map_err(viewer.fail())?;
-    Ok(Html(viewer.view().waiting(&open).into()))
+    let waiting = viewer.waiting(cursor.after, CARDS, &[]).await.map_err(viewer.fail())?;
+    Ok(Html(viewer.view().waiting(&waiting).into()))
 }
 
 /// Places in the order of asking.
@@ -68,14 +68,15 @@ async fn waiting(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
 pub(super) struct Cursor {
     /// Where the page starts.
     pub(super) after: i64,
-    /// The newest card that a tab has.
-    has: i64,
+    /// The ids of the cards that a tab has and that cannot change, with commas between.
+    known: String,
 }
 
 /// The open cards that a tab does not have yet.
 async fn cards(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
-    let open = viewer.open(cursor.after, CARDS).await.map_err(viewer.fail())?;
-    Ok(Html(viewer.view().update(&open, cursor.has).into()))
+    let known: Vec<_> = cursor.known.split(',').collect();
+    let waiting = viewer.waiting(cursor.after, CARDS, &known).await.map_err(viewer.fail())?;
+    Ok(Html(viewer.view().update(&waiting).into()))
 }
 
 async fn history(viewer: Viewer, uri: Uri) -> Reply {
@@ -84,7 +85,7 @@ async fn history(viewer: Viewer, uri: Uri) -> Reply {
 }
 
 async fn question(viewer: Viewer, PathId(id): PathId) -> Reply {
-    let entry = viewer.get(&id).await.map_err(viewer.fail())?;
+    let entry = viewer.get_with_answer(&id).await.map_err(viewer.fail())?;
     Ok(Html(viewer.view().question(&entry, None).into()))
 }
 
@@ -106,6 +107,13 @@ async fn decide(
         true => StatusCode::NO_CONTENT.into_response(),
         false => Redirect::to(&viewer.urls.question(&id)).into_response(),
     };
+    let is_a_yes = only("decision").is_some_and(|it| !["decline", "cancel"].contains(&it));
+    if is_a_yes && entry.settlement.is_none() && only("reason").is_some_and(|it| !it.trim().is_empty()) {
+        let why = "Not recorded: a reason is sent only if you decline. Clear it, or decline.";
+        return Err(viewer.refuse(Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, why)));
+    }
+    let pressed = only("decision").and_then(|it| it.strip_prefix("answer-")?.parse::<usize>().ok());
+    let answer = pressed.and_then(|index| entry.question.form()?.plain_answers()?.into_iter().nth(index));
     if let (Some(yes), Question::Approval(call)) = (only("decision"), &entry.question)
         && extras::is_yes(yes)
         && (yes != "approve" || call.extras.edit.is_some())
@@ -119,6 +127,7 @@ async fn decide(
                 (StatusCode::UNPROCESSABLE_ENTITY, Html(page.into_string())).into_response()
             })?)
         }
+        _ if answer.is_some() => Outcome::Accepted(answer.map(|it| it.content).unwrap_or_default()),
         (Some("approve"), _) => Outcome::Accepted(Content::new()),
         (Some("decline"), _) => Outcome::Declined(only("reason").map(String::from)),
         (Some("cancel"), _) => Outcome::Cancelled,

@@ -29,6 +29,9 @@ pub(super) struct Search {
     pub(super) person: String,
     pub(super) from: String,
     pub(super) to: String,
+    /// How many minutes the visitor's zone is ahead of UTC on each of those days.
+    pub(super) from_offset: String,
+    pub(super) to_offset: String,
     before: Option<i64>,
 }
 
@@ -57,18 +60,27 @@ pub(super) async fn run(viewer: &Viewer, uri: &Uri) -> Reply<Found> {
 impl Search {
     /// The fields that are filled in.
     pub(super) fn given(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let Self { text, server, tool, outcome, caller, person, from, to, .. } = self;
-        let names = ["text", "server", "tool", "outcome", "caller", "person", "from", "to"];
-        let values = [text, server, tool, outcome, caller, person, from, to].map(String::as_str);
+        let Self { text, server, tool, outcome, caller, person, from, to, from_offset, to_offset, .. } = self;
+        let names = [
+            "text",
+            "server",
+            "tool",
+            "outcome",
+            "caller",
+            "person",
+            "from",
+            "to",
+            "from_offset",
+            "to_offset",
+        ];
+        let values = [text, server, tool, outcome, caller, person, from, to, from_offset, to_offset]
+            .map(String::as_str);
         names.into_iter().zip(values).filter(|(_, value)| !value.is_empty())
     }
 
     fn filter(&self) -> Result<Filter, String> {
         if self.text.chars().count() > LONGEST_TEXT {
             return Err(format!("`text` is longer than {LONGEST_TEXT} characters"));
-        }
-        if !self.text.trim().is_empty() && !self.text.contains(char::is_alphanumeric) {
-            return Err("`text` has no letter or digit".into());
         }
         if !self.outcome.is_empty() && !OUTCOMES.contains(&self.outcome.as_str()) {
             return Err(format!("`outcome` is one of {}", OUTCOMES.join(", ")));
@@ -81,18 +93,23 @@ impl Search {
             outcome: given(&self.outcome),
             caller: given(&self.caller),
             person: given(&self.person),
-            since: day("from", &self.from)?,
-            until: day("to", &self.to)?.map(|start| start + Duration::from_hours(24)),
+            since: day("from", &self.from, &self.from_offset)?,
+            until: day("to", &self.to, &self.to_offset)?.map(|start| start + Duration::from_hours(24)),
         })
     }
 }
 
-/// The start of a day in UTC.
-fn day(field: &str, text: &str) -> Result<Option<SystemTime>, String> {
+/// The start of a day, in UTC unless there is an offset.
+fn day(field: &str, text: &str, offset: &str) -> Result<Option<SystemTime>, String> {
     if text.is_empty() {
         return Ok(None);
     }
     let start = format!("{text}T00:00:00Z").parse::<Timestamp>();
     let start = start.map_err(|_| format!("`{field}` should look like 2026-01-31"))?;
-    Ok(Some(UNIX_EPOCH + Duration::from_secs(start.as_second().try_into().unwrap_or(0))))
+    let minutes = if offset.is_empty() { Ok(0) } else { offset.parse::<i16>() };
+    let minutes = minutes.map_err(|_| format!("`{field}_offset` should be a number of minutes"))?;
+    Ok(Some(
+        UNIX_EPOCH
+            + Duration::from_secs((start.as_second() - 60 * i64::from(minutes)).try_into().unwrap_or(0)),
+    ))
 }

@@ -12,11 +12,14 @@ use mayi_core::{Digest, Outcome};
 use super::refusal::{Refusal, Voice};
 use super::urls::Urls;
 use super::view::View;
-use crate::store::{Activity, Filter, Reader, Summary};
+use crate::store::{Activity, CallRow, Filter, Pulse, Reader, Summary};
 use crate::{Channel, Decider, Entry, Error, Grant, Person, Store, Watch};
 
 /// How long an event stream lasts when the end of the sign-in is unknown.
 const RECHECK: Duration = Duration::from_secs(300);
+
+const RECENT: Duration = Duration::from_secs(300);
+const MOST_RECENT: usize = 10;
 
 /// A signed-in person. The sign-in layer puts one in each request's extensions.
 #[derive(Clone)]
@@ -42,6 +45,13 @@ impl Visitor {
         Self { name, csrf, until: None, reader: Reader::Person(person), session: Some(session) }
     }
 
+    /// Tells this sign-in from any other, and from itself with other groups. It is no secret.
+    pub(super) fn mark(&self) -> String {
+        let groups =
+            if let Reader::Person(person) = &self.reader { person.groups.join("\n") } else { String::new() };
+        format!("{:.16}", Digest::of(&["mark", &self.name, &self.csrf, &groups]).to_string())
+    }
+
     /// When the sign-in ends, and their event streams with it. Without this, a stream ends after five
     /// minutes, so that its tab passes the sign-in again.
     #[must_use]
@@ -62,6 +72,17 @@ pub(super) struct Page {
     pub(super) after: i64,
     /// The `after` of the next page, if there is one.
     pub(super) next: Option<i64>,
+}
+
+/// What the list of waiting questions shows.
+pub(super) struct Waiting {
+    pub(super) page: Page,
+    /// Of all the questions on this page.
+    pub(super) ids: Vec<String>,
+    /// The yeses that can still be taken back.
+    pub(super) unused: Vec<Entry>,
+    /// The calls that were blocked a moment ago, or failed after a yes.
+    pub(super) troubles: Vec<CallRow>,
 }
 
 /// The inbox as one visitor has it.
@@ -96,8 +117,24 @@ impl Viewer {
         Ok(Page { entries, after, next })
     }
 
-    pub(super) async fn uncollected(&self, most: usize) -> Result<Vec<Entry>, Error> {
-        self.store.uncollected(&self.visitor.reader, most).await
+    pub(super) async fn pulse(&self) -> Result<Pulse, Error> {
+        self.store.pulse(&self.visitor.reader).await
+    }
+
+    /// A page of the open questions. Only those that are not `known` to the tab are read.
+    pub(super) async fn waiting(&self, after: i64, most: usize, known: &[&str]) -> Result<Waiting, Error> {
+        let pulse = self.pulse().await?;
+        let later: Vec<_> = pulse.open.iter().filter(|(seq, _)| *seq > after).collect();
+        let ids: Vec<_> = later.iter().take(most).map(|(_, id)| id.clone()).collect();
+        let wanted: Vec<_> = ids.iter().filter(|id| !known.contains(&id.as_str())).cloned().collect();
+        let mut entries = self.store.entries(wanted.iter()).await?;
+        entries.retain(|entry| entry.settlement.is_none());
+        let next = later.get(most - 1).filter(|_| later.len() > most).map(|(seq, _)| *seq);
+
+        let mut unused = self.store.entries(pulse.uncollected.iter().rev().take(MOST_RECENT)).await?;
+        unused.retain(|entry| entry.has_unused_yes());
+        let troubles = self.store.troubles(&self.visitor.reader, RECENT, MOST_RECENT).await?;
+        Ok(Waiting { page: Page { entries, after, next }, ids, unused, troubles })
     }
 
     pub(super) async fn history(
@@ -107,13 +144,24 @@ impl Viewer {
         most: usize,
     ) -> Result<(Vec<Entry>, Summary), Error> {
         let (store, reader) = (&self.store, &self.visitor.reader);
-        Ok((store.search(reader, filter, before, most).await?, store.summarize(reader, filter).await?))
+        let mut entries = store.search(reader, filter, before, most).await?;
+        for entry in &mut entries {
+            store.add_answer(entry).await?;
+        }
+        Ok((entries, store.summarize(reader, filter).await?))
     }
 
     /// Another's question looks like none at all.
     pub(super) async fn get(&self, id: &str) -> Result<Entry, Error> {
         let entry = self.store.get(id).await?;
         if self.visitor.reader.may_act_on(&entry) { Ok(entry) } else { Err(Error::Unknown(id.into())) }
+    }
+
+    /// The same, with what was sent if it is a review.
+    pub(super) async fn get_with_answer(&self, id: &str) -> Result<Entry, Error> {
+        let mut entry = self.get(id).await?;
+        self.store.add_answer(&mut entry).await?;
+        Ok(entry)
     }
 
     /// Whether the sign-in still stands as it was. For a stream, which outlives its request's check.

@@ -6,7 +6,7 @@ use mayi_core::extras::Ending;
 use mayi_core::json::Exact;
 
 use super::audit::{self, Event, Record};
-use super::db::query;
+use super::db::{Row, query};
 use super::decide::load;
 use super::rider::amend;
 use super::{Reader, Store, Tx, clock};
@@ -137,20 +137,39 @@ impl Store {
         }
         let list = theirs("SELECT * FROM calls WHERE THEIRS AND seq < $4 ORDER BY seq DESC LIMIT $5");
         let list = list.bind(before.unwrap_or(i64::MAX)).bind(i64::try_from(most).unwrap_or(i64::MAX));
-        let mut rows = Vec::new();
-        for row in list.all(self.db().await?).await? {
-            rows.push(CallRow {
-                seq: row.get("seq")?,
-                at: clock::time(row.get("at")?),
-                question: row.get("question")?,
-                server: row.get("server")?,
-                tool: row.get("tool")?,
-                why: row.get("why")?,
-                outcome: row.get("outcome")?,
-                arguments: row.get("arguments")?,
-            });
-        }
-        Ok(Activity { counts, rows })
+        let rows = list.all(self.db().await?).await?;
+        Ok(Activity { counts, rows: rows.iter().map(CallRow::from_row).collect::<Result<_, _>>()? })
+    }
+
+    /// A reader's calls of the last `age` that were blocked, or that failed after a yes. Newest first.
+    pub(crate) async fn troubles(
+        &self,
+        reader: &Reader,
+        age: Duration,
+        most: usize,
+    ) -> Result<Vec<CallRow>, Error> {
+        let select = query(
+            "SELECT * FROM calls WHERE at >= $1 AND (person = $2 OR (person IS NULL AND $3))
+               AND (outcome = 'blocked' OR (outcome = 'failed' AND path = 'approved')) ORDER BY at DESC LIMIT $4",
+        );
+        let select = select.bind(clock::now() - clock::span(age)).bind(reader.person().unwrap_or_default());
+        let select = select.bind(reader.stands_in()).bind(i64::try_from(most).unwrap_or(i64::MAX));
+        select.all(self.db().await?).await?.iter().map(CallRow::from_row).collect()
+    }
+}
+
+impl CallRow {
+    fn from_row(row: &Row) -> Result<Self, Error> {
+        Ok(Self {
+            seq: row.get("seq")?,
+            at: clock::time(row.get("at")?),
+            question: row.get("question")?,
+            server: row.get("server")?,
+            tool: row.get("tool")?,
+            why: row.get("why")?,
+            outcome: row.get("outcome")?,
+            arguments: row.get("arguments")?,
+        })
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use mayi_core::seal::Keyring;
 use mayi_core::{Content, Digest, Outcome, Question, Stage};
 
-use super::db::query;
+use super::db::{On, query};
 use super::keys::Keys;
 use super::{Entry, Store, Tx, clock};
 use crate::Error;
@@ -56,13 +56,13 @@ pub(super) async fn keep(tx: &mut Tx, keys: &Keys, entry: &Entry, content: &Cont
 
 /// The stored answer, or `None` if this key cannot open it.
 pub(super) async fn read(
-    tx: &mut Tx,
+    on: impl Into<On<'_>>,
     key: &Keyring,
     entry: &Entry,
     now: SystemTime,
 ) -> Result<Option<Content>, Error> {
     let select = query("SELECT content FROM questions WHERE id = $1").bind(&entry.id);
-    let sealed: Option<String> = select.one(tx).await?.get("content")?;
+    let sealed: Option<String> = select.one(on).await?.get("content")?;
     let plain = sealed.and_then(|sealed| key.open(&sealed, &binding(entry), now).ok());
     Ok(plain.and_then(|plain| serde_json::from_slice(&plain).ok()))
 }

@@ -8,11 +8,11 @@ use super::db::{On, query};
 use super::history::terms;
 use super::rider::{self, Checked};
 use super::team::votes;
-use super::{Channel, Decider, Entry, Store, Tx, activity, clock, content, grants, review};
+use super::{Channel, Decider, Entry, Store, Tx, activity, clock, content, grants, outbox, review};
 use crate::Error;
 
-/// A yes at the last moment stays valid this long, so that the waiting call can still collect it.
-const LAST_MOMENT_MS: i64 = 1_000;
+/// A late yes waits for its call as long again as its question was open, within these bounds.
+const LATE_YES_MS: (i64, i64) = (1_000, 600_000);
 /// The least time for which any other outcome waits for the identical call.
 const NOTICE_MS: i64 = 60_000;
 
@@ -81,6 +81,9 @@ impl Store {
             ));
         }
         let outcome = content::checked(&entry.question, outcome)?;
+        if matches!(outcome, Outcome::Accepted(_)) {
+            self.vet(&entry, rider.as_ref().and_then(Checked::edit), by)?;
+        }
         if let Some(checked) = &rider {
             votes::check_rider(&entry, &checked.rider)?;
             rider::attach(&mut tx, &entry, checked, by).await?;
@@ -200,7 +203,7 @@ pub(super) async fn settle(
         Outcome::Accepted(_) | Outcome::Declined(_) if matches!(entry.question, Question::Review(_)) => {
             at.saturating_add(review::KEPT_MS)
         }
-        Outcome::Accepted(_) => expires.max(at + LAST_MOMENT_MS),
+        Outcome::Accepted(_) => expires.max(at + (expires - asked).clamp(LATE_YES_MS.0, LATE_YES_MS.1)),
         _ => at.saturating_add((expires - asked).max(NOTICE_MS)),
     };
     query(
@@ -217,6 +220,7 @@ pub(super) async fn settle(
     .execute(&mut *tx)
     .await?;
     terms::index(tx, &entry.id).await?;
+    outbox::wake_sent(tx, &entry.id).await?;
     let record = Record {
         by: by.map(|by| by.name.clone()),
         channel: by.map(|by| by.channel),

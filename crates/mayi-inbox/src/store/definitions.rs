@@ -31,12 +31,8 @@ pub struct Definition {
 }
 
 impl Lister {
-    /// What a grant holds of the definition that it was given under.
-    pub fn grant_digest(&self, definition: &str) -> Digest {
-        Digest::of(&[&self.identity, definition])
-    }
-
-    fn owner(&self) -> String {
+    /// Stands for the server and the caller.
+    pub fn owner(&self) -> String {
         Digest::of(&[&self.identity, &self.caller]).to_string()
     }
 
@@ -125,10 +121,10 @@ impl Store {
             .bind(definition)
             .execute(&mut tx)
             .await?;
-        query("UPDATE grants SET definition = $2 WHERE definition = $1 AND caller = $3 AND expires_at = $4")
-            .bind(lister.grant_digest(&row.get::<String>("accepted")?).to_string())
-            .bind(lister.grant_digest(definition).to_string())
-            .bind(&lister.caller)
+        query("UPDATE grants SET definition = $2 WHERE definition = $1 AND owner = $3 AND expires_at = $4")
+            .bind(digest(&row.get::<String>("accepted")?))
+            .bind(digest(definition))
+            .bind(lister.owner())
             .bind(grants::NEVER)
             .execute(&mut tx)
             .await?;

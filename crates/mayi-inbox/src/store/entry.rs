@@ -95,6 +95,9 @@ pub struct Entry {
     pub approvers: Option<Approvers>,
     /// Those of them who have, in order.
     pub votes: Vec<Vote>,
+    /// What was sent, for a review, once [`super::Store::add_answer`] has read it.
+    #[doc(hidden)]
+    pub sent: Option<Content>,
     pub(super) fingerprint: String,
     pub(super) live_until: Option<i64>,
 }
@@ -158,6 +161,12 @@ pub enum Channel {
     Terminal,
     /// The command line, without a terminal.
     Script,
+    /// A button in an ntfy notification.
+    Ntfy,
+    /// A button in a Telegram chat.
+    Telegram,
+    /// A button in a Slack channel.
+    Slack,
 }
 
 impl fmt::Display for Channel {
@@ -187,6 +196,7 @@ impl Entry {
                 .map(serde_json::from_str)
                 .transpose()?,
             votes: serde_json::from_str(&row.get::<String>("votes")?)?,
+            sent: None,
             fingerprint: row.get("fingerprint")?,
             live_until: row.get("live_until")?,
         })

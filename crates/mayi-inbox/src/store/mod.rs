@@ -4,6 +4,7 @@ mod activity;
 mod api_keys;
 mod audit;
 mod budgets;
+mod buttons;
 mod clock;
 mod connect;
 mod content;
@@ -34,6 +35,7 @@ mod shelf_tests;
 #[cfg(feature = "simulation")]
 pub mod simulation;
 mod spent;
+mod status;
 mod team;
 #[cfg(test)]
 mod test_site;
@@ -44,6 +46,7 @@ mod transfer;
 #[cfg(test)]
 mod upkeep_tests;
 mod verify;
+mod vetting;
 mod waiting;
 mod watch;
 
@@ -67,12 +70,15 @@ pub use self::decide::{Approved, Collected};
 pub use self::definitions::{Definition, Lister};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
 pub use self::grants::Grant;
-pub(crate) use self::history::{Filter, Summary};
+pub(crate) use self::history::{Filter, Summary, what_matches};
 pub use self::outbox::{Lease, Recipient, Turn};
 pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
+pub use self::status::{State, Status};
 pub(crate) use self::team::Reader;
 pub use self::team::{Account, Approvers, Person, Vote};
+pub use self::vetting::{Objection, Vetter};
+pub(crate) use self::waiting::Pulse;
 pub use self::watch::Watch;
 use crate::{Error, Home};
 
@@ -85,6 +91,8 @@ struct Shared {
     given_keys: Option<Keyring>,
     opened: OnceCell<Opened>,
     watchers: watch::Watchers,
+    briefs: waiting::Briefs,
+    vetter: std::sync::RwLock<Option<Vetter>>,
     /// Fires when this process has asked a question that somebody is to be told of.
     queued: tokio::sync::watch::Sender<()>,
 }
@@ -120,6 +128,8 @@ impl Store {
             given_keys,
             opened: OnceCell::new(),
             watchers: watch::Watchers::default(),
+            briefs: waiting::Briefs::default(),
+            vetter: std::sync::RwLock::default(),
             queued: tokio::sync::watch::Sender::new(()),
         }))
     }

@@ -7,6 +7,7 @@ use mayi_core::random_id;
 use tokio::sync::Notify;
 
 use super::db::{On, query};
+use super::decide::load;
 use super::{Entry, Store, Tx, clock};
 use crate::Error;
 
@@ -20,12 +21,15 @@ pub struct Recipient {
     pub delay: Duration,
     /// Whether the receiver may see the arguments.
     pub with_arguments: bool,
+    /// Whether its message may have buttons that decide.
+    #[doc(hidden)]
+    pub may_decide: bool,
 }
 
 impl Recipient {
     /// `name`, told at once and without arguments.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), delay: Duration::ZERO, with_arguments: false }
+        Self { name: name.into(), delay: Duration::ZERO, with_arguments: false, may_decide: false }
     }
 }
 
@@ -41,6 +45,11 @@ pub struct Lease {
     pub attempt: i64,
     /// As in the [`Recipient`].
     pub with_arguments: bool,
+    #[doc(hidden)]
+    pub may_decide: bool,
+    /// What [`Store::note_sent`] was given.
+    #[doc(hidden)]
+    pub sent: Option<String>,
     receiver: String,
 }
 
@@ -78,6 +87,8 @@ impl Store {
             question: row.get("question")?,
             attempt: row.get("attempts")?,
             with_arguments: row.get("with_arguments")?,
+            may_decide: row.get("may_decide")?,
+            sent: row.get("sent")?,
             receiver: receiver.into(),
         }))
     }
@@ -86,6 +97,30 @@ impl Store {
     pub async fn finish_notification(&self, lease: &Lease) -> Result<(), Error> {
         let mut tx = self.begin().await?;
         query("DELETE FROM outbox WHERE id = $1").bind(&lease.id).execute(&mut tx).await?;
+        tx.commit().await
+    }
+
+    /// Notes which messages have gone out, so that no later attempt repeats them.
+    #[doc(hidden)]
+    pub async fn note_sent(&self, lease: &Lease, sent: &str) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        query("UPDATE outbox SET sent = $2 WHERE id = $1")
+            .bind(&lease.id)
+            .bind(sent)
+            .execute(&mut tx)
+            .await?;
+        tx.commit().await
+    }
+
+    /// Keeps a notification whose messages tell of `seen`. It is offered again when that has changed or lapsed.
+    #[doc(hidden)]
+    pub async fn keep_notification(&self, lease: &Lease, seen: &Entry) -> Result<(), Error> {
+        let mut tx = self.begin().await?;
+        let now = load(&mut tx, &seen.id).await?;
+        let outcome = |entry: &Entry| entry.settlement.as_ref().map(|it| it.outcome.clone());
+        let due = now.live_until.filter(|_| outcome(&now) == outcome(seen)).unwrap_or(0);
+        let update = query("UPDATE outbox SET due_at = $2, attempts = 0 WHERE id = $1");
+        update.bind(&lease.id).bind(due).execute(&mut tx).await?;
         tx.commit().await
     }
 
@@ -135,18 +170,27 @@ impl Store {
 pub(super) async fn queue(tx: &mut Tx, entry: &Entry, recipients: &[Recipient]) -> Result<(), Error> {
     for recipient in recipients {
         query(
-            "INSERT INTO outbox (id, question, receiver, with_arguments, attempts, due_at)
-             VALUES ($1, $2, $3, $4, 0, $5)",
+            "INSERT INTO outbox (id, question, receiver, with_arguments, attempts, due_at, may_decide)
+             VALUES ($1, $2, $3, $4, 0, $5, $6)",
         )
         .bind(format!("msg_{}", random_id::<16>()))
         .bind(&entry.id)
         .bind(&recipient.name)
         .bind(recipient.with_arguments)
         .bind(clock::millis(entry.asked_at).saturating_add(clock::span(recipient.delay)))
+        .bind(recipient.may_decide)
         .execute(&mut *tx)
         .await?;
     }
     Ok(())
+}
+
+/// Makes the messages about a question due for an update. One that is being sent has attempts, and is left
+/// to [`Store::keep_notification`].
+pub(super) async fn wake_sent(tx: &mut Tx, question: &str) -> Result<(), Error> {
+    let update =
+        query("UPDATE outbox SET due_at = 0 WHERE question = $1 AND sent IS NOT NULL AND attempts = 0");
+    update.bind(question).execute(tx).await.map(drop)
 }
 
 /// `None` if something is due.

@@ -52,8 +52,8 @@ impl Store {
         let now = clock::now();
         let row = query(
             "INSERT INTO questions (id, fingerprint, caller, host, server, question, host_only, allow_scripts,
-                                    asked_at, expires_at, live_until, status, person, approvers, excluded, binding)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13, $14) RETURNING *",
+                                    asked_at, expires_at, live_until, status, person, approvers, excluded, binding, kind)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13, $14, $15) RETURNING *",
         )
         .bind(random_id::<6>())
         .bind(&fingerprint)
@@ -69,6 +69,7 @@ impl Store {
         .bind(new.approvers.as_ref().map(serde_json::to_string).transpose()?)
         .bind(person.as_ref().filter(|_| new.approvers.as_ref().is_some_and(Approvers::excludes_requester)))
         .bind(binding(&new.question))
+        .bind(new.question.kind())
         .one(&mut tx)
         .await?;
         let entry = Entry::from_row(&row)?;

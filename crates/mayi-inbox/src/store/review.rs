@@ -19,6 +19,16 @@ impl Store {
         if is_theirs { Ok(entry) } else { Err(Error::Unknown(id.into())) }
     }
 
+    /// Fills in [`Entry::sent`], for as long as the answer is kept. It does not count as the agent's reading.
+    #[doc(hidden)]
+    pub async fn add_answer(&self, entry: &mut Entry) -> Result<(), Error> {
+        if matches!(entry.question, Question::Review(_)) && entry.is_accepted() && entry.is_live() {
+            entry.sent =
+                content::read(self.db().await?, self.key().await?, entry, clock::system_time()).await?;
+        }
+        Ok(())
+    }
+
     /// The yes or no to a review of `caller`'s, with its content. The first read is audited.
     ///
     /// `None` if nobody has decided, or once seven days have passed since the decision.

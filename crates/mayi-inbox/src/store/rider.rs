@@ -1,6 +1,7 @@
 //! A yes that comes with an edit or a grant.
 
 use mayi_core::extras::{Extras, Rider, Scope, Span, changed};
+use mayi_core::json::Exact;
 use mayi_core::{Approval, Content, Outcome, Question};
 
 use super::audit::{self, Event, Record};
@@ -60,6 +61,10 @@ pub(super) struct Checked {
 }
 
 impl Checked {
+    pub(super) fn edit(&self) -> Option<&Exact> {
+        if let Rider::Edit(edited) = &self.rider { Some(edited) } else { None }
+    }
+
     pub(super) fn grant(&self) -> Option<(Span, &Scope)> {
         match (&self.rider, &self.scope) {
             (Rider::Grant(span), Some(scope)) => Some((*span, scope)),

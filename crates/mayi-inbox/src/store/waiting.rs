@@ -1,13 +1,108 @@
-//! One reader's questions that are not over yet, a page at a time.
+//! One reader's questions that are not over yet. A change is read once, however many tabs follow it, and a
+//! question's body is read only to be shown.
+
+use std::sync::Arc;
 
 use super::db::query;
-use super::{Entry, Reader, Store};
+use super::decide::load;
+use super::team::Addressees;
+use super::{Approvers, Entry, Reader, Store};
 use crate::Error;
 
-/// How many rows are read at once when a page is mostly others' questions.
-const BATCH: usize = 100;
+/// The live questions as they were at one record of the audit.
+#[derive(Default)]
+pub(super) struct Briefs(tokio::sync::Mutex<Option<(i64, Arc<[Brief]>)>>);
+
+struct Brief {
+    seq: i64,
+    id: String,
+    kind: String,
+    is_open: bool,
+    person: Option<String>,
+    approvers: Option<Approvers>,
+    votes: String,
+}
+
+/// What one reader's views depend on.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Pulse {
+    /// The place and the id of each open question, oldest first.
+    pub(crate) open: Vec<(i64, String)>,
+    /// The ids of the accepted questions that still wait for their asker.
+    pub(crate) uncollected: Vec<String>,
+    /// Changes with the votes, the grants and the calls.
+    pub(crate) rest: String,
+}
 
 impl Store {
+    async fn briefs(&self) -> Result<Arc<[Brief]>, Error> {
+        self.sweep().await?;
+        let mut known = self.0.briefs.0.lock().await;
+        let head = self.head().await?.seq;
+        if let Some((_, briefs)) = known.as_ref().filter(|(seq, _)| *seq == head) {
+            return Ok(briefs.clone());
+        }
+        let select = query(
+            "SELECT seq, id, kind, status, person, approvers, votes FROM questions
+             WHERE live_until IS NOT NULL AND NOT host_only AND NOT delivered AND status IN ('open', 'accepted')
+             ORDER BY seq",
+        );
+        let mut briefs = Vec::new();
+        for row in select.all(self.db().await?).await? {
+            let approvers: Option<String> = row.get("approvers")?;
+            briefs.push(Brief {
+                seq: row.get("seq")?,
+                id: row.get("id")?,
+                kind: row.get("kind")?,
+                is_open: row.get::<String>("status")? == "open",
+                person: row.get("person")?,
+                approvers: approvers.as_deref().map(serde_json::from_str).transpose()?,
+                votes: row.get("votes")?,
+            });
+        }
+        Ok(known.insert((head, briefs.into())).1.clone())
+    }
+
+    pub(crate) async fn pulse(&self, reader: &Reader) -> Result<Pulse, Error> {
+        let mut pulse = Pulse::default();
+        for brief in self.briefs().await?.iter() {
+            let (person, approvers) = (brief.person.as_deref(), brief.approvers.as_ref());
+            if !reader.is_among(&Addressees { kind: &brief.kind, person, approvers }) {
+                continue;
+            }
+            if brief.is_open {
+                pulse.open.push((brief.seq, brief.id.clone()));
+                pulse.rest += &brief.votes;
+            } else {
+                pulse.uncollected.push(brief.id.clone());
+            }
+        }
+        let select = query(
+            "SELECT (SELECT max(seq) FROM calls WHERE person = $1) AS own,
+                    (SELECT max(seq) FROM calls WHERE person IS NULL AND $2) AS unowned,
+                    (SELECT CAST(count(*) + sum(uses) AS BIGINT) FROM grants WHERE granted_by = $1 OR $2) AS grants",
+        );
+        let select = select.bind(reader.person().unwrap_or_default()).bind(reader.stands_in());
+        let row = select.one(self.db().await?).await?;
+        for column in ["own", "unowned", "grants"] {
+            pulse.rest += &format!(" {}", row.get::<Option<i64>>(column)?.unwrap_or(0));
+        }
+        Ok(pulse)
+    }
+
+    /// Those of these questions that still exist.
+    pub(crate) async fn entries(&self, ids: impl Iterator<Item = &String>) -> Result<Vec<Entry>, Error> {
+        let mut entries = Vec::new();
+        for id in ids {
+            match load(self.db().await?, id).await {
+                Ok(entry) => entries.push(entry),
+                Err(Error::Unknown(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(entries)
+    }
+
     /// A reader's open questions, oldest first, from after the [`Entry::seq`] given.
     pub(crate) async fn open_for(
         &self,
@@ -15,51 +110,11 @@ impl Store {
         after: i64,
         most: usize,
     ) -> Result<Vec<Entry>, Error> {
-        self.oldest("status = 'open'", reader, after, most).await
-    }
-
-    /// A reader's accepted questions that still wait for the asker, oldest first.
-    pub(crate) async fn uncollected(&self, reader: &Reader, most: usize) -> Result<Vec<Entry>, Error> {
-        self.oldest("status = 'accepted' AND live_until IS NOT NULL AND NOT delivered", reader, 0, most).await
-    }
-
-    /// Each `condition` has a partial index on `seq`, so the history is never walked.
-    async fn oldest(
-        &self,
-        condition: &'static str,
-        reader: &Reader,
-        mut after: i64,
-        most: usize,
-    ) -> Result<Vec<Entry>, Error> {
-        self.sweep().await?;
-        let (mut found, mut batch) = (Vec::new(), most);
-        loop {
-            // This only skips what is plainly another person's. `may_act_on` decides.
-            let rows = query(format!(
-                "SELECT * FROM questions WHERE {condition} AND seq > $1 AND NOT host_only
-                   AND (approvers IS NOT NULL OR person = $2 OR (person IS NULL AND $3) OR $4) ORDER BY seq LIMIT $5"
-            ))
-            .bind(after)
-            .bind(reader.person().unwrap_or_default())
-            .bind(reader.stands_in())
-            .bind(reader.is_reviewer())
-            .bind(i64::try_from(batch).unwrap_or(i64::MAX))
-            .all(self.db().await?)
-            .await?;
-            for row in &rows {
-                let entry = Entry::from_row(row)?;
-                after = entry.seq;
-                if reader.may_act_on(&entry) {
-                    found.push(entry);
-                }
-                if found.len() == most {
-                    return Ok(found);
-                }
-            }
-            if rows.is_empty() || rows.len() < batch {
-                return Ok(found);
-            }
-            batch = BATCH;
-        }
+        let open = self.pulse(reader).await?.open;
+        let wanted: Vec<_> =
+            open.into_iter().filter(|(seq, _)| *seq > after).take(most).map(|(_, id)| id).collect();
+        let mut entries = self.entries(wanted.iter()).await?;
+        entries.retain(|entry| entry.settlement.is_none());
+        Ok(entries)
     }
 }

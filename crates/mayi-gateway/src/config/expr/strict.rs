@@ -151,6 +151,7 @@ impl<'a> Rewriter<'a> {
             Expr::GetAttr(get) => format!("{}[{}]", self.value(&get.expr)?, quoted(get.name)),
             Expr::GetItem(get) => format!("{}[{}]", self.value(&get.expr)?, self.value(&get.subscript_expr)?),
             Expr::Slice(slice) => {
+                self.note_test("[:]", &slice.expr);
                 let bounds = [&slice.start, &slice.stop, &slice.step]
                     .map(|bound| bound.as_ref().map_or(Ok("none".into()), |bound| self.value(bound)));
                 let bounds = bounds.into_iter().collect::<Result<Vec<_>, _>>()?;
@@ -185,8 +186,7 @@ impl<'a> Rewriter<'a> {
                 {
                     inspecting::regex(pattern.value.as_str().unwrap_or_default()).map_err(Error)?;
                 }
-                self.tests
-                    .extend(source_of(&test.expr).map(|subject| Test { name: test.name.into(), subject }));
+                self.note_test(test.name, &test.expr);
                 let input = self.input("test", test.name, &test.expr)?;
                 format!("({input} is {}({}))", test.name, self.arguments(&test.args)?)
             }
@@ -219,6 +219,9 @@ impl<'a> Rewriter<'a> {
             Expr::Var(variable) => variable.id == "null",
             _ => false,
         };
+        if symbol == "in" {
+            self.note_test("in", right);
+        }
         let mut print = |side| if is_null(side) { Ok("none".into()) } else { self.value(side) };
         let (a, b) = (print(left)?, print(right)?);
         Ok(match symbol {
@@ -229,6 +232,10 @@ impl<'a> Rewriter<'a> {
             }
             _ => format!("({a} {symbol} {b})"),
         })
+    }
+
+    fn note_test(&mut self, name: &str, subject: &Expr<'_>) {
+        self.tests.extend(source_of(subject).map(|subject| Test { name: name.into(), subject }));
     }
 
     /// What a filter or a test is applied to.

@@ -22,6 +22,7 @@ pub(super) fn request(
     let keys = match format {
         Format::Slack => return Ok((remote, slack(notice))),
         Format::Ntfy { topic } => return Ok((remote, ntfy(topic, notice))),
+        Format::Chat(_) => return Err("a chat takes no plain notification".into()),
         Format::Webhook(keys) => keys,
     };
     let body = webhook(notice).map_err(|error| error.to_string())?;
@@ -89,10 +90,13 @@ fn iso(time: SystemTime) -> String {
     jiff::Timestamp::try_from(time).unwrap_or(jiff::Timestamp::MAX).to_string()
 }
 
+pub(super) fn escape_for_slack(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
 /// Only mayi's own link is markup.
 fn slack(notice: &Notice) -> String {
-    let escape: fn(&str) -> String =
-        |text| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+    let escape = escape_for_slack;
     let plain = |text: &str| json!({"type": "plain_text", "text": text, "emoji": false});
     let summary = escape(&notice.summary());
     let link = notice.link.as_ref().map(|link| {

@@ -1,6 +1,8 @@
-//! Telling webhooks, Slack and ntfy of new questions, from the store's outbox.
+//! Telling webhooks and chats of new questions, from the store's outbox, and hearing the chats' buttons.
 
+mod chat;
 mod courier;
+mod failure;
 mod formats;
 mod notice;
 
@@ -14,6 +16,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::chat::Pairing;
+pub(crate) use self::chat::pair;
 use self::courier::Courier;
 use crate::config::Config;
 use crate::context::Context;
@@ -22,7 +26,7 @@ use crate::context::Context;
 const LAST_ROUND: Duration = Duration::from_secs(2);
 
 /// Who is to be told of this question.
-pub(crate) fn recipients(config: &Config, new: &NewQuestion) -> Vec<Recipient> {
+pub(crate) fn recipients(config: &Config, new: &NewQuestion, allows_phone: bool) -> Vec<Recipient> {
     // Nobody could follow a link to the first, and the person has just seen the second.
     if new.host_only || matches!(&new.question, Question::Link(link) if link.stage != Stage::Consent) {
         return Vec::new();
@@ -32,6 +36,7 @@ pub(crate) fn recipients(config: &Config, new: &NewQuestion) -> Vec<Recipient> {
         .map(|(name, receiver)| {
             let mut recipient = Recipient::new(name);
             (recipient.delay, recipient.with_arguments) = (receiver.delay, receiver.arguments);
+            recipient.may_decide = receiver.decide && allows_phone;
             recipient
         })
         .collect()
@@ -67,7 +72,9 @@ async fn supervise(context: Arc<Context>, ending: CancellationToken) {
         for name in config.notify.keys() {
             couriers.entry(name.clone()).or_insert_with(|| {
                 let courier = Courier { context: context.clone(), name: name.clone() };
-                AbortOnDropHandle::new(tokio::spawn(courier.run(wake.subscribe(), ending.clone())))
+                let listening = chat::listen(context.clone(), name.clone(), wake.clone(), ending.clone());
+                let sending = courier.run(wake.subscribe(), ending.clone());
+                AbortOnDropHandle::new(tokio::spawn(futures_util::future::join(sending, listening)))
             });
         }
         tokio::select! {

@@ -7,7 +7,7 @@ use mayi_inbox::Entry;
 const NAME_CHARS: usize = 80;
 const VALUE_CHARS: usize = 200;
 /// Slack takes 3,000 characters in a section, and ntfy 4,096 bytes in a message.
-const DETAILS_BYTES: usize = 2_800;
+pub(super) const DETAILS_BYTES: usize = 2_800;
 
 pub(super) struct Notice<'a> {
     /// The same for every attempt.
@@ -74,7 +74,7 @@ fn clipped(text: &str, most: usize) -> String {
 }
 
 /// One line in which no app finds a URL, a domain, an address or a mention: `a.com` becomes `a[.]com`.
-fn inert(text: &str, most: usize) -> String {
+pub(super) fn inert(text: &str, most: usize) -> String {
     let line = clipped(&visible_line(&clipped(text, most)), most);
     let mut shown = String::new();
     for word in line.split_inclusive(' ') {

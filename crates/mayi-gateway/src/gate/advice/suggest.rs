@@ -44,10 +44,12 @@ fn rule_for(calls: &[&PastCall], history: &History) -> Option<String> {
         return Some(format!("# Declined {} times, and never approved.\n{rule}", declined.len()));
     }
     let tests = tests_for(&approved, history)?;
-    if tests.is_empty() && names::is_weighty(&calls[0].tool) {
+    let reads_the_deed =
+        tests.iter().any(|test| test.contains(" is running(") || test.ends_with(" is read_only_sql"));
+    if !reads_the_deed && names::is_weighty(&calls[0].tool) {
         return None;
     }
-    let rule = written(calls[0], Some(tests.join(" and ")).filter(|it| !it.is_empty()), Action::Allow);
+    let rule = written(calls[0], Some(tests.join(" and ")), Action::Allow);
     // The rule is tried as the gate would read it.
     let trial = Config::read(&files::parse(Path::new("suggested.toml"), &rule).ok()?).ok()?;
     let is_allowed = |call: &&&PastCall| {
@@ -79,7 +81,12 @@ fn tests_for(approved: &[&PastCall], history: &History) -> Option<Vec<String>> {
     }
     let definition: Value = serde_json::from_str(history.definition(first).unwrap_or("{}")).ok()?;
     let description = definition["description"].as_str().unwrap_or_default();
-    let tool = arguments::Tool { name: &first.tool, description, schema: &definition["inputSchema"] };
+    let tool = arguments::Tool {
+        name: &first.tool,
+        description,
+        schema: &definition["inputSchema"],
+        is_destructive: false,
+    };
     let mut by_name = BTreeMap::<String, Vec<(Value, Reading)>>::new();
     for call in approved {
         for (name, value) in serde_json::from_str::<serde_json::Map<_, _>>(&call.arguments).ok()? {
@@ -106,11 +113,17 @@ fn tests_for(approved: &[&PastCall], history: &History) -> Option<Vec<String>> {
             tests.push(format!("{subject} is inside({})", literal(project.as_ref()?.path().to_str()?)));
         } else if has(|it| !it.sql.is_empty() || !it.paths.is_empty()) {
             return None;
-        } else if has(|it| !it.switches.is_empty()) {
+        } else if has(|it| !it.switches.is_empty()) || seen.iter().any(|(value, _)| value.is_boolean()) {
             let values: BTreeSet<_> = seen.iter().map(|(value, _)| value.to_string()).collect();
             tests.push(format!("{subject} in [{}]", Vec::from_iter(values).join(", ")));
         }
     }
+    // An argument that no approved call had, such as `force` or `env`, could make it another call.
+    let names: Vec<_> = by_name.keys().map(|name| literal(name)).collect();
+    tests.push(match names.is_empty() {
+        true => "args | length == 0".into(),
+        false => format!("args | reject('in', [{}]) | list == []", names.join(", ")),
+    });
     Some(tests)
 }
 

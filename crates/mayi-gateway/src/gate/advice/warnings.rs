@@ -7,11 +7,11 @@ use wildmatch::WildMatch;
 use super::History;
 use crate::config::expr::{Condition, Test};
 use crate::config::files::unknown;
-use crate::config::{Action, Config, Globs, HOST_TOOLS, Rule, SCRIPTS};
+use crate::config::{Action, Config, Globs, HOST_TOOLS, LOCAL_CALLER, Rule, SCRIPTS};
 use crate::inspect::names;
 
 /// The tests that look at the text alone.
-const TEXT_TESTS: [&str; 4] = ["matching", "matching_regex", "startingwith", "endingwith"];
+const TEXT_TESTS: [&str; 6] = ["matching", "matching_regex", "startingwith", "endingwith", "in", "[:]"];
 /// A host's tools that run any command.
 const SHELLS: [&str; 3] = ["Bash", "PowerShell", "run_shell_command"];
 
@@ -83,9 +83,17 @@ fn unknown_names(rule: &Rule, config: &Config, history: &History) -> Vec<String>
 
 fn odd_callers(rule: &Rule) -> Vec<String> {
     let odd = patterns(&rule.caller).map(WildMatch::pattern);
-    odd.filter(|name| name.starts_with("group:") || name.starts_with("person:"))
+    odd.filter(|name| !could_be_a_caller(name))
         .map(|name| format!("`{name}` is no caller. A caller is `local`, `key:NAME` or `jwt:SUBJECT`"))
         .collect()
+}
+
+fn could_be_a_caller(glob: &str) -> bool {
+    let (start, has_wildcard) = glob.split_once(['*', '?']).map_or((glob, false), |(start, _)| (start, true));
+    let fits = |form: &str| {
+        (form.ends_with(':') && start.starts_with(form)) || (has_wildcard && form.starts_with(start))
+    };
+    glob == LOCAL_CALLER || [LOCAL_CALLER, "key:", "jwt:"].into_iter().any(fits)
 }
 
 fn risks(rule: &Rule) -> Vec<String> {

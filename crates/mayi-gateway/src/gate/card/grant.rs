@@ -42,7 +42,8 @@ pub(in crate::gate) fn offer(case: &Case<'_>, decision: &Decision<'_>, tool: &To
     let (caller, person) =
         (&case.call.host.caller.name, case.call.host.caller.person.as_deref().unwrap_or_default());
     let binding = Digest::of(&[caller, person, case.gate.guarded.identity(), &case.approval.tool, &rule]);
-    let mut offer = GrantOffer::new(spans, binding, case.gate.guarded.digest_of(tool));
+    let mut offer = GrantOffer::new(spans, binding, Digest::of(&[&tool.definition]));
+    offer.owner = case.gate.guarded.owner();
     offer.scopes = scope::of(case, tool);
     offer.connection.clone_from(&case.call.host.connection);
     offer.needs_inbox = via == Via::Inbox;

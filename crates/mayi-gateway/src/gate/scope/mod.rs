@@ -37,6 +37,7 @@ struct Subject<'a> {
     arguments: &'a Exact,
     reading: Reading,
     is_local: bool,
+    is_destructive: bool,
     project: Option<Project>,
     /// Where its relative paths start. Empty for a remote server.
     base: PathBuf,
@@ -46,9 +47,12 @@ struct Subject<'a> {
 pub(super) fn of(case: &Case<'_>, tool: &Tool) -> Vec<Scope> {
     let (folders, working_folder) = case.gate.guarded.folders();
     let schema = tool.input_schema().unwrap_or_default();
+    // Only if the server says so. The specification's default would make nearly every tool so.
+    let definition = serde_json::from_str::<Value>(&tool.definition).unwrap_or_default();
+    let is_destructive = definition["annotations"]["destructiveHint"] == true;
     let description = tool.description.as_deref().unwrap_or_default();
     scopes(
-        &arguments::Tool { name: &case.approval.tool, description, schema: &schema },
+        &arguments::Tool { name: &case.approval.tool, description, schema: &schema, is_destructive },
         &case.approval.arguments,
         &Surroundings { folders, working_folder, protected: Protected::of(&case.gate.context) },
     )
@@ -56,7 +60,10 @@ pub(super) fn of(case: &Case<'_>, tool: &Tool) -> Vec<Scope> {
 
 fn scopes(tool: &arguments::Tool<'_>, arguments: &Exact, surroundings: &Surroundings) -> Vec<Scope> {
     let Ok(values) = serde_json::from_str::<Value>(&arguments.to_string()) else { return Vec::new() };
-    let call = Subject::new(tool.name, arguments, Reading::of(tool, &values), surroundings);
+    let call = Subject {
+        is_destructive: tool.is_destructive,
+        ..Subject::new(tool.name, arguments, Reading::of(tool, &values), surroundings)
+    };
     let code = call.reading.has_code.then(|| arguments.to_string());
     if call.reading.is_unclear
         || surroundings.protected.is_touched(&call.reading, &call.base, code.as_deref())
@@ -87,7 +94,8 @@ impl<'a> Subject<'a> {
         let is_local = !surroundings.folders.is_empty();
         let start = surroundings.working_folder.as_ref().or(surroundings.folders.first());
         let base = start.cloned().unwrap_or_default().join(reading.folder.as_deref().unwrap_or_default());
-        let mut call = Self { tool, arguments, reading, is_local, project: None, base };
+        let mut call =
+            Self { tool, arguments, reading, is_local, is_destructive: false, project: None, base };
         if is_local {
             call.project = call.find_project(&surroundings.folders);
         }
@@ -264,7 +272,7 @@ impl<'a> Subject<'a> {
                     ),
                     self.switches(),
                 ],
-                is_default: is_project,
+                is_default: is_project && !names::is_weighty(self.tool),
             });
         }
         Some(scopes)
@@ -281,7 +289,7 @@ impl<'a> Subject<'a> {
             switches => format!("calls of {} with other values{switches}", self.tool),
         };
         let similar = Scope {
-            is_default: !names::is_weighty(self.tool) && !self.reading.has_code,
+            is_default: !names::is_weighty(self.tool) && !self.reading.has_code && !self.is_destructive,
             ..Scope::new("similar", key(json!(["similar", self.reading.switches])), words)
         };
         vec![similar, Scope::new(Scope::TOOL, Scope::TOOL, format!("every call of {}", self.tool))]

@@ -10,6 +10,9 @@ use crate::inspect::paths::destination;
 const FILES: [&str; 4] = ["mayi.toml", ".mcp.json", ".claude.json", "managed-settings.json"];
 /// The hosts' folders, in a home or a project. What lies deeper in them may be an ordinary project.
 const FOLDERS: [&str; 3] = [".claude", ".codex", ".gemini"];
+/// How another program would be told to run mayi.
+const MAYI_COMMANDS: [&str; 6] =
+    ["mayi inbox", "mayi grants", "mayi install", "mayi uninstall", "mayi store", "mayi notify"];
 /// The variables that move those folders.
 const VARIABLES: [&str; 3] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 
@@ -36,8 +39,12 @@ impl Protected {
         let is_separator = |c: char| c.is_whitespace() || "\"'`=:,;()<>|&\\".contains(c);
         let words: Vec<_> =
             scripts.flat_map(|text| text.split(is_separator)).filter(|it| !it.is_empty()).collect();
-        let runs_mayi =
-            |line: &String| line.split(is_separator).any(|word| word == "mayi" || word.ends_with("bin/mayi"));
+        let runs_mayi = |line: &String| {
+            let mut programs =
+                line.split([';', '|', '&', '\n']).filter_map(|part| part.split_whitespace().next());
+            programs.any(|program| program.rsplit('/').next() == Some("mayi"))
+                || MAYI_COMMANDS.iter().any(|it| line.contains(it))
+        };
         let paths = reading.paths.iter().map(|(_, path)| path).chain(&reading.possible_paths);
         let mut named = paths.map(String::as_str).chain(words);
         // A call may work in a folder that holds the config, as long as it does not name that.

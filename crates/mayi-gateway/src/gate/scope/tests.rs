@@ -30,7 +30,8 @@ impl Shop {
     fn scopes(&self, tool: &str, arguments: &Value) -> Vec<Scope> {
         let project = self.outside.path().join("shop");
         let text = arguments.to_string().replace("$P", project.to_str().unwrap());
-        let tool = arguments::Tool { name: tool, description: "", schema: &Value::Null };
+        let tool =
+            arguments::Tool { name: tool, description: "", schema: &Value::Null, is_destructive: false };
         scopes(&tool, &Exact::parse(&text).unwrap(), &self.surroundings)
     }
 
@@ -211,4 +212,64 @@ fn a_remote_servers_paths_are_judged_by_their_text() {
     shop.surroundings.folders.clear();
     let at = |path: &str| json!({"path": path, "content": "a"});
     shop.assert("put", at("src/a.js"), &[at("b.md")], &["../a", ".github/ci.yml", "/a"].map(at));
+}
+
+#[test]
+fn a_path_does_not_free_the_other_arguments() {
+    let shop = Shop::new();
+    for (tool, first, second) in [
+        ("git_push", json!({"repo_path": "$P", "branch": "a"}), json!({"repo_path": "$P", "branch": "main"})),
+        ("delete_file", json!({"path": "$P/a"}), json!({"path": "$P/src"})),
+        ("put_file", json!({"owner": "me", "path": "a"}), json!({"owner": "corp", "path": "a"})),
+        (
+            "run",
+            json!({"command": "git", "parameters": ["status"]}),
+            json!({"command": "git", "parameters": ["push"]}),
+        ),
+        ("run", json!({"command": "npm", "params": "test"}), json!({"command": "npm", "params": "publish"})),
+        ("git", json!({"args": ["status"]}), json!({"args": ["push"]})),
+        (
+            "run_job",
+            json!({"script_content": "ls", "cwd": "$P"}),
+            json!({"script_content": "rm a", "cwd": "$P"}),
+        ),
+        ("write_stdin", json!({"chars": ""}), json!({"chars": "make deploy\n"})),
+        (
+            "move",
+            json!({"old": "$P/a", "new": "$P/b"}),
+            json!({"old": "$P/a", "new": "$P/.claude/settings.json"}),
+        ),
+        ("save", json!({"name": "a.txt"}), json!({"name": ".claude/my settings.json"})),
+        ("batch", json!({"queries": ["select 1"]}), json!({"queries": ["select 1", "cluster t"]})),
+        ("tag", json!({"name": "a"}), json!({"name": "a", "force": "true"})),
+        (
+            "web_fetch",
+            json!({"prompt": "Read https://a.example/x"}),
+            json!({"prompt": "Read https://b.example/x"}),
+        ),
+    ] {
+        shop.assert(tool, first.clone(), &[first], &[second]);
+    }
+}
+
+#[test]
+fn the_text_of_an_edit_is_only_text() {
+    let shop = Shop::new();
+    for (tool, name) in [
+        ("replace", "instruction"),
+        ("NotebookEdit", "new_source"),
+        ("edit_file", "code_edit"),
+        ("apply_diff", "diff"),
+    ] {
+        let edit = |text: &str| json!({"path": "$P/a.js", name: text});
+        shop.assert(
+            tool,
+            edit("a"),
+            &["Update the import", "// more", "export const a = 1", "import os\nprint(1)"].map(edit),
+            &[],
+        );
+    }
+    let edit = |verb: &str, text: &str| json!({"command": verb, "path": "$P/a.js", "new_str": text});
+    shop.assert("str_replace_editor", edit("insert", "a"), &[edit("insert", "b")], &[edit("create", "b")]);
+    shop.assert("search_docs", json!({"query": "hooks"}), &[json!({"query": "use effect cleanup"})], &[]);
 }

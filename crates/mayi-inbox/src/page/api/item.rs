@@ -31,6 +31,7 @@ pub(super) struct Item<'a> {
     asked_at: String,
     expires_at: String,
     settlement: Option<Value>,
+    status: Value,
 }
 
 #[derive(Serialize)]
@@ -129,6 +130,7 @@ impl<'a> Item<'a> {
             asked_at: timestamp(entry.asked_at),
             expires_at: timestamp(entry.expires_at),
             settlement: entry.settlement.as_ref().map(settlement),
+            status: status(entry),
         }
     }
 }
@@ -178,6 +180,11 @@ fn settlement(settlement: &Settlement) -> Value {
     };
     let by = settlement.by.as_ref().map(|by| json!({"name": by.name, "channel": by.channel}));
     json!({"status": status, "reason": reason, "by": by, "at": timestamp(settlement.at)})
+}
+
+fn status(entry: &Entry) -> Value {
+    let status = entry.status();
+    json!({"state": status.state, "label": status.label, "text": status.sentences()})
 }
 
 fn timestamp(time: SystemTime) -> String {

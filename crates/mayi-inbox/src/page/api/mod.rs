@@ -23,7 +23,7 @@ use super::refusal::Refusal;
 use super::routes::{Cursor, PathId, Reply, recorded};
 use super::search;
 use super::viewer::Viewer;
-use crate::store::Summary;
+use crate::store::{Pulse, Summary};
 use crate::{Entry, Store};
 
 const OPENAPI: &str = include_str!("../../../assets/openapi.json");
@@ -102,15 +102,17 @@ async fn revoke(viewer: Viewer, PathId(id): PathId) -> Reply<StatusCode> {
 struct Announced(BTreeSet<String>);
 
 impl Narrator for Announced {
-    async fn tell(&mut self, viewer: &Viewer, open: &[Entry]) -> Option<Events> {
+    async fn tell(&mut self, viewer: &Viewer, pulse: &Pulse) -> Option<Events> {
         let event = |name, entry: &Entry| Event::default().event(name).json_data(Item::of(entry));
-        let before = std::mem::replace(&mut self.0, open.iter().map(|entry| entry.id.clone()).collect());
+        let open = events::followed(pulse);
+        let before = std::mem::replace(&mut self.0, open.iter().map(|id| (*id).clone()).collect());
         let mut events = Events::new();
         for id in before.difference(&self.0) {
             events.push(event("settled", &viewer.get(id).await.ok()?));
         }
-        let new = open.iter().filter(|entry| !before.contains(&entry.id));
-        events.extend(new.map(|entry| event("question", entry)));
+        for id in open.into_iter().filter(|id| !before.contains(*id)) {
+            events.push(event("question", &viewer.get(id).await.ok()?));
+        }
         Some(events)
     }
 }

@@ -47,10 +47,10 @@ impl View<'_> {
                 code { "record = \"all\"" } " under " code { "[settings]" } "."
             }
         };
-        self.frame("Activity", Some(Tab::Activity), content)
+        self.frame("Activity", Some(Tab::Activity), html! { #live { (content) } })
     }
 
-    fn call(&self, row: &CallRow) -> Markup {
+    pub(super) fn call(&self, row: &CallRow) -> Markup {
         let (tone, outcome) = match row.outcome.as_str() {
             "succeeded" => ("yes", "Succeeded"),
             "failed" => ("no", "Failed"),

@@ -4,13 +4,13 @@ use maud::{Markup, html};
 use mayi_core::Approval;
 use mayi_core::json::Exact;
 
-use super::{host_call, text};
+use super::{fold, host_call, text};
 
 pub(super) fn title(call: &Approval, server: &str) -> Markup {
     if let Some(own) = &call.extras.host_call {
         return host_call::title(call, own);
     }
-    html! { "Run " code { (text::line(&call.tool)) } " on " (text::line(server)) "?" }
+    html! { "Run " code { (text::line(&call.tool)) } " on " (text::line(server)) @if let Some(hint) = &call.extras.server_hint { " in " (text::line(hint)) } "?" }
 }
 
 pub(super) fn body(call: &Approval) -> Markup {
@@ -25,7 +25,7 @@ pub(super) fn body(call: &Approval) -> Markup {
             p.description.rule { (text::block(message.trim())) }
         }
         @if let Some(description) = call.description.as_deref().filter(|text| !text.trim().is_empty()) {
-            p.description { b { "The server says: " } (text::block(description.trim())) }
+            .description { b { "The server says: " } (fold::block(description.trim())) }
         }
         @if let Some(own) = &call.extras.host_call {
             (host_call::arguments(call, own))
@@ -47,20 +47,22 @@ pub(super) fn values_without(data: &Exact, shown_apart: &[String]) -> Markup {
     leaves.retain(|leaf| !shown_apart.contains(&leaf.path));
     // Short values come first, so that a long text cannot push its target out of sight.
     leaves.sort_by_key(|leaf| leaf.is_block());
-    html! {
-        dl.arguments {
-            @for leaf in &leaves {
-                .argument.block[leaf.is_block()] {
-                    dt { (text::line(&leaf.path)) }
-                    @if leaf.is_block() {
-                        dd { (text::block(&leaf.text)) }
-                    } @else {
-                        dd { (text::line(&leaf.inline())) }
+    fold::list(&leaves, "values", |leaves| {
+        html! {
+            dl.arguments {
+                @for leaf in leaves {
+                    .argument.block[leaf.is_block()] {
+                        dt { (text::line(&leaf.path)) }
+                        @if leaf.is_block() {
+                            dd { (fold::block(&leaf.text)) }
+                        } @else {
+                            dd { (text::line(&leaf.inline())) }
+                        }
                     }
                 }
             }
         }
-    }
+    })
 }
 
 pub(super) fn reason(id: &str) -> Markup {

@@ -4,13 +4,17 @@ use std::time::SystemTime;
 
 use jiff::Timestamp;
 use maud::{Markup, html};
+use mayi_core::text::visible_line;
 use mayi_core::{Approval, Question};
 
-use super::ending::{self, is_uncollected};
-use super::{View, approval, extras, form, host_call, link, review, tally, text};
-use crate::Entry;
+use super::{View, approval, ending, extras, form, host_call, link, review, tally, text};
 use crate::page::draft::Draft;
 use crate::page::edit::Editor;
+use crate::store::what_matches;
+use crate::{Entry, State};
+
+/// In characters.
+const SUMMARY: usize = 120;
 
 impl View<'_> {
     pub(super) fn card(&self, entry: &Entry, refused: Option<&Draft>) -> Markup {
@@ -30,14 +34,15 @@ impl View<'_> {
     fn card_with(&self, entry: &Entry, controls: impl FnOnce() -> Markup) -> Markup {
         let decidable = entry.settlement.is_none() && !entry.host_only;
         html! {
-            article.card.open[decidable].uncollected[is_uncollected(entry)]
-                data-id=(entry.id) data-seq=(entry.seq) data-kind=(entry.question.kind())
+            article.card.open[decidable].uncollected[entry.status().state == State::Uncollected]
+                data-id=(entry.id) data-seq=(entry.seq) data-kind=(entry.question.kind()) data-group=(group(entry))
                 aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
                 (self.body(entry, decidable))
                 (tally::of(entry, self.visitor.reader.person()))
-                @if let Some(settlement) = &entry.settlement {
-                    (ending::sentence(entry, settlement))
+                @if entry.settlement.is_some() {
+                    (ending::sentence(entry))
+                    (self.take_back(entry))
                 } @else if decidable {
                     form method="post" action=(self.urls.question(&entry.id)) {
                         input type="hidden" name="csrf" value=(self.visitor.csrf);
@@ -53,13 +58,14 @@ impl View<'_> {
     }
 
     /// A card of the history, with its body behind a disclosure.
-    pub(super) fn folded(&self, entry: &Entry) -> Markup {
+    pub(super) fn folded(&self, entry: &Entry, search: &str) -> Markup {
         html! {
             article.card.past data-id=(entry.id) aria-labelledby={ "title-" (entry.id) } {
                 (heading(entry))
+                @if let Some(found) = what_matches(entry, search) { p.match { b { "Matches " } (text::line(&found)) } }
                 details { summary { "Details" } (self.body(entry, false)) }
                 (tally::of(entry, None))
-                @if let Some(settlement) = &entry.settlement { (ending::sentence(entry, settlement)) }
+                (ending::sentence(entry))
             }
         }
     }
@@ -70,26 +76,61 @@ impl View<'_> {
             Question::Approval(call) => html! { (approval::body(call)) (extras::body(call)) },
             Question::Form(asked) => form::body(asked, decidable),
             Question::Link(asked) => link::body(asked, entry.is_live()),
-            Question::Review(asked) => review::body(asked, &panel_url(), decidable),
+            Question::Review(asked) => review::body(asked, &panel_url(), decidable, entry.sent.as_ref()),
             Question::Display(shown) => review::display(shown, &panel_url()),
             _ => html! {},
         }
     }
 }
 
+pub(super) fn title(entry: &Entry) -> Markup {
+    html! {
+        @match &entry.question {
+            Question::Approval(call) => (approval::title(call, &entry.server)),
+            Question::Form(asked) => (form::title(asked, &entry.server)),
+            Question::Link(asked) => (link::title(asked, &entry.server)),
+            Question::Review(asked) => (review::title(asked)),
+            Question::Display(shown) => (text::line(shown.heading())),
+            other => (other.summary(&entry.server)),
+        }
+    }
+}
+
+/// What it is about, in one line. The styles draw it, so that a card's text has each value once.
+pub(super) fn summary(entry: &Entry) -> Markup {
+    let first_line = |text: &str| {
+        visible_line(text.trim().lines().next().unwrap_or_default()).chars().take(SUMMARY).collect()
+    };
+    let line: String = match &entry.question {
+        Question::Approval(call) => call.extras.edited().unwrap_or(&call.arguments).glimpse(SUMMARY),
+        // An open card starts with its message.
+        _ if entry.settlement.is_none() => String::new(),
+        Question::Form(asked) if !form::is_titled_by_its_message(asked) => first_line(&asked.message),
+        Question::Link(link) => link.parts()[1].into(),
+        Question::Review(review) => first_line(&review.message),
+        _ => String::new(),
+    };
+    html! { @if !line.is_empty() { p.summary dir="ltr" data-text=(line) {} } }
+}
+
+/// Cards of one server, caller and project stand together.
+fn group(entry: &Entry) -> String {
+    let extras = if let Question::Approval(call) = &entry.question { Some(&call.extras) } else { None };
+    let name = match extras.and_then(|extras| extras.host_call.as_ref()) {
+        Some(own) => format!("{} in {}", entry.host, own.project),
+        None => match extras.and_then(|extras| extras.server_hint.as_ref()) {
+            Some(hint) => format!("{} in {hint}", entry.server),
+            None => entry.server.clone(),
+        },
+    };
+    let caller = if entry.caller == "local" { String::new() } else { format!(", for {}", entry.caller) };
+    visible_line(&(name + &caller)).into()
+}
+
 fn heading(entry: &Entry) -> Markup {
     html! {
         .heading {
-            h2 id={ "title-" (entry.id) } {
-                @match &entry.question {
-                    Question::Approval(call) => (approval::title(call, &entry.server)),
-                    Question::Form(_) => (form::title(&entry.server)),
-                    Question::Link(asked) => (link::title(asked, &entry.server)),
-                    Question::Review(asked) => (review::title(asked)),
-                    Question::Display(shown) => (text::line(shown.heading())),
-                    other => (other.summary(&entry.server)),
-                }
-            }
+            h2 id={ "title-" (entry.id) } { (title(entry)) }
             p.origin {
                 @if !entry.host.is_empty() {
                     // A call is the host's own request. A form or a link is the server's.
@@ -105,9 +146,10 @@ fn heading(entry: &Entry) -> Markup {
                 (moment(entry.asked_at)) " · " span.id { (entry.id) }
             }
             @match &entry.settlement {
-                Some(settlement) => (ending::badge(entry, &settlement.outcome)),
+                Some(_) => (ending::badge(entry)),
                 None => (time_left(entry.expires_at)),
             }
+            (summary(entry))
         }
     }
 }

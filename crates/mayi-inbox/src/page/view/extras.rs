@@ -2,9 +2,9 @@
 
 use maud::{Markup, html};
 use mayi_core::Approval;
-use mayi_core::extras::{DiffLine, GrantOffer, Preview, Rider, Span, changed};
+use mayi_core::extras::{DiffLine, GrantOffer, Preview, Span, changed};
 
-use super::{approval, text};
+use super::{approval, fold, text};
 use crate::Entry;
 use crate::page::draft::control_name;
 use crate::page::edit::Editor;
@@ -47,7 +47,7 @@ fn preview(preview: &Preview) -> Markup {
                 @if preview.text.trim().is_empty() {
                     .aside { "The result has no text." }
                 } @else {
-                    div { (text::block(&preview.text)) }
+                    div { (fold::block(&preview.text)) }
                 }
             }
         }
@@ -65,14 +65,20 @@ pub(super) fn diff(caption: Markup, lines: &[(DiffLine, &str)]) -> Markup {
                     span.badge.no { "−" (count(DiffLine::Removed)) }
                 }
             }
-            .lines {
-                @for (kind, line) in lines {
-                    @match kind {
-                        DiffLine::Added => ins { (text::block(line)) },
-                        DiffLine::Removed => del { (text::block(line)) },
-                        DiffLine::Kept => div { (text::block(line)) },
-                        _ => .aside { (text::block(line)) },
-                    }
+            (fold::list(lines, "lines", diff_lines))
+        }
+    }
+}
+
+fn diff_lines(lines: &[(DiffLine, &str)]) -> Markup {
+    html! {
+        .lines {
+            @for (kind, line) in lines {
+                @match kind {
+                    DiffLine::Added => ins { (text::block(line)) },
+                    DiffLine::Removed => del { (text::block(line)) },
+                    DiffLine::Kept => div { (text::block(line)) },
+                    _ => .aside { (text::block(line)) },
                 }
             }
         }
@@ -148,29 +154,13 @@ fn slot(question: &str, editor: &Editor<'_>, index: usize) -> Markup {
             }
             .entry {
                 textarea id=(id) name=(control) spellcheck="false" autocomplete="off" dir="ltr"
+                    data-line[slot.is_text && !slot.text.contains('\n')]
                     aria-describedby={ (id) "-problem" } aria-invalid=[(!slot.problem.is_empty()).then_some("true")] {
                     // HTML drops a first line break.
                     "\n" (slot.text)
                 }
             }
             p.problem id={ (id) "-problem" } { @if !slot.problem.is_empty() { (text::line(&slot.problem)) } }
-        }
-    }
-}
-
-/// What the sentence on how a call ended has to add.
-pub(super) fn ending(call: &Approval) -> Markup {
-    html! {
-        @match (&call.extras.overruled, &call.extras.rider) {
-            (Some(why), _) => { " Reason: " (text::line(why)) "." },
-            (_, Some(Rider::Edit(_))) => " The arguments were edited.",
-            (_, Some(Rider::Grant(span))) => {
-                " Granted " (span)
-                @if let Some(scope) = &call.extras.granted_scope { ": " (text::line(scope)) }
-                "."
-            },
-            _ if call.extras.covered_by.is_some() => " A grant given on another card covers it.",
-            _ => {},
         }
     }
 }

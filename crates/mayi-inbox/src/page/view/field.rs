@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use maud::{Markup, html};
 use mayi_core::form::{Choice, Field, Form, Format, Kind};
-use mayi_core::text::is_hidden;
+use mayi_core::text::misleading;
 
 use super::text;
 use crate::page::draft::{Draft, control_name};
@@ -74,7 +74,7 @@ impl Control<'_> {
             .about id={ (self.id) "-about" } {
                 @if let Some(description) = &self.field.description { p { (text::block(description.trim())) } }
                 @if let Some(hint) = self.field.hint() { p.hint { (text::line(&hint)) } }
-                @if matches!(self.field.kind, Kind::List) { p.hint { "One item on each line" } }
+                @if matches!(self.field.kind, Kind::List) { p.hint { "One item on each line. An empty item is written as \"\"." } }
             }
         }
     }
@@ -101,17 +101,23 @@ impl Control<'_> {
         // What cannot be read on screen is never filled in for the person, nor sent back to the browser.
         let value = if *secret { String::new() } else { self.values.join("\n") };
         let format = if let Kind::Text { format, .. } = kind { format.as_ref() } else { None };
-        let (input, step) = match (kind, format) {
+        // A picker shows a value that it cannot hold as empty.
+        let can_pick = value.is_empty() || self.field.check_draft(&[&value]).is_ok();
+        // Browsers' other types change what is typed: `number` reads 12,50 as 1250, and `email` rewrites a domain.
+        let (input, keys) = match (kind, format) {
             _ if *secret => ("password", None),
-            (Kind::Number { integer, .. }, _) => ("number", Some(if *integer { "1" } else { "any" })),
-            (_, Some(Format::Email)) => ("email", None),
-            (_, Some(Format::Uri)) => ("url", None),
-            (_, Some(Format::Date)) => ("date", None),
+            (Kind::Number { .. }, _) => ("text", None),
+            (_, Some(Format::Email)) => ("text", Some("email")),
+            (_, Some(Format::Uri)) => ("text", Some("url")),
+            (_, Some(Format::Date)) if can_pick => ("date", None),
             _ => ("text", None),
         };
         // The script turns it into a picker in local time. Without the script it is typed in RFC 3339.
-        let moment = input == "text" && matches!(format, Some(Format::DateTime));
-        let long = value.contains('\n') || (input != "number" && value.chars().count() > SHORT_TEXT);
+        let moment = input == "text" && can_pick && matches!(format, Some(Format::DateTime));
+        let is_number = matches!(kind, Kind::Number { .. });
+        let is_roomy =
+            (self.field.is_long_text() && !secret) || (!is_number && value.chars().count() > SHORT_TEXT);
+        let long = value.contains(['\n', '\r']) || is_roomy;
         let required = required.then_some("true");
         html! {
             @if long || matches!(kind, Kind::List) {
@@ -120,11 +126,11 @@ impl Control<'_> {
                     aria-required=[required] aria-invalid=[self.invalid()]
                     aria-describedby=(self.described_by()) { "\n" (value) }
             } @else {
-                input id=(self.id) name=(self.name) type=(input) step=[step] value=(value) data-moment[moment]
+                input.number[is_number] id=(self.id) name=(self.name) type=(input) inputmode=[keys] autocapitalize="off" value=(value) data-moment[moment]
                     autocomplete="off" spellcheck="false" aria-required=[required]
                     aria-invalid=[self.invalid()] aria-describedby=(self.described_by());
             }
-            @if value.contains(is_hidden) {
+            @if misleading(&value, false).next().is_some() {
                 p.hint { "This was filled in with hidden characters: " (text::block(&value)) }
             }
         }
@@ -151,7 +157,7 @@ impl Control<'_> {
 
     fn group(&self, input: &str, mut offers: Vec<Offer>) -> Markup {
         let (long, single) = (offers.len() > FEW_OPTIONS, input == "radio");
-        if single && !self.field.required {
+        if single && !self.field.required && self.field.can_be_empty() {
             // A radio button cannot be switched off.
             let none = Offer { value: String::new(), label: html! { i { "No answer" } }, chosen: false };
             offers.insert(if long { 0 } else { offers.len() }, none);

@@ -19,7 +19,7 @@ impl View<'_> {
                 }
             }
         };
-        self.frame("Grants", Some(Tab::Grants), content)
+        self.frame("Grants", Some(Tab::Grants), html! { #live { (content) } })
     }
 
     fn grant(&self, grant: &Grant) -> Markup {

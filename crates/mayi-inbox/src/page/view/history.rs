@@ -14,22 +14,24 @@ impl View<'_> {
         let kept: String =
             found.search.given().map(|(name, value)| format!("{name}={}&", escape(value))).collect();
         let content = html! {
-            @if is_search || found.summary.total > 0 { (self.search_form(&found.search)) }
-            @if found.summary.total > 0 { (figures(&found.summary)) }
-            @for entry in &found.entries { (self.folded(entry)) }
-            @if found.entries.is_empty() {
-                .empty {
-                    @if is_search {
-                        h2 { "Nothing matches" }
-                        p { "Words and names must match whole." }
-                    } @else {
-                        h2 { "No history yet" }
-                        p { "Questions are kept here once they are decided or have lapsed." }
+            (self.search_form(&found.search))
+            #live {
+                @if found.summary.total > 0 { (figures(&found.summary)) }
+                @for entry in &found.entries { (self.folded(entry, &found.search.text)) }
+                @if found.entries.is_empty() {
+                    .empty {
+                        @if is_search {
+                            h2 { "Nothing matches" }
+                            p { "Words and names must match whole. Punctuation is not searched." }
+                        } @else {
+                            h2 { "No history yet" }
+                            p { "Questions are kept here once they are decided or have lapsed." }
+                        }
                     }
                 }
-            }
-            @if let Some(seq) = found.older {
-                a.button href=(self.urls.to(&format!("history?{kept}before={seq}"))) { "Older" }
+                @if let Some(seq) = found.older {
+                    a.button href=(self.urls.to(&format!("history?{kept}before={seq}"))) { "Older" }
+                }
             }
         };
         self.frame("History", Some(Tab::History), content)
@@ -57,7 +59,7 @@ impl View<'_> {
                             "Outcome"
                             select name="outcome" {
                                 option value="" { "any" }
-                                @for outcome in OUTCOMES { option selected[search.outcome == outcome] { (outcome) } }
+                                @for outcome in OUTCOMES { option value=(outcome) selected[search.outcome == outcome] { @if outcome == "accepted" { "approved or answered" } @else { (outcome) } } }
                             }
                         }
                         (field("From (UTC)", "date", "from", &search.from))
@@ -72,7 +74,7 @@ impl View<'_> {
 fn figures(summary: &Summary) -> Markup {
     let all = [
         (if summary.partial { "Newest matches" } else { "Questions" }, summary.total.to_string()),
-        ("Accepted", summary.accepted.to_string()),
+        ("Approved or answered", summary.accepted.to_string()),
         ("Declined", summary.declined.to_string()),
         ("Cancelled", summary.cancelled.to_string()),
         ("Unanswered", summary.unanswered.to_string()),

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use mayi_core::Approval;
 use mayi_core::extras::HostCall;
 
-use super::{approval, extras, text};
+use super::{approval, extras, fold, text};
 
 /// The name of this tool of Claude Code's tells a person nothing.
 const APPROVE_PLAN: &str = "ExitPlanMode";
@@ -30,7 +30,7 @@ pub(super) fn arguments(call: &Approval, own: &HostCall) -> Markup {
         @if let Some(command) = &own.command {
             figure.preview.command {
                 figcaption { b { "Command" } }
-                .lines { div { (text::block(command)) } }
+                .lines { div { (fold::block(command)) } }
             }
         }
         (approval::values_without(&call.arguments, &own.shown_apart))

@@ -24,7 +24,7 @@ impl View<'_> {
                 a href=(urls.to("activity")) aria-current=[current(Tab::Activity)] { "Activity" }
                 a href=(urls.to("grants")) aria-current=[current(Tab::Grants)] { "Grants" }
             }
-            span #connection role="status" data-source=(urls.to("events")) {}
+            span #connection role="status" data-source=(urls.to("events")) data-viewer=(self.visitor.mark()) {}
             @if let Some(name) = self.visitor.reader.person() {
                 form.plain.account method="post" action=(urls.to("sign-out")) {
                     (text::line(name))
@@ -37,6 +37,7 @@ impl View<'_> {
                 h1 tabindex="-1" { (title) }
                 (content)
                 p #toast role="status" {}
+                p #stale role="alert" {}
             }
             script type="module" src=(urls.to("assets/inbox.js")) {}
         };

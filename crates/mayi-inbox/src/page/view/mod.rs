@@ -6,6 +6,7 @@ mod card;
 mod ending;
 mod extras;
 mod field;
+mod fold;
 mod form;
 mod grants;
 mod history;
@@ -13,6 +14,7 @@ mod host_call;
 mod layout;
 mod link;
 mod proposal;
+mod recent;
 mod review;
 mod selection;
 mod tally;
@@ -27,7 +29,7 @@ use self::layout::Tab;
 use super::Visitor;
 use super::draft::Draft;
 use super::urls::Urls;
-use super::viewer::Page;
+use super::viewer::{Page, Waiting};
 use crate::Entry;
 
 /// Renders for one visitor.
@@ -37,7 +39,8 @@ pub(super) struct View<'a> {
 }
 
 impl View<'_> {
-    pub(super) fn waiting(&self, open: &Page) -> Markup {
+    pub(super) fn waiting(&self, waiting: &Waiting) -> Markup {
+        let open = &waiting.page;
         let content = html! {
             #cards data-source=(self.urls.to(&format!("cards?after={}", open.after))) {
                 @for entry in &open.entries { (self.card(entry, None)) }
@@ -47,6 +50,7 @@ impl View<'_> {
                 p { "When an agent needs your decision, it appears here." }
             }
             (self.pages(open))
+            (self.recent(waiting))
         };
         self.frame("Waiting for you", Some(Tab::Waiting), content)
     }
@@ -62,17 +66,13 @@ impl View<'_> {
         }
     }
 
-    /// The page's cards past `has` and the votes on the others, with the ids of all that were open at the same moment.
-    pub(super) fn update(&self, page: &Page, has: i64) -> Markup {
-        let open = &page.entries;
-        let ids: Vec<_> = open.iter().map(|entry| entry.id.as_str()).collect();
+    /// The cards that a tab lacks, with the ids of all that were open at the same moment.
+    pub(super) fn update(&self, waiting: &Waiting) -> Markup {
         html! {
-            div data-open=(ids.join(" ")) {
-                @for entry in open.iter().filter(|entry| entry.seq > has) { (self.card(entry, None)) }
-                @for entry in open.iter().filter(|entry| entry.seq <= has) {
-                    (tally::of(entry, self.visitor.reader.person()))
-                }
-                (self.pages(page))
+            div data-open=(waiting.ids.join(" ")) {
+                @for entry in &waiting.page.entries { (self.card(entry, None)) }
+                (self.pages(&waiting.page))
+                (self.recent(waiting))
             }
         }
     }

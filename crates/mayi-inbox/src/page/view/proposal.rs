@@ -1,6 +1,7 @@
 //! A proposal: for each field, what it is now beside what it would become.
 
 use maud::{Markup, html};
+use mayi_core::Content;
 use mayi_core::form::{Field, Form, Kind};
 use mayi_core::review::Proposal;
 use serde_json::Value;
@@ -38,8 +39,8 @@ pub(super) fn grid(id: &str, form: &Form, proposal: &Proposal, draft: &Draft) ->
     }
 }
 
-/// What was proposed. The reviewer may have sent other values.
-pub(super) fn offered(form: &Form, proposal: &Proposal) -> Markup {
+/// What was proposed and, for as long as that is kept, what was `sent`.
+pub(super) fn offered(form: &Form, proposal: &Proposal, sent: Option<&Content>) -> Markup {
     html! {
         .rows.offered tabindex="0" role="group" aria-label="What was proposed" {
             table {
@@ -48,6 +49,7 @@ pub(super) fn offered(form: &Form, proposal: &Proposal) -> Markup {
                         td {}
                         th scope="col" { (text::line(&proposal.current_label)) }
                         th scope="col" { (text::line(&proposal.proposed_label)) }
+                        @if sent.is_some() { th scope="col" { "Sent" } }
                     }
                 }
                 tbody {
@@ -56,6 +58,11 @@ pub(super) fn offered(form: &Form, proposal: &Proposal) -> Markup {
                             th scope="row" { (text::line(field.label())) }
                             td { (shown(field, proposal.current(field))) }
                             td { (shown(field, proposal.proposed(field))) }
+                            @match sent.map(|sent| sent.get(&field.name)) {
+                                Some(Some(value)) => td.chosen { (shown(field, value)) },
+                                Some(None) => td { i { "Left out" } },
+                                None => {},
+                            }
                         }
                     }
                 }

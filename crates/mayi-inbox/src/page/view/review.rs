@@ -1,7 +1,10 @@
 //! The parts of a card that belong to a review or a display.
 
 use maud::{Markup, html};
+use mayi_core::Content;
+use mayi_core::json::Exact;
 use mayi_core::review::{Display, Review, Subject};
+use serde_json::json;
 
 use super::{approval, field, proposal, selection, text};
 use crate::page::draft::Draft;
@@ -17,7 +20,7 @@ pub(super) fn title(review: &Review) -> Markup {
 }
 
 /// A template may leave things out, so the data itself is always within reach.
-pub(super) fn body(review: &Review, panel_url: &str, decidable: bool) -> Markup {
+pub(super) fn body(review: &Review, panel_url: &str, decidable: bool, sent: Option<&Content>) -> Markup {
     let context = review.context.as_ref().map(approval::values);
     html! {
         (text::message(&review.message))
@@ -29,9 +32,12 @@ pub(super) fn body(review: &Review, panel_url: &str, decidable: bool) -> Markup 
         }
         // While it can be decided, its controls show these.
         @match &review.subject {
-            Subject::Selection(options) if !decidable => (selection::offered(options)),
-            Subject::Proposal(changes) if !decidable => (proposal::offered(&review.form, changes)),
-            _ => {}
+            Subject::Selection(options) if !decidable => (selection::offered(&review.form, options, sent)),
+            Subject::Proposal(changes) if !decidable => (proposal::offered(&review.form, changes, sent)),
+            _ => @if let Some(values) = sent.filter(|it| !it.is_empty()).and_then(|it| Exact::parse(&json!(it).to_string()).ok()) {
+                p.description { b { "Sent" } }
+                (approval::values(&values))
+            }
         }
     }
 }
@@ -49,6 +55,7 @@ pub(super) fn controls(id: &str, review: &Review, refused: Option<&Draft>) -> Ma
         }
         (approval::reason(id))
         .choices {
+            button.quiet name="decision" value="cancel" formnovalidate title="Close it without a yes or a no." data-done="Dismissed." { "Dismiss" }
             button name="decision" value="decline" formnovalidate title="Say no" { (text::line(decline)) }
             button.primary name="decision" value="approve" data-done="Submitted." title="Say yes" {
                 (text::line(submit))

@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use maud::{Markup, html};
+use mayi_core::Content;
 use mayi_core::form::{Form, Kind};
-use mayi_core::review::Selection;
+use mayi_core::review::{SELECTED, Selection};
 
 use super::field::FEW_OPTIONS;
 use super::text;
@@ -63,15 +64,29 @@ pub(super) fn table(id: &str, form: &Form, selection: &Selection, draft: &Draft)
     }
 }
 
-/// The options, once none can be chosen any more.
-pub(super) fn offered(Selection { headings, rows, .. }: &Selection) -> Markup {
+/// The options, once none can be chosen any more, with a mark on those that were `sent`.
+pub(super) fn offered(
+    form: &Form,
+    Selection { headings, rows, .. }: &Selection,
+    sent: Option<&Content>,
+) -> Markup {
+    let Some(Kind::Many(choices)) = form.fields().first().map(|field| &field.kind) else { return html! {} };
+    let chosen = sent.and_then(|sent| sent.get(SELECTED)?.as_array());
     html! {
         .rows.offered tabindex="0" role="group" aria-label="The options that were offered" {
             table {
                 @if !headings.is_empty() {
-                    thead { tr { @for heading in headings { th scope="col" { (text::block(heading)) } } } }
+                    thead { tr { @for heading in headings { th scope="col" { (text::block(heading)) } } @if chosen.is_some() { td {} } } }
                 }
-                tbody { @for row in rows { tr { @for cell in &row.cells { td { (text::block(cell)) } } } } }
+                tbody {
+                    @for (row, choice) in rows.iter().zip(choices) {
+                        @let is_chosen = chosen.is_some_and(|chosen| chosen.contains(&choice.value));
+                        tr.chosen[is_chosen] {
+                            @for cell in &row.cells { td { (text::block(cell)) } }
+                            @if chosen.is_some() { td { @if is_chosen { b { "✓ Chosen" } } } }
+                        }
+                    }
+                }
             }
         }
     }

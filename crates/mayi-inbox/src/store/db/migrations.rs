@@ -37,6 +37,7 @@ const MIGRATIONS: &[(&str, [&str; 2])] = &[
     per_engine!("0006_history"),
     shared!("0007_outbox"),
     shared!("0008_policy"),
+    per_engine!("0009_inbox"),
 ];
 
 #[derive(Clone, Copy)]

@@ -71,8 +71,8 @@ async fn insert(
     };
     let row = query(
         "INSERT INTO grants (id, binding, definition, connection, caller, host, server, tool, granted_by,
-                             granted_at, expires_at, uses, scope_key, scope_parts, scope, in_host)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, $12, $13, $14, $15) RETURNING *",
+                             granted_at, expires_at, uses, scope_key, scope_parts, scope, in_host, owner)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, 0, $12, $13, $14, $15, $16) RETURNING *",
     )
     .bind(&entry.id)
     .bind(&offer.binding)
@@ -89,6 +89,7 @@ async fn insert(
     .bind(serde_json::to_string(&scope.parts)?)
     .bind(scope.sentence())
     .bind(by.channel == Channel::Host)
+    .bind(&offer.owner)
     .one(&mut *tx)
     .await?;
     let grant = Grant::from_row(&row)?;

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 
 pub(crate) use self::summary::Summary;
 use self::terms::Facet;
+pub(crate) use self::terms::what_matches;
 use super::db::{Db, Dialect, Row, query};
 use super::{Reader, clock};
 use crate::{Entry, Error, Store};
@@ -69,6 +70,9 @@ impl Store {
         before: Option<i64>,
         most: usize,
     ) -> Result<Vec<Row>, Error> {
+        if !filter.text.trim().is_empty() && terms::words(&filter.text).is_empty() {
+            return Ok(Vec::new());
+        }
         self.sweep().await?;
         self.index_older().await?;
         let db = self.db().await?;

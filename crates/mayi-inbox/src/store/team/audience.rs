@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use mayi_core::Question;
 use serde::{Deserialize, Serialize};
 
 use super::person::{Person, check_group};
@@ -96,36 +95,57 @@ impl Reader {
         self.names().iter().any(|name| name == LOCAL || name == OPERATORS)
     }
 
-    pub(in crate::store) fn is_reviewer(&self) -> bool {
-        self.names().iter().any(|name| name == REVIEWERS)
-    }
-
     pub(crate) fn person(&self) -> Option<&str> {
         if let Self::Person(person) = self { Some(&person.name) } else { None }
     }
 
     pub(crate) fn may_act_on(&self, entry: &Entry) -> bool {
+        self.is_among(&entry.addressees())
+    }
+
+    pub(in crate::store) fn is_among(&self, addressees: &Addressees<'_>) -> bool {
         let is_barred =
-            matches!(self, Self::Person(it) if it.revoked || entry.excluded() == Some(it.name.as_str()));
-        let audience = entry.audience();
+            matches!(self, Self::Person(it) if it.revoked || addressees.excluded() == Some(it.name.as_str()));
+        let audience = addressees.names();
         !is_barred && self.names().iter().any(|name| audience.contains(&name.as_str()))
     }
 }
 
-impl Entry {
-    pub(in crate::store) fn audience(&self) -> Vec<&str> {
-        match (&self.approvers, &self.person, &self.question) {
+/// All that a question's audience depends on.
+pub(in crate::store) struct Addressees<'a> {
+    pub(in crate::store) kind: &'a str,
+    pub(in crate::store) person: Option<&'a str>,
+    pub(in crate::store) approvers: Option<&'a Approvers>,
+}
+
+impl<'a> Addressees<'a> {
+    fn names(&self) -> Vec<&'a str> {
+        match (self.approvers, self.person, self.kind) {
             (Some(approvers), ..) => approvers.who.iter().map(String::as_str).collect(),
-            (None, Some(person), Question::Review(_)) => vec![person, REVIEWERS],
-            (None, None, Question::Review(_)) => vec![LOCAL, OPERATORS, REVIEWERS],
+            (None, Some(person), "review") => vec![person, REVIEWERS],
+            (None, None, "review") => vec![LOCAL, OPERATORS, REVIEWERS],
             (None, Some(person), _) => vec![person],
-            (None, None, Question::Approval(_)) => vec![LOCAL, OPERATORS],
+            (None, None, "approval") => vec![LOCAL, OPERATORS],
             // A form or a link may be private to a person, and nobody knows which.
             (None, None, _) => vec![LOCAL],
         }
     }
 
-    fn excluded(&self) -> Option<&str> {
-        self.person.as_deref().filter(|_| self.approvers.as_ref().is_some_and(|it| it.exclude_requester))
+    fn excluded(&self) -> Option<&'a str> {
+        self.person.filter(|_| self.approvers.is_some_and(|it| it.exclude_requester))
+    }
+}
+
+impl Entry {
+    pub(in crate::store) fn audience(&self) -> Vec<&str> {
+        self.addressees().names()
+    }
+
+    fn addressees(&self) -> Addressees<'_> {
+        Addressees {
+            kind: self.question.kind(),
+            person: self.person.as_deref(),
+            approvers: self.approvers.as_ref(),
+        }
     }
 }

@@ -8,6 +8,7 @@ mod sessions;
 pub(super) mod tests;
 pub(super) mod votes;
 
+pub(super) use self::audience::Addressees;
 pub use self::audience::Approvers;
 pub(crate) use self::audience::Reader;
 pub use self::person::{Account, Person};

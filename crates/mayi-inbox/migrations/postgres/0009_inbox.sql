@@ -1,0 +1,24 @@
+-- So that a list of questions need not read their bodies.
+ALTER TABLE questions ADD COLUMN kind TEXT NOT NULL DEFAULT '';
+UPDATE questions SET kind = split_part(question, '"', 2) WHERE live_until IS NOT NULL;
+
+-- Words are now folded in another way. Each search indexes what is not indexed.
+UPDATE questions SET terms = NULL WHERE terms IS NOT NULL;
+
+CREATE INDEX calls_by_person ON calls (person, seq);
+
+-- Whether the receiver may offer buttons; and, as JSON, the messages that have gone out and are to be updated.
+ALTER TABLE outbox ADD COLUMN may_decide BOOLEAN NOT NULL DEFAULT FALSE;
+ALTER TABLE outbox ADD COLUMN sent TEXT;
+
+-- The buttons of those messages.
+CREATE TABLE buttons (
+    -- Of the receiver's name and the button's secret.
+    digest     TEXT PRIMARY KEY,
+    question   TEXT NOT NULL REFERENCES questions (id) ON DELETE CASCADE,
+    -- The values that it sends, as JSON. NULL for a no.
+    content    TEXT,
+    -- A JSON list.
+    pressed_by TEXT NOT NULL DEFAULT '[]'
+);
+CREATE INDEX buttons_by_question ON buttons (question);
