@@ -82,8 +82,8 @@ for (const postgres of [false, true]) {
     const { world, files, host, write, runs, asks } = await rig(t, { config, postgres });
     await runs("a.js");
     await host.call("read_text_file", { path: files.path("missing") });
-    await cli.decline(world, await asks("b.js"));
-    await cli.approve(world, await asks("no/c.js"));
+    await terminal.mayi(world, ["inbox", "decline", await asks("b.js")]).finished();
+    await terminal.mayi(world, ["inbox", "approve", await asks("no/c.js")]).finished();
     assert.ok((await write("no/c.js")).isError);
 
     const audit = async (...flags) => JSON.parse(await cli.output(world, ["audit", "--json", ...flags]));
@@ -108,7 +108,7 @@ for (const postgres of [false, true]) {
 }
 
 test("check knows the tools that were listed, and status knows what runs and waits", async (t) => {
-  const config = '[[rules]]\nserver = "files"\ntool = "read_txt_file"\naction = "deny"\n';
+  const config = '[[rules]]\nserver = "files"\ntool = "read_text_fiel"\naction = "deny"\n';
   const { world, host, asks } = await rig(t, { config });
   const id = await asks("a.js");
   assert.match(await cli.output(world, ["check"]), /mayi.toml:1: warning: .*did you mean `read_text_file`/);

@@ -60,3 +60,12 @@ test("a flow reads a response in its declared charset", async (t) => {
     assert.equal((await host.call("go")).content[0].text, expected, type);
   }
 });
+
+test("a config in UTF-16 of either order reads like a clean one", async (t) => {
+  const world = new World(t);
+  const text = '[[rules]]\r\ntool = "blå"\r\naction = "deny"\r\n';
+  for (const bytes of [utf16le(text), utf16le(text).swap16()]) {
+    writeFileSync(world.path("mayi.toml"), bytes);
+    assert.match((await run(world, ["check", "--tool", "blå"])).stdout, /deny, by rule 1/);
+  }
+});

@@ -130,7 +130,7 @@ describe("deciding", () => {
       .mayi(world, ["inbox", "approve", id], { env: { USER: "ada" } })
       .finished();
     assert.equal(code, 0);
-    assert.match(text, new RegExp(`path: a.txt\n+Approved ${id}\\.$`));
+    assert.match(text, new RegExp(`path: a.txt\n+Approved ${id}\\.\nIt has not run yet`));
     assertRan(await call);
     assert.match(await show(world, id), /approved by ada \(terminal\), forwarded/);
 
@@ -228,7 +228,7 @@ describe("plain `mayi inbox`", () => {
     await prompt(walk, id);
     await cli.decline(world, id);
     walk.press("Down", "Enter");
-    assert.match((await walk.finished()).text, /Not recorded: .* no longer open: declined by/);
+    assert.match((await walk.finished()).text, /Not recorded: .* no longer open: Declined by/);
     assert.deepEqual(await cli.events(world), ["asked", "declined"]);
   });
 });

@@ -33,6 +33,11 @@ function rig(t, host, text = sample(host), place = join("me", HOSTS[host][0])) {
   const world = new World(t);
   world.env.HOME = world.path("me");
   for (const name of MOVERS) delete world.env[name];
+  // A command that does not exist is left alone.
+  const programs = world.folder("bin");
+  for (const name of ["npx", "db-server", "a", "b"])
+    fs.writeFileSync(join(programs, name), "", { mode: 0o755 });
+  world.env.PATH += `:${programs}`;
   const path = world.path(place);
   const write = (text) => fs.writeFileSync(path, text);
   const read = () => fs.readFileSync(path, "utf8");
@@ -156,6 +161,11 @@ test("what cannot be wrapped safely is left, with the reason", async (t) => {
     [{ command: "server --key SECRET" }, "spaces"],
     [{ command: "x", args: "SECRET" }, "list of strings"],
     [{ command: "x", sandboxEnabled: true }, "sandbox"],
+    [{ url, headers: { "X-MCP-Toolsets": "repos" } }, "--oauth"],
+    [{ url, headers: { Authorization: `$\{KEY:-}` } }, "may be empty"],
+    [{ command: "sh", dev: { debug: { type: "node" } } }, "debugs it"],
+    [{ command: "sh", experimental_environment: "remote" }, "another machine"],
+    [{ command: "no-such-command" }, "not found"],
     [{}, "neither"],
     [7, "not a table"],
   ];
@@ -282,4 +292,19 @@ test("a broken config is named with its line, and is neither quoted nor touched"
     assert.match(stderr, problem);
     assert.equal(read(), text);
   }
+});
+
+test("Codex is told to pass on what mayi needs for a browser and a proxy", async (t) => {
+  const original =
+    '[mcp_servers.a]\nurl = "http://127.0.0.1:9/mcp"\n\n[mcp_servers.b]\ncommand = "sh"\nenv_vars = ["OWN"]\n';
+  const { world, read, write, install, uninstall } = rig(t, "codex", original);
+  Object.assign(world.env, { HTTPS_PROXY: "http://127.0.0.1:9", XDG_RUNTIME_DIR: world.dir });
+  await install();
+  const [remote, program] = read().match(/env_vars = .*/g);
+  assert.match(remote, /"XDG_RUNTIME_DIR".*"HTTPS_PROXY"/);
+  assert.match(program, /"OWN".*"XDG_RUNTIME_DIR"/);
+  assert.doesNotMatch(program, /PROXY/);
+  write(`${read()}\n# edited since\n`);
+  await uninstall();
+  assert.deepEqual(read().match(/env_vars = .*/g), ['env_vars = ["OWN"]']);
 });

@@ -283,12 +283,15 @@ describe("JWTs", () => {
 
   test("name a person, keep a session across tokens, and never pass for a key", async (t) => {
     const { world, mayi, token } = await issuing(t, [signer("ES256")], { options: ["--log-format", "json"] });
-    const host = await mayi.raw({ token: token({ email: "dev@example.com" }) });
+    const dev = { email: "dev@example.com", email_verified: true };
+    const host = await mayi.raw({ token: token(dev) });
     const as = (offered) => host.call("read", {}, { headers: { authorization: `Bearer ${offered}` } }).done();
-    assert.equal((await as(token({ email: "dev@example.com", jti: "renewed" }))).status, 200);
+    assert.equal((await as(token({ ...dev, jti: "renewed" }))).status, 200);
     await mayi.process.warned(/"caller":"jwt:ci","person":"dev@example.com"/);
     assert.equal((await as(await createKey(world, "ci", "--person", "dev@example.com"))).status, 404);
     await readWith(mayi, token({ sub: "key:ci", email: "dev@example.com", email_verified: false }));
     await mayi.process.warned(/"caller":"jwt:key:ci","era"/);
+    await readWith(mayi, token({ sub: "unsure", email: "dev@example.com" }));
+    await mayi.process.warned(/"caller":"jwt:unsure","era"/);
   });
 });

@@ -5,10 +5,10 @@ import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
-import { protectedServer } from "./servers/oauth.js";
+import { altering, protectedServer } from "./servers/oauth.js";
 import { PAIRS } from "./support/questions.js";
 import { connectRaw, RawHost } from "./support/raw-host.js";
-import { proxy, through } from "./support/tls.js";
+import { noCertificates, proxy, through } from "./support/tls.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
 
@@ -239,10 +239,36 @@ test("a server without registration takes a client that was registered beforehan
   assert.deepEqual(provider.grants, ["code", "refresh"]);
 });
 
-test("NO_PROXY keeps a sign-in on loopback away from the proxy", async (t) => {
+test("a sign-in on loopback needs no certificates, and takes no proxy", async (t) => {
   const { world, server, signIn } = await rig(t);
   // It serves CONNECT alone, so a plain request to it would never be answered.
   const { url } = await proxy(world, server.url);
-  const host = await signIn({ env: { ...through(url), no_proxy: "127.0.0.1", NO_PROXY: "127.0.0.1" } });
+  const host = await signIn({ env: { ...through(url), ...noCertificates(world) } });
   assert.equal(await scopes(host), "read");
+});
+
+for (const [quirk, before] of Object.entries({
+  "a firewall that wants a User-Agent": (request, response, next) =>
+    request.headers["user-agent"] ? next() : response.sendStatus(403),
+  "a token's life in quotes": altering("/token", (body) => ({ ...body, expires_in: "3600" })),
+  "a token type in lower case, and no scope": altering("/token", (body) => ({
+    ...body,
+    token_type: "bearer",
+    scope: undefined,
+  })),
+})) {
+  test(`a sign-in gets past ${quirk}`, async (t) => {
+    const { signIn, provider } = await rig(t, { before });
+    const host = await signIn();
+    provider.access.clear();
+    assert.equal(await scopes(host), "read");
+    assert.deepEqual(provider.grants, ["code", "refresh"]);
+  });
+}
+
+test("an authorization server that does not mention PKCE is used only on the user's word", async (t) => {
+  const silent = (body) => ({ ...body, code_challenge_methods_supported: undefined });
+  const { start, signIn } = await rig(t, { before: altering("/oauth-authorization-server", silent) });
+  assert.match((await start().opening).error.message, /--oauth-assume-pkce/);
+  assert.equal(await scopes(await signIn({ options: ["--oauth-assume-pkce"] })), "read");
 });

@@ -83,7 +83,7 @@ test("errors appear beside their fields, and the draft outlives them and other c
   await input(shown, "Seats").fill("12");
   await input(shown, "Day").pressSequentially("12");
   await input(shown, "Tags").fill("one, two\nthree");
-  await option(shown, "Seat", "No answer").check();
+  assert.equal(await option(shown, "Seat", "No answer").count(), 0, "the server would use its default");
   await press(shown, "Send");
   await refused(shown);
   assert.deepEqual(await wrong(shown), ["Seats", "Insured", "Day"]);
@@ -112,6 +112,7 @@ test("errors appear beside their fields, and the draft outlives them and other c
     action: true,
     day: "2031-02-03",
     tags: ["one, two", "three"],
+    seat: "aisle",
   });
   assert.match(await inHistory(page, "Something else"), /Declined.*No values were sent/s);
 });

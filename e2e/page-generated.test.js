@@ -95,7 +95,12 @@ function screenOf(shown) {
       ];
       const ticked = [...field.querySelectorAll("label.option:not([hidden]):has(:checked)")];
       const instant = box?.type === "datetime-local" && box.value ? new Date(box.value).getTime() : undefined;
-      return { isIncluded, text: box?.value, instant, labels: ticked.map((label) => label.textContent.trim()) };
+      return {
+        isIncluded,
+        text: box?.value,
+        instant,
+        labels: ticked.map((label) => label.textContent.trim()),
+      };
     }),
   );
 }

@@ -46,7 +46,7 @@ test("a long selection is searched, and holds to its bounds", async (t) => {
   await press(page, "Choose");
   await page.locator(".problem", { hasText: "Your choice" }).waitFor();
   await page.getByRole("cell", { name: "Depot 1 0 in stock" }).click();
-  await page.getByRole("searchbox").fill("depot 29");
+  await page.getByRole("searchbox").fill("depot 29 coast 36");
   await page.getByText("1 chosen · 2 of 30 listed").waitFor();
   await page.getByRole("checkbox", { name: "Depot 29 · East & coast" }).check();
   await press(page, "Choose");

@@ -55,7 +55,7 @@ test("a call that the server refuses is not shown as a success", async (t) => {
 
 test("an edit that a rule denies is refused at once, and its draft stays", async (t) => {
   const { page, asked, sent } = await bank(t, [
-    { name: "no tips", when: "args.to == 'tips'", action: "deny" },
+    { id: "no tips", when: "args.to == 'tips'", action: "deny" },
     { tool: "pay", action: "ask", edit: true },
   ]);
   await asked(PAYMENT);
@@ -94,7 +94,7 @@ test("an approver whom the rule no longer names is told so", async (t) => {
   writeFileSync(file, rule("dba"));
   await node.process.warned(/reloaded /);
   await press(card(page, "production"), "Approve");
-  await toast(page, /Not recorded.*approvers/);
+  await toast(page, /Not recorded: who must approve this call has changed/);
   assert.deepEqual(server.calls(), []);
 });
 
@@ -107,7 +107,7 @@ test("a draft survives a reload, and the end of its card", async (t) => {
   await page.reload();
   await until("the draft", async () => (await input(shown, "City").inputValue()) === "Tromsø");
   assert.doesNotMatch(await page.evaluate(() => JSON.stringify(sessionStorage)), /hunter2/);
-  await cli.decline(world, (await cli.openQuestion(world)).id);
+  await terminal.mayi(world, ["inbox", "decline", (await cli.openQuestion(world)).id]).finished();
   await shown.getByText(/Declined by.*What you typed was not sent/).waitFor();
   assert.equal(await input(shown, "City").inputValue(), "Tromsø");
   await page.reload();
@@ -184,6 +184,8 @@ test("a tab follows its person's groups, another sign-in, and the end of its ses
   const store = new DatabaseSync(join(world.home, "inbox.db"));
   store.exec("PRAGMA busy_timeout = 5000; UPDATE credentials SET expires_at = 0");
   store.close();
+  // mayi knows when a session ends. That this one was cut short behind its back, it learns at the next change.
+  await invite(world, "three@example.com");
   await page.locator(".account").waitFor({ state: "detached" });
 });
 

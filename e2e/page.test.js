@@ -69,8 +69,9 @@ test("a card shows a real server's call, and only Approve writes the file", asyn
 
   await page.getByRole("link", { name: "History" }).click();
   await card(page, "Declined").waitFor();
-  assert.deepEqual(await page.locator(".badge").allInnerTexts(), ["Approved", "Cancelled", "Declined"]);
-  assert.match(await card(page, "Approved").innerText(), /in the browser.*forwarded/);
+  await card(page, "Succeeded").waitFor();
+  assert.deepEqual(await page.locator(".badge").allInnerTexts(), ["Succeeded", "Cancelled", "Declined"]);
+  assert.match(await card(page, "Approved").innerText(), /in the browser.*ran, and succeeded/);
   assert.match(await card(page, "Declined").innerText(), /Nothing ran.*Use drafts/);
   await card(page, "Approved").getByText("Details").click();
   assert.deepEqual(await argumentsOf(card(page, "Approved")), args);
@@ -113,11 +114,13 @@ test("others' text stays text, whole, with hidden characters shown", async (t) =
     "<b>": "",
   });
   const shown = page.locator("article");
-  assert.deepEqual(await argumentsOf(shown), {
+  await shown.getByText("Show 48803 more characters").click();
+  const { long: unfolded, ...others } = await argumentsOf(shown);
+  assert.ok(unfolded.replace(/\n?Show 48803 more characters\n?/, "") === long);
+  assert.deepEqual(others, {
     markup,
     file: "report⟨U+202E⟩fdp.exe",
     shell: "ls⟨U+001B⟩[2K⟨U+000D⟩rm⟨U+200B⟩",
-    long,
     "nested.list[0]": "1",
     "nested.list[1]": '"1"',
     "nested.list[2]": "null",

@@ -251,7 +251,7 @@ test("the history is searched, filtered, counted and paged", async (t) => {
   assert.equal(await search("r&d"), 25);
   assert.match(
     await page.locator(".figures").textContent(),
-    /^26 Questions26 Accepted0 Declined.*\d+ s Median/,
+    /^26 Questions26 Approved or answered0 Declined.*\d+ s Median/,
   );
   await Promise.all([page.waitForEvent("load"), page.getByRole("link", { name: "Older" }).click()]);
   assert.equal(await page.locator("article").count(), 1);

@@ -6,8 +6,8 @@ import { decodeJwt, importJWK, SignJWT, UnsecuredJWT } from "jose";
 import { CLIENT, identityProvider, signingKey } from "./servers/identity.js";
 import { assertAccessible, card, connected, newPage, press } from "./support/browser.js";
 import * as cli from "./support/cli.js";
-import { assertRan } from "./support/protocol.js";
-import { DEV, signIn, TWO_PERSON, team, waiting } from "./support/team.js";
+import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
+import { DEV, invitedPage, signIn, TWO_PERSON, team, waiting } from "./support/team.js";
 import { World } from "./support/world.js";
 
 const account = (email, ...groups) => ({ email, email_verified: true, groups });
@@ -54,7 +54,8 @@ test("two people sign in through the provider and approve a third's call", async
   const link = `${node.origin}/q/${id}`;
 
   const requester = await signIn(world, link, "dev");
-  assert.match(await requester.locator("#problem").innerText(), /no such question/);
+  await card(requester, "Others decide it").waitFor();
+  assert.equal(await requester.getByRole("button", { name: /Approve|Decline/ }).count(), 0);
   const [first, second] = [await signIn(world, link, "sre1"), await signIn(world, node.origin, "sre2")];
   assert.equal(first.url(), link);
   await Promise.all([connected(first), connected(second)]);
@@ -65,11 +66,14 @@ test("two people sign in through the provider and approve a third's call", async
   assert.equal(await first.getByRole("button", { name: "Approve" }).count(), 0);
   await card(second, "1 of 2").getByText("sre1@example.com").waitFor();
   await assertAccessible(second);
-  assert.equal(await waiting(host, args), id);
+  const pending = await host.call("write", args);
+  assert.equal(assertOutcome(pending, "pending"), id);
+  assert.match(textOf(pending), /Approvals so far: 1 of 2/);
   assert.deepEqual(server.calls(), []);
 
   await press(card(second, id), "Approve");
-  await card(first, "2 of 2").getByText("Approved", { exact: true }).waitFor();
+  await card(first, "2 of 2").locator(".badge", { hasText: "Not run yet" }).waitFor();
+  await card(requester, "2 of 2").locator(".badge", { hasText: "Not run yet" }).waitFor();
   assertRan(await host.call("write", args));
   assert.equal(server.calls().length, 1);
   const trail = (await cli.audit(world)).filter((it) => it.question === id);
@@ -158,4 +162,38 @@ test("a provider's reply counts only in the browser that asked for it", async (t
   assert.equal((await finish(own, page.url().replace("iss=", "iss=x"))).status, 502);
   assert.equal((await finish(own)).headers.get("location"), "/");
   assert.equal((await finish(own)).status, 502, "a code works once");
+});
+
+test("two tabs sign in at once, and a refused account can be changed", async (t) => {
+  const { world, node } = await withProvider(t);
+  const first = await newPage(world);
+  const second = await first.context().newPage();
+  const enter = async (page, name) => {
+    await page.getByLabel("Account").fill(name);
+    await page.getByRole("button", { name: "Continue" }).click();
+  };
+  for (const page of [first, second]) {
+    await page.goto(node.origin);
+    await page.getByRole("link", { name: "Sign in with" }).click();
+    await page.getByLabel("Account").waitFor();
+  }
+  for (const page of [first, second]) {
+    await enter(page, "sre1");
+    await page.locator(".account").waitFor();
+  }
+
+  const refused = await signIn(world, node.origin, "outsider");
+  await refused.getByRole("link", { name: "as someone else" }).click();
+  await enter(refused, "sre2");
+  assert.equal(await refused.locator(".account bdi").innerText(), "sre2@example.com");
+});
+
+test("an invitation takes neither groups nor votes from somebody who came through the provider", async (t) => {
+  const { world, node, token } = await withProvider(t);
+  const id = await waiting(await node.connect({ token }), { target: "production" });
+  const page = await signIn(world, node.origin, "sre1");
+  await press(card(page, id), "Approve");
+  await card(page, "1 of 2").waitFor();
+  await card(await invitedPage(world, "sre1@example.com"), "1 of 2").waitFor();
+  assert.ok(!(await cli.events(world)).includes("vote_dropped"));
 });

@@ -1,7 +1,9 @@
 // The store on a real PostgreSQL: several nodes, outages, keys, TLS, moving and pruning.
 
 import assert from "node:assert/strict";
+import { copyFileSync, statSync } from "node:fs";
 import { createServer } from "node:net";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as cli from "./support/cli.js";
@@ -11,6 +13,7 @@ import { Postgres, usePostgres } from "./support/postgres.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { rig } from "./support/rig.js";
 import { scripted } from "./support/servers.js";
+import { authority } from "./support/tls.js";
 import { World } from "./support/world.js";
 
 const options = [...NO_WAIT, ...SCRIPTS];
@@ -155,4 +158,67 @@ test("`mayi store prune` removes what is old, and the audit still verifies", asy
   assert.equal(await prune("0s"), "Questions removed: 1. Audit records removed: 4.\n");
   assert.deepEqual(await cli.events(world), ["pruned"]);
   assert.match(await cli.output(world, ["audit", "verify"]), /up to record 5\.\nRecords up to 4 were pruned/);
+});
+
+test("through PgBouncer, a waiting call hears of its approval", async (t) => {
+  const { world, postgres, server, node, url } = await cluster(t);
+  world.env.MAYI_DATABASE_URL = Object.assign(new URL(url), { port: await postgres.startPooler() }).href;
+  const calling = (await node(SCRIPTS)).call("write");
+  await cli.approve(world, (await cli.openQuestion(world)).id);
+  assertRan(await calling);
+  assert.equal(server.calls().length, 1);
+});
+
+test("a URL connects when psql's does", async (t) => {
+  const { world, postgres, url } = await cluster(t);
+  const env = { HOME: world.folder("no-certificates") };
+  const compare = async (MAYI_DATABASE_URL, connects) => {
+    const psql = await world.spawn(["psql", "-w", "-c", "select 1", MAYI_DATABASE_URL], { env }).finished();
+    const mayi = await cli.run(world, ["inbox", "list"], { env: { ...env, MAYI_DATABASE_URL } });
+    const said = `${MAYI_DATABASE_URL}: ${psql.stderr}${mayi.stderr}`;
+    assert.deepEqual([psql.code === 0, mayi.code === 0], [connects, connects], said);
+  };
+  await compare(url.replace("postgres:", "postgresql:"), true);
+  await compare(`${url}?connect_timeout=10&channel_binding=prefer&keepalives=1&gssencmode=disable`, true);
+  await compare(`${url.replace("@", "@127.0.0.1:1,")}?target_session_attrs=read-write`, true);
+  await compare(`${url}?channel_binding=require`, false);
+
+  await postgres.enableOldTls();
+  await compare(`${url}?sslmode=prefer`, true);
+
+  const [own, wrong] = [await postgres.enableTls(), authority(world).env.SSL_CERT_FILE];
+  const named = url.replace("127.0.0.1", "localhost");
+  await compare(`${url}?sslmode=require`, true);
+  await compare(`${url}?sslmode=require&sslrootcert=${own}`, true);
+  await compare(`${url}?sslmode=require&sslrootcert=${wrong}`, false);
+  await compare(`${url}?sslmode=verify-ca&sslrootcert=${own}`, true);
+  await compare(`${named}?sslmode=require&channel_binding=require&sslrootcert=${own}`, true);
+  const MAYI_DATABASE_URL = `${url}?sslpassword=x`;
+  assert.match(
+    await refusal(world, ["inbox", "list"], { MAYI_DATABASE_URL }),
+    /does not support sslpassword/,
+  );
+});
+
+test("a backup of a running store has every record, and no approval that could run twice", async (t) => {
+  const { world, host, server } = await rig(t, { options });
+  const open = assertOutcome(await host.call("write", { n: 1 }), "pending");
+  const approved = assertOutcome(await host.call("write", { n: 2 }), "pending");
+  await cli.approve(world, approved);
+  const records = await cli.audit(world);
+  assert.match(await cli.output(world, ["store", "backup", "backup.db"]), /intact.*file `key`/s);
+  assert.equal(statSync(world.path("backup.db")).mode & 0o777, 0o600);
+  assert.match(await refusal(world, ["store", "backup", "backup.db"]), /backup\.db.*exists/);
+  assertRan(await host.call("write", { n: 2 }));
+
+  const restored = world.folder("restored");
+  copyFileSync(world.path("backup.db"), join(restored, "inbox.db"));
+  copyFileSync(join(world.home, "key"), join(restored, "key"));
+  world.env.MAYI_HOME = restored;
+  await cli.output(world, ["audit", "verify"]);
+  assert.deepEqual((await cli.audit(world)).slice(0, records.length), records);
+  const again = await connect(world, { server, options });
+  assert.equal(assertOutcome(await again.call("write", { n: 1 }), "pending"), open);
+  assert.notEqual(assertOutcome(await again.call("write", { n: 2 }), "pending"), approved);
+  assert.equal(server.calls().length, 1);
 });

@@ -61,7 +61,7 @@ describe("forms without a terminal", () => {
     assert.equal(await cli.output(world, ["inbox", "answer", id, '{"days":3}']), `Answered ${id}.\n`);
     assert.deepEqual(await sent(), { action: "accept", content: { days: 3 } });
     const late = await cli.run(world, ["inbox", "answer", id, '{"days":4}']);
-    assert.match(late.stderr, /no longer open: answered by .*, delivered/);
+    assert.match(late.stderr, /no longer open: Answered by .* was passed on/);
   });
 
   test("a script may not answer unless the asker allows it", async (t) => {

@@ -19,6 +19,8 @@ import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/
 import { createMcpHandler, McpServer as ModernServer } from "@modelcontextprotocol/server";
 
 class Provider {
+  /** Who is signed in at the authorization page. */
+  user = "someone";
   /** Whether the person says no. */
   refuses = false;
   /** The `expires_in` of new tokens. The server itself honours a token until it leaves `access`. */
@@ -42,7 +44,7 @@ class Provider {
   async authorize(_client, params, response) {
     if (this.refuses) throw new AccessDeniedError("The person said no");
     const back = new URL(params.redirectUri);
-    const code = this.#secret(this.#codes, params);
+    const code = this.#secret(this.#codes, { ...params, user: this.user });
     back.search = new URLSearchParams({ code, state: params.state, iss: this.issuer });
     response.redirect(back.href);
   }
@@ -52,10 +54,10 @@ class Provider {
   }
 
   async exchangeAuthorizationCode(client, code, _verifier, _redirect, resource) {
-    const { scopes } = this.#codes.get(code);
+    const { scopes, user } = this.#codes.get(code);
     this.#codes.delete(code);
     this.grants.push("code");
-    return this.#issue({ clientId: client.client_id, scopes, resource });
+    return this.#issue({ clientId: client.client_id, scopes, resource, extra: { user } });
   }
 
   async exchangeRefreshToken(_client, token, _scopes, resource) {
@@ -107,9 +109,20 @@ async function serveModern(state, { auth, body, headers }, response) {
   response.end();
 }
 
-/** Starts it, in one `era`. With `client`, it knows that client alone and registers no other. */
-export async function protectedServer(world, { client, era = "legacy" } = {}) {
+/** Express middleware that passes the JSON at each path with this ending through `change`. */
+export const altering = (ending, change) => (request, response, next) => {
+  const json = response.json.bind(response);
+  if (request.path.endsWith(ending)) response.json = (body) => json(change(body));
+  next();
+};
+
+/**
+ * Starts it, in one `era`. With `client`, it knows that client alone and registers no other. `before` is
+ * middleware that sees each request first.
+ */
+export async function protectedServer(world, { client, era = "legacy", before } = {}) {
   const app = createMcpExpressApp();
+  if (before) app.use(before);
   const listener = app.listen(0, "127.0.0.1");
   await once(listener, "listening");
   world.defer(() => listener.close().closeAllConnections());
@@ -134,6 +147,9 @@ export async function protectedServer(world, { client, era = "legacy" } = {}) {
       state.runs += 1;
       return { content: [{ type: "text", text: authInfo.scopes.join(" ") }] };
     });
+    server.registerTool("whoami", { annotations: { readOnlyHint: true } }, ({ authInfo }) => ({
+      content: [{ type: "text", text: authInfo.extra.user }],
+    }));
     const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
     response.on("close", () => server.close());
     await server.connect(transport);

@@ -50,6 +50,16 @@ export class Postgres {
     return this.#command("tls");
   }
 
+  /** The same, with a certificate of version 1. */
+  enableOldTls() {
+    return this.#command("tls-v1");
+  }
+
+  /** Starts PgBouncer in front of it, and returns that port. */
+  startPooler() {
+    return this.#command("pooler");
+  }
+
   /** Stops it, and removes its files. */
   async end() {
     this.#child.stdin.end();

@@ -11,7 +11,7 @@ import { ROOT } from "./world.js";
 /** Stands for the secret part of a receiver's URL. */
 export const SECRET_PATH = "s3cr3t-p4th";
 
-/** Records each request. `reply(count)` gives `[status, headers]`, or nothing to leave it hanging. */
+/** Records each request. `reply(count)` gives `[status, headers, body]`, or nothing to leave it hanging. */
 export async function receiver(world, reply = () => [200]) {
   const server = createServer(async (request, response) => {
     const body = await text(request).catch(() => null);
@@ -24,7 +24,7 @@ export async function receiver(world, reply = () => [200]) {
       at: Date.now(),
     });
     const answer = await it.reply(it.requests.length);
-    if (answer) response.writeHead(...answer).end();
+    if (answer) response.writeHead(answer[0], answer[1]).end(answer[2]);
   });
   const it = {
     requests: [],

@@ -42,6 +42,12 @@ pub(crate) struct Args {
     /// Who calls [default: local]
     #[arg(long, value_name = "NAME", requires = "tool")]
     caller: Option<String>,
+    /// The person behind the call
+    #[arg(long, value_name = "NAME", requires = "tool")]
+    person: Option<String>,
+    /// A group that this person is in
+    #[arg(long = "group", value_name = "GROUP", requires = "person")]
+    groups: Vec<String>,
     /// The tool's annotations, such as '{"readOnlyHint": true}'
     #[arg(long, value_name = "JSON", requires = "tool")]
     annotations: Option<String>,
@@ -78,6 +84,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
         let mut trial = Trial::default();
         (trial.tool, trial.arguments, trial.annotations) = (tool, args.arguments, args.annotations);
         (trial.server, trial.caller, trial.policy) = (args.server, args.caller, args.globs.policy());
+        (trial.person, trial.groups) = (args.person, args.groups);
         writeln!(out, "\n{}", config.explain(&trial).map_err(|why| anyhow!(why))?)?;
     }
     Ok(ExitCode::SUCCESS)

@@ -65,6 +65,12 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
                 secret.with_context(|| format!("there is a key named {name} already; revoke it first"))?;
             print(&format!("{secret}\n"))?;
             tracing::info!("this key is not shown again; its caller is key:{name}");
+            let Some(person) = person else { return Ok(ExitCode::SUCCESS) };
+            if store.person(&person).await?.is_some_and(|it| it.revoked) {
+                tracing::warn!(
+                    "the access of {person} was revoked, so the key works only once they are invited again"
+                );
+            }
         }
         Command::List { json: true } => {
             let keys: Value = store.api_keys().await?.iter().map(as_json).collect();

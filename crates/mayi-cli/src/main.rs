@@ -82,7 +82,7 @@ enum Command {
     Audit(audit::Args),
     /// Make, list and revoke the API keys of those who call over HTTP
     Keys(keys::Args),
-    /// Move the store to PostgreSQL, or remove what is old
+    /// Back the store up, move it to PostgreSQL, or remove what is old
     Store(store::Args),
     /// Put mayi in front of the servers in a host's config
     Install(install::InstallArgs),

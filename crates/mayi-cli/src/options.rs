@@ -69,6 +69,9 @@ pub(crate) struct Flags {
     /// The host's own limit before `mayi install` raised it. It has no effect either
     #[arg(long = "raised-from", value_name = "VALUE", hide = true)]
     _raised_from: Option<String>,
+    /// The variables that `mayi install` has had the host pass on. It has no effect either
+    #[arg(long = "added-vars", value_name = "NAMES", hide = true)]
+    _added_vars: Option<String>,
     /// Set a limit: message-bytes, depth, fields, options, text-bytes, state-bytes, state-seconds, rounds,
     /// open-questions or in-flight-bytes
     #[arg(long, value_name = "NAME=N", value_parser = limit)]

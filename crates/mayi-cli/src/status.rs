@@ -6,6 +6,7 @@ use std::process::ExitCode;
 
 use mayi_core::text::visible;
 use mayi_gateway::CheckedConfig;
+use mayi_gateway::commands::Faults;
 use serde::Serialize;
 
 use crate::inbox::terminal::{print, printable_json};
@@ -47,6 +48,8 @@ struct Config {
 struct Inbox {
     waiting: Vec<Waiting>,
     grants: usize,
+    #[serde(flatten)]
+    faults: Faults,
     store_error: Option<String>,
 }
 
@@ -91,7 +94,12 @@ async fn inbox() -> anyhow::Result<Inbox> {
     let open = store.open(usize::MAX).await?;
     let waiting =
         open.iter().map(|it| Waiting { id: it.id.clone(), message: it.question.summary(&it.server) });
-    Ok(Inbox { waiting: waiting.collect(), grants: store.grants().await?.len(), store_error: None })
+    Ok(Inbox {
+        waiting: waiting.collect(),
+        grants: store.grants().await?.len(),
+        faults: Faults::read(&store).await?,
+        store_error: None,
+    })
 }
 
 fn describe(
@@ -140,6 +148,17 @@ fn describe(
     if let Some(error) = &inbox.store_error {
         writeln!(text, "\nThe store cannot be read: {error}")?;
         return Ok(text);
+    }
+    for (heading, faults) in [
+        ("Servers that are down", &inbox.faults.servers_down),
+        ("Notifications that fail", &inbox.faults.failing_receivers),
+    ] {
+        if !faults.is_empty() {
+            writeln!(text, "\n{heading}:")?;
+        }
+        for fault in faults {
+            writeln!(text, "  {}: {}", fault.name, fault.why)?;
+        }
     }
     match inbox.waiting.len() {
         0 => writeln!(text, "\nWaiting: nothing")?,

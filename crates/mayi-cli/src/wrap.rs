@@ -29,6 +29,9 @@ pub(crate) struct Args {
     /// The port of the OAuth redirect, http://127.0.0.1:PORT/callback [default: any free port]
     #[arg(long, value_name = "PORT", conflicts_with = "command")]
     oauth_port: Option<u16>,
+    /// Sign in although the authorization server does not say that it has PKCE, as with Microsoft Entra ID
+    #[arg(long, conflicts_with = "command")]
+    oauth_assume_pkce: bool,
     /// A remote server's URL
     #[arg(conflicts_with = "command")]
     url: Option<String>,
@@ -41,7 +44,8 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut words = args.command.into_iter();
     let server = match args.url {
         Some(url) => {
-            let client = oauth_client(args.oauth_client_id, args.oauth_port);
+            let mut client = oauth_client(args.oauth_client_id, args.oauth_port);
+            client.assumes_pkce = args.oauth_assume_pkce;
             let mut headers = args.headers;
             for text in &args.header_from {
                 let (name, variable) = text.split_once('=').context("--header-from takes NAME=VAR")?;

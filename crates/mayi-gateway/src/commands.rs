@@ -6,6 +6,7 @@ use mayi_inbox::Store;
 
 use crate::config::LiveConfig;
 pub use crate::config::time_span;
+pub use crate::context::health::{Fault, Faults};
 use crate::context::notify;
 pub use crate::context::notify::Pairing;
 #[cfg(unix)]

@@ -54,6 +54,9 @@ export function place(card) {
     (it) => it !== card && it.dataset.group === card.dataset.group,
   );
   const last = kin.findLast((it) => Number(it.dataset.seq) < Number(card.dataset.seq));
+  // A card that is moved loads its frame again.
+  const isInPlace = card.parentElement === list && (!last || last.nextElementSibling === card);
+  if (isInPlace) return;
   if (last) last.after(card);
   else if (kin[0]) kin[0].before(card);
   else list?.append(card);

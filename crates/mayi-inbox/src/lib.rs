@@ -9,6 +9,8 @@ mod store;
 pub use error::Error;
 pub use home::Home;
 pub use page::{Attempt, Page, Provider, ProviderReply, SignInError, Team, Visitor, open_browser, router};
+#[doc(hidden)]
+pub use page::{Connector, PersonalServer, SignInLink};
 pub use schema::check_arguments;
 #[cfg(feature = "postgres")]
 pub use store::DatabaseUrl;
@@ -20,4 +22,6 @@ pub use store::{
     Lease, NewQuestion, Person, Pruned, Recipient, Record, Settlement, Shelf, Store, Turn, Vote, Watch,
 };
 #[doc(hidden)]
-pub use store::{Cause, Definition, EndedCall, Lister, Objection, Spending, State, Status, Vetter};
+pub use store::{
+    Cause, Credentials, Definition, EndedCall, Lister, Objection, Revoked, Spending, State, Status, Vetter,
+};

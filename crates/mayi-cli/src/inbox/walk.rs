@@ -34,7 +34,7 @@ pub(super) async fn run(store: &Store) -> anyhow::Result<()> {
                 prompt::open_if_consented(&entry.question, &outcome).await;
                 super::follow_up(store, &entry.id).await?;
             }
-            Err(late) => note(&format!("Not recorded: {late}.")),
+            Err(late) => not_recorded(&late),
         }
     }
 }
@@ -48,7 +48,11 @@ async fn ask(store: &Store, entry: &Entry) -> InquireResult<Option<Outcome>> {
     if let Some(scope) = always::pick(offer)?
         && let Err(error) = always::grant(store, entry, scope).await
     {
-        note(&format!("Not recorded: {error}."));
+        not_recorded(&error);
     }
     Ok(None)
+}
+
+fn not_recorded(why: &impl std::fmt::Display) {
+    note(&format!("Not recorded: {}.", why.to_string().trim_end_matches('.')));
 }

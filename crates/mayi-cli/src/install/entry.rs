@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::format::Object;
 use super::hosts::Host;
-use super::{limit, remote};
+use super::{limit, remote, variables};
 
 /// Tells an entry that `mayi install` made from one that the user wrote.
 pub(super) const MARK: &str = "--installed";
@@ -39,6 +39,7 @@ impl Wrapper {
             None => remote::wrap(self, name, &mut entry)?,
         };
         limit::raise(self.host, &mut entry, &mut args);
+        variables::pass(self.host, &mut entry, &mut args);
         entry.insert("command".into(), self.binary.as_str().into());
         entry.insert("args".into(), args.into());
         Ok(entry.into())
@@ -53,8 +54,14 @@ impl Wrapper {
             Err("it has both a command and a remote transport")
         } else if entry.get("sandboxEnabled") == Some(&Value::Bool(true)) {
             Err("it runs in the host's sandbox, where mayi could not reach its inbox")
+        } else if entry.get("dev").is_some_and(|dev| dev.get("debug").is_some()) {
+            Err("the host debugs it, which it can only if it starts the command itself")
+        } else if entry.get("experimental_environment").is_some_and(|place| place != "local") {
+            Err("the host runs it on another machine, where this mayi is not")
         } else if command.contains(char::is_whitespace) && !path.is_file() {
             Err("its command has spaces and is not a file; move the arguments to args")
+        } else if is_missing(command, entry) {
+            Err("its command is not found here; give its full path")
         } else {
             Ok(())
         }
@@ -73,6 +80,15 @@ impl Wrapper {
     }
 }
 
+/// A host may expand a variable, start in another folder or bring another `PATH`, so only a plain case counts.
+fn is_missing(command: &str, entry: &Object) -> bool {
+    let path = Path::new(command);
+    let is_plain =
+        !command.contains(['$', '%', '~']) && (path.is_absolute() || path.components().count() == 1);
+    let has_own_path = entry.get("env").is_some_and(|env| env.get("PATH").is_some()) && !path.is_absolute();
+    is_plain && !has_own_path && !path.is_file() && which::which(command).is_err()
+}
+
 /// The entry as it was before `mayi install`, or `None` if that added it.
 pub(super) fn unwrap(host: Host, entry: &Value) -> Result<Option<Value>, Left> {
     let args = entry.as_object().and_then(words).unwrap_or_default();
@@ -83,6 +99,7 @@ pub(super) fn unwrap(host: Host, entry: &Value) -> Result<Option<Value>, Left> {
         return Ok(None);
     }
     limit::restore(host, &mut entry, &args);
+    variables::restore(&mut entry, &args);
     if let Some(origin) = origin.strip_prefix('=') {
         remote::unwrap(origin, &args, &mut entry)?;
         return Ok(Some(entry.into()));

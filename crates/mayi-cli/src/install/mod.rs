@@ -14,6 +14,7 @@ mod remote;
 mod restore;
 mod show;
 mod survey;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;

@@ -12,6 +12,8 @@ const HEADER: &str = "--header-from=";
 /// Codex names the variable that holds a token, and passes a command only the variables in `env_vars`.
 const BEARER_KEY: &str = "bearer_token_env_var";
 const BEARER: &str = "--header=Authorization: Bearer ${";
+/// A header with one of these in its name lets a caller in. Any other may stand beside a sign-in.
+const CREDENTIALS: [&str; 6] = ["auth", "key", "token", "secret", "cookie", "credential"];
 /// A part of a path that is this long is taken for a key.
 const KEY_LENGTH: usize = 20;
 
@@ -58,17 +60,21 @@ pub(super) fn wrap(wrapper: &Wrapper, name: &str, entry: &mut Object) -> Result<
     let is_local = check_url(url)?;
 
     let mut args = vec!["wrap".into(), format!("{MARK}={origin}"), format!("--name={name}")];
-    let mut env = Object::new();
+    let (mut env, mut has_credentials) = (Object::new(), bearer.is_some());
     let headers = headers.unwrap_or_else(|| json!({}));
     for (header, value) in headers.as_object().ok_or("its headers are not a table")? {
         let text = value.as_str().filter(|it| !it.is_empty()).ok_or("a header is empty or is not text")?;
+        if text.contains(":-}") {
+            return Err(format!("its header {header} may be empty, and the host then signs in by itself"));
+        }
+        has_credentials |= CREDENTIALS.iter().any(|word| header.to_ascii_lowercase().contains(word));
         let remote = mayi_gateway::Remote::new(url).and_then(|remote| remote.with_header(header, text));
         remote.map_err(|error| error.to_string())?;
         let variable = format!("MAYI_HEADER_{}", env.len() + 1);
         args.push(format!("{HEADER}{header}={variable}"));
         env.insert(variable, text.into());
     }
-    if env.is_empty() && bearer.is_none() && !is_local && !wrapper.oauth {
+    if !has_credentials && !is_local && !wrapper.oauth {
         return Err("the host may be signed in to it; with --oauth, mayi wraps it and signs in anew".into());
     }
     if let Some(variable) = bearer {

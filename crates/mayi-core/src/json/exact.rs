@@ -31,6 +31,11 @@ enum Node {
     /// A number, `true`, `false` or `null`.
     Literal(String),
     Text(String),
+    /// A string with half of a surrogate pair, which JavaScript makes when it cuts an emoji.
+    Unpaired {
+        json: String,
+        shown: String,
+    },
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
 }
@@ -142,7 +147,10 @@ impl Node {
             return Err(Error::TooDeep(DEEPEST));
         }
         Ok(match json.as_bytes().first() {
-            Some(b'"') => Self::Text(serde_json::from_str(json)?),
+            Some(b'"') => match serde_json::from_str(json) {
+                Ok(text) => Self::Text(text),
+                Err(_) => Self::Unpaired { json: json.into(), shown: super::unpaired::spelled_out(json)? },
+            },
             Some(b'[') => {
                 let items: Vec<&RawValue> = serde_json::from_str(json)?;
                 Self::List(
@@ -207,7 +215,9 @@ impl Node {
 
     fn collect<'a>(&'a self, path: String, leaves: &mut Vec<Leaf<'a>>) {
         match self {
-            Self::Text(text) => leaves.push(Leaf { path, text: text.into(), is_string: true }),
+            Self::Text(text) | Self::Unpaired { shown: text, .. } => {
+                leaves.push(Leaf { path, text: text.into(), is_string: true });
+            }
             Self::List(items) if !items.is_empty() => {
                 items.iter().enumerate().for_each(|(at, item)| item.collect(format!("{path}[{at}]"), leaves));
             }
@@ -239,7 +249,7 @@ impl fmt::Display for Exact {
 impl Serialize for Node {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Literal(json) => {
+            Self::Literal(json) | Self::Unpaired { json, .. } => {
                 serde_json::from_str::<&RawValue>(json).map_err(ser::Error::custom)?.serialize(serializer)
             }
             Self::Text(text) => serializer.serialize_str(text),
@@ -284,6 +294,14 @@ mod tests {
     fn a_key_cannot_pass_for_a_path() {
         let value = Exact::parse(r#"{"a.b":1,"a":{"b":[]}}"#).unwrap();
         assert_eq!(value.leaves().iter().map(|leaf| &leaf.path).collect::<Vec<_>>(), ["\"a.b\"", "a.b"]);
+    }
+
+    #[test]
+    fn half_an_emoji_is_kept_and_spelled_out() {
+        let text = r#"{"a":"x\ud83d \ud83d\ude00\\ud83d\ude00"}"#;
+        let value = Exact::parse(text).unwrap();
+        assert_eq!(value.to_string(), text);
+        assert_eq!(value.leaves()[0].text, "x⟨U+D83D⟩ 😀\\ud83d⟨U+DE00⟩");
     }
 
     #[test]

@@ -3,6 +3,7 @@
 mod exact;
 mod object;
 mod size;
+mod unpaired;
 
 pub use exact::{Exact, Leaf};
 pub use object::Object;

@@ -24,10 +24,15 @@ impl Prompt<'_> {
             self.show(entry, carried, &waiting).await?;
             std::future::pending().await
         };
+        let count_votes = |now: &Entry| {
+            if !now.votes.is_empty() || !entry.votes.is_empty() {
+                waiting.iter().for_each(|waiting| waiting.set_votes(now.votes.len()));
+            }
+        };
         tokio::select! {
             biased;
             failure = shown => failure,
-            settlement = context.settled_under(&entry.id, watch) => settlement,
+            settlement = context.settled_under(&entry.id, watch, count_votes) => settlement,
         }
     }
 
@@ -80,7 +85,8 @@ impl Prompt<'_> {
     ) -> Option<String> {
         let link = self.context.link(entry).await;
         self.context.summon(entry, link.as_deref());
-        let note = InboxNote { link: link.clone(), has_approvers: entry.approvers.is_some(), is_too_long };
+        let votes = entry.approvers.as_ref().map(|approvers| (entry.votes.len(), approvers.required()));
+        let note = InboxNote { link: link.clone(), votes, is_too_long };
         waiting.iter().for_each(|waiting| waiting.in_inbox(note.clone(), self.terms.may_pend));
         link
     }

@@ -18,6 +18,8 @@ pub(crate) enum Block {
     UnclearApprovers(String),
     ApproversChanged,
     UnknownRequester,
+    /// With the reason.
+    NobodyCanDecide(String),
     /// The call, or the rule's terms for it, cannot be read.
     Unreadable(String),
 }
@@ -34,6 +36,7 @@ impl Block {
             Self::UnknownRequester => {
                 "the person behind it may not approve it, and it is not known who that is".into()
             }
+            Self::NobodyCanDecide(why) => format!("nobody could decide it: {why}"),
             Self::OverLimit(why) => why.clone(),
             Self::Unreadable(_) => "it cannot be read".into(),
         }

@@ -1,11 +1,11 @@
 //! Putting a request to the host, whichever era it speaks.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use mayi_core::json::Object;
 use serde_json::Value;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio::time::Instant;
 
 use super::inputs::{Attempt, Input};
@@ -25,6 +25,34 @@ enum Route {
     Live(Arc<Host>, Option<Arc<Call>>),
     /// An entry in the call's next `input_required`. The round waits for every reserved channel.
     Round { call: Arc<Call>, key: String, reserved: bool },
+    /// An entry in the `inputRequests` of a server's task, for the host's next look at that.
+    Posted(watch::Sender<Option<Arc<Posted>>>),
+}
+
+/// A request that waits for the host to come for it.
+pub(crate) struct Posted {
+    /// An entry of `inputRequests`.
+    pub(crate) request: String,
+    /// How many earlier answers to its question were not valid.
+    pub(crate) faults: usize,
+    shown: OnceLock<Instant>,
+    response: Mutex<Option<oneshot::Sender<HostResponse>>>,
+}
+
+impl Posted {
+    /// Whether it still waits for a response. The time that the host takes counts from the first call of this.
+    pub(crate) fn show(&self) -> bool {
+        self.shown.get_or_init(Instant::now);
+        lock(&self.response).as_ref().is_some_and(|response| !response.is_closed())
+    }
+
+    /// A response to what the host was never shown is dropped.
+    pub(crate) fn answer(&self, body: &str) {
+        let Some(shown) = self.shown.get() else { return };
+        if let Some(response) = lock(&self.response).take() {
+            let _ = response.send(HostResponse { body: Ok(body.into()), took: shown.elapsed() });
+        }
+    }
 }
 
 /// What the host sent back.
@@ -63,6 +91,12 @@ impl Host {
 }
 
 impl HostChannel {
+    /// A channel whose requests appear in the receiver. That closes when there will be no more.
+    pub(crate) fn posted(profile: Arc<Profile>) -> (Self, watch::Receiver<Option<Arc<Posted>>>) {
+        let (sender, receiver) = watch::channel(None);
+        (Self { profile, route: Route::Posted(sender) }, receiver)
+    }
+
     /// Whether this is a held call's round. If that gets no retry in time, the whole call is given up.
     pub(crate) fn is_timed_by_its_call(&self) -> bool {
         matches!(&self.route, Route::Round { call, .. } if call.is_held())
@@ -78,16 +112,21 @@ impl HostChannel {
     ) -> HostResponse {
         let response = match &self.route {
             Route::Live(host, call) => request_live(host, call.as_deref(), method, params).await,
+            Route::Posted(place) => {
+                let (response, responded) = oneshot::channel();
+                place.send_replace(Some(Arc::new(Posted {
+                    request: input_request(method, params),
+                    faults: attempt.map_or(0, |attempt| attempt.faults),
+                    shown: OnceLock::new(),
+                    response: Mutex::new(Some(response)),
+                })));
+                responded.await.ok()
+            }
             Route::Round { call, key, .. } => {
-                let mut request = Object::default();
-                request.set("method", Value::from(method));
-                if !params.is_empty() {
-                    request.set("params", params);
-                }
                 let (response, responded) = oneshot::channel();
                 call.add_input(Input {
                     key: key.clone(),
-                    request: request.to_string(),
+                    request: input_request(method, params),
                     attempt,
                     shown: None,
                     response,
@@ -118,6 +157,15 @@ impl Drop for HostChannel {
     fn drop(&mut self) {
         self.release();
     }
+}
+
+fn input_request(method: &str, params: &str) -> String {
+    let mut request = Object::default();
+    request.set("method", Value::from(method));
+    if !params.is_empty() {
+        request.set("params", params);
+    }
+    request.to_string()
 }
 
 async fn request_live(host: &Host, call: Option<&Call>, method: &str, params: &str) -> Option<HostResponse> {

@@ -28,6 +28,8 @@ pub(crate) struct Host {
     pub(crate) gone: CancellationToken,
     /// Fires when the host sends `initialize`.
     pub(crate) initializing: CancellationToken,
+    /// Under a hub, fires when the host's handshake is over. Its servers' may be over sooner.
+    pub(crate) greeted: CancellationToken,
     /// Fires when the process is about to stop. No call then waits on the inbox.
     pub(crate) draining: CancellationToken,
     /// The work that must finish before the process does.
@@ -58,6 +60,7 @@ impl Host {
             out,
             gone: CancellationToken::new(),
             initializing: CancellationToken::new(),
+            greeted: CancellationToken::new(),
             draining: CancellationToken::new(),
             tasks: TaskTracker::new(),
             connection: mayi_core::random_id::<16>(),

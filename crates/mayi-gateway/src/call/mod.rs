@@ -34,7 +34,7 @@ mod work;
 pub(crate) use self::announced::PromptAnswer;
 pub(crate) use self::block::Block;
 pub(crate) use self::caller::Caller;
-pub(crate) use self::channel::{HostChannel, HostResponse};
+pub(crate) use self::channel::{HostChannel, HostResponse, Posted};
 pub(crate) use self::deadline::in_time_for;
 pub(crate) use self::handler::Handler;
 pub(crate) use self::host::Host;

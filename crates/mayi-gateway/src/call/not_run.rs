@@ -23,7 +23,7 @@ impl NotRun {
     pub(crate) fn pending(id: &str, note: Option<&InboxNote>, has_started: bool) -> Self {
         let state = if has_started {
             "This call has not finished: the server asked the user a question, which is not answered yet."
-        } else if note.is_some_and(|note| note.has_approvers) {
+        } else if note.is_some_and(|note| note.votes.is_some()) {
             "This call has not run: it waits for approval."
         } else {
             "This call has not run: it waits for the user's approval."

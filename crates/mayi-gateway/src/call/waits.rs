@@ -11,17 +11,18 @@ use super::deadline::Deadlines;
 #[derive(Clone)]
 pub(crate) struct InboxNote {
     pub(crate) link: Option<String>,
-    /// Whether a rule names who decides. The user may not be among them.
-    pub(crate) has_approvers: bool,
+    /// How many approvals it has and needs, if a rule names who decides. The user may not be among them.
+    pub(crate) votes: Option<(usize, usize)>,
     /// Whether it is there because the host's dialog would have cut it.
     pub(crate) is_too_long: bool,
 }
 
 impl InboxNote {
     pub(crate) fn advice(&self) -> String {
-        let whose = if self.has_approvers { "its approvers'" } else { "their" };
+        let whose = if self.votes.is_some() { "its approvers'" } else { "their" };
+        let count = self.votes.map(|(given, needed)| format!(" Approvals so far: {given} of {needed}."));
         let place = self.link.as_ref().map_or_else(String::new, |link| format!(" ({link})"));
-        format!("Tell the user that it waits in {whose} inbox{place}.")
+        format!("Tell the user that it waits in {whose} inbox{place}.{}", count.unwrap_or_default())
     }
 }
 
@@ -103,6 +104,14 @@ impl Waiting<'_> {
         self.change(|wait| {
             wait.in_inbox = Some((Instant::now(), note));
             wait.may_pend = may_pend;
+        });
+    }
+
+    pub(crate) fn set_votes(&self, given: usize) {
+        self.change(|wait| {
+            if let Some((_, InboxNote { votes: Some(votes), .. })) = &mut wait.in_inbox {
+                votes.0 = given;
+            }
         });
     }
 

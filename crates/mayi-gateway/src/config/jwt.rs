@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{SafeUrl, Seconds};
+use super::{Required, SafeUrl, Seconds};
 
 /// Lets in callers that bring a JWT of this issuer's.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -20,10 +20,21 @@ pub(crate) struct JwtSettings {
     /// Scopes that a token must have, all of them.
     #[serde(default)]
     pub(crate) scopes: Vec<String>,
-    /// The claim that names the person behind a call. The default is `email`.
+    /// The scopes that hosts are told to ask for, if the issuer writes them otherwise in a token.
+    request_scopes: Option<Vec<String>>,
+    /// The claim that names the person behind a call. By default that is `email`, if `email_verified` is true.
     pub(crate) person_claim: Option<String>,
+    /// Claims that a token must have, such as `tid`.
+    #[serde(default)]
+    pub(crate) require: Required,
     /// How often the issuer's keys are read again, so that a withdrawn one stops working. The default is 300.
     pub(crate) refresh: Option<Seconds>,
+}
+
+impl JwtSettings {
+    pub(crate) fn scopes_to_request(&self) -> &[String] {
+        self.request_scopes.as_ref().unwrap_or(&self.scopes)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]

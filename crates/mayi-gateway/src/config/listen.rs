@@ -6,6 +6,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::notify::Secret;
 use super::{JwtSettings, PublicUrl, Seconds};
 
 /// How `--listen` serves HTTP. It is read once, at the start.
@@ -19,6 +20,8 @@ pub(crate) struct ListenSettings {
     pub(crate) aliases: Vec<PublicUrl>,
     /// Lets in callers that bring a JWT.
     pub(crate) jwt: Option<JwtSettings>,
+    /// The bearer token that `/metrics` requires. By default it needs none.
+    pub(crate) metrics_token: Option<Secret>,
     /// How many requests one caller may send in a minute. The default is no limit.
     pub(crate) requests_per_minute: Option<NonZeroU32>,
     /// How many of them at once. The default is a minute's worth.
@@ -45,6 +48,7 @@ impl Default for ListenSettings {
             public_url: None,
             aliases: Vec::new(),
             jwt: None,
+            metrics_token: None,
             requests_per_minute: None,
             burst: None,
             max_sessions: count(1_000),

@@ -1,6 +1,7 @@
 //! What an operator sets in `mayi.toml`.
 
 mod card;
+mod claims;
 pub(crate) mod expr;
 pub(crate) mod files;
 mod hints;
@@ -10,6 +11,7 @@ mod listen;
 mod live;
 mod notify;
 mod own_tools;
+mod personal;
 mod policy;
 mod risk;
 mod rule;
@@ -33,6 +35,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 pub(crate) use self::card::{PreviewCall, folded};
+pub(crate) use self::claims::{Required, is_googles_word_enough};
 use self::expr::{Reference, Scope};
 use self::files::{Node, Problem, unknown};
 pub(crate) use self::hints::Hints;
@@ -44,6 +47,7 @@ pub(crate) use self::notify::{Chat, Format, Receiver};
 pub use self::own_tools::Listed;
 #[cfg(test)]
 pub(crate) use self::own_tools::OWN_TOOLS;
+pub(crate) use self::personal::Personal;
 pub(crate) use self::policy::Action;
 pub use self::policy::Policy;
 pub(crate) use self::risk::{Blockaid, Check, Formula, OnFailure, Scorer, ToolScorer};
@@ -115,7 +119,7 @@ impl Config {
             values::expand_within(value).map_err(|why| node.at("vars").at(name).problem(why))?;
         }
         for (index, rule) in rules.iter_mut().enumerate() {
-            rule.place = (index + 1, node.at("rules").nth(index).line());
+            rule.complete((index + 1, node.at("rules").nth(index).line()));
         }
         let config = Self {
             settings,

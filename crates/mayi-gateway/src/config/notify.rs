@@ -109,7 +109,7 @@ enum Kind {
 }
 
 /// `${MAYI_NAME}`: a variable of the environment. Those that start so are kept from the servers.
-#[derive(PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
 #[schemars(inline)]
 pub(crate) struct Secret(String);

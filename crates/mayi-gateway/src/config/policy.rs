@@ -10,11 +10,12 @@ use wildmatch::WildMatch;
 pub struct Policy(Vec<(Action, WildMatch)>);
 
 /// What happens to a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Action {
     Allow,
     Ask,
+    #[default]
     Deny,
 }
 

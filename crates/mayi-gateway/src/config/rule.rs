@@ -27,10 +27,18 @@ pub(crate) struct Rule {
     pub(crate) tool: Option<Globs>,
     /// Who calls. On stdio that is `local`.
     pub(crate) caller: Option<Globs>,
+    /// The person behind the call, in lower case. A caller without one does not match.
+    pub(crate) person: Option<Globs>,
+    /// A group that this person is in.
+    pub(crate) group: Option<Globs>,
     /// What the server says of the tool.
     pub(crate) annotations: Option<WantedHints>,
     /// A condition, such as `args.amount > 100`.
     pub(crate) when: Option<Condition>,
+    #[serde(rename = "action")]
+    written_action: WrittenAction,
+    /// Set by [`Rule::complete`].
+    #[serde(skip)]
     pub(crate) action: Action,
     /// A template: what the person is asked, or what the model is told of a denial.
     pub(crate) message: Option<Template>,
@@ -62,7 +70,36 @@ pub(crate) struct Rule {
     pub(crate) place: (usize, usize),
 }
 
+/// What happens to a call. `hide` denies it, and takes its tool out of the caller's list.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(rename = "RuleAction")]
+enum WrittenAction {
+    Allow,
+    Ask,
+    Deny,
+    Hide,
+}
+
 impl Rule {
+    /// Adds what follows from its text and its place.
+    pub(super) fn complete(&mut self, place: (usize, usize)) {
+        self.place = place;
+        self.action = match self.written_action {
+            WrittenAction::Allow => Action::Allow,
+            WrittenAction::Ask => Action::Ask,
+            WrittenAction::Deny | WrittenAction::Hide => Action::Deny,
+        };
+    }
+
+    pub(crate) fn hides(&self) -> bool {
+        self.written_action == WrittenAction::Hide
+    }
+
+    pub(crate) fn names_people(&self) -> bool {
+        self.person.is_some() || self.group.is_some()
+    }
+
     /// Whether it tells MCP servers apart.
     pub(crate) fn names_a_server(&self) -> bool {
         self.server_globs().next().is_some()
@@ -99,7 +136,13 @@ impl Rule {
             return Err(node.problem(why));
         }
         self.validate_names(config, node)?;
+        self.validate_people(node)?;
         self.validate_approvers(node)?;
+        if self.hides() && self.when.is_some() {
+            return Err(node
+                .at("when")
+                .problem("a list has no call to look at: write `action = \"deny\"`, or remove `when`"));
+        }
         check_reads(self.when.iter().flat_map(Condition::reads), config, node.at("when"))?;
         check_reads(self.message.iter().flat_map(Template::reads), config, node.at("message"))?;
         if let Some(check) = &self.risk {
@@ -120,12 +163,32 @@ impl Rule {
 
     /// Text that is the same for rules that match the same calls, wherever they stand in the file.
     pub(crate) fn criteria(&self) -> String {
-        format!("{:?}", (&self.server, &self.tool, &self.caller, &self.annotations, &self.when))
+        let text = format!("{:?}", (&self.server, &self.tool, &self.caller, &self.annotations, &self.when));
+        // Stored grants are bound to this text, so it stays as it is for a rule without these keys.
+        if self.names_people() { format!("{text}{:?}", (&self.person, &self.group)) } else { text }
     }
 
     pub(crate) fn approvers(&self) -> Result<Option<Approvers>, String> {
         let read = |who: &Vec<_>| Approvers::new(who, self.approvals.unwrap_or(1), self.exclude_requester);
         self.approvers.as_ref().map(read).transpose().map_err(|error| error.to_string())
+    }
+
+    /// A name that can never match would leave a rule that denies with nobody to deny.
+    fn validate_people(&self, node: &Node) -> Result<(), Problem> {
+        let patterns = |globs: &Option<Globs>| {
+            globs.iter().flat_map(Globs::iter).map(WildMatch::pattern).collect::<Vec<_>>()
+        };
+        if let Some(name) =
+            patterns(&self.person).iter().find(|it| it.contains(':') || **it != it.to_ascii_lowercase())
+        {
+            return Err(node.at("person").problem(format!(
+                "`{name}` is no person's name: write it in lower case, and a group under `group`"
+            )));
+        }
+        match patterns(&self.group).iter().find_map(|it| it.strip_prefix("group:")) {
+            Some(name) => Err(node.at("group").problem(format!("write `{name}`, without `group:`"))),
+            None => Ok(()),
+        }
     }
 
     fn validate_approvers(&self, node: &Node) -> Result<(), Problem> {
@@ -156,6 +219,7 @@ impl Rule {
         let is_any =
             |globs: &Option<Globs>| globs.as_ref().is_none_or(|it| it.iter().any(|it| it.pattern() == "*"));
         [&self.server, &self.tool, &self.caller].into_iter().all(is_any)
+            && !self.names_people()
             && self.annotations.is_none()
             && self.when.is_none()
     }

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Server, Setting};
+use super::{Personal, Server, Setting, personal};
 use crate::config::files::{Node, Problem};
 use mayi_transport::http::Remote;
 use mayi_transport::oauth::OAuthClient;
@@ -15,6 +15,7 @@ pub(crate) struct Named {
     /// What its tools' and prompts' names start with.
     pub(crate) prefix: String,
     pub(crate) server: Server,
+    pub(crate) personal: Option<Personal>,
 }
 
 /// A server, with either a `command` or a `url`.
@@ -36,6 +37,8 @@ pub(super) struct Written {
     headers: BTreeMap<String, Setting>,
     /// An OAuth client that is already registered with it.
     oauth: Option<OAuth>,
+    /// Reaches it with each person's own credentials, on a team server.
+    personal: Option<personal::Written>,
     /// What its tools' and prompts' names start with. The default is its name and two underscores.
     prefix: Option<String>,
 }
@@ -47,6 +50,9 @@ struct OAuth {
     /// The port of the redirect. The default is any free one.
     #[serde(default)]
     port: u16,
+    /// Whether to go on although the authorization server does not say that it has PKCE.
+    #[serde(default)]
+    assume_pkce: bool,
 }
 
 /// The servers in the file's order.
@@ -56,7 +62,7 @@ pub(super) fn read(written: BTreeMap<String, Written>, node: &Node) -> Result<Ve
     let is_plain =
         |name: &str| name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.'));
     let mut servers = Vec::<Named>::new();
-    for (name, written) in written {
+    for (name, mut written) in written {
         let node = node.at(&name);
         let prefix = written.prefix.clone().unwrap_or_else(|| format!("{name}__"));
         if name.is_empty() || !is_plain(&name) || !is_plain(&prefix) {
@@ -67,7 +73,9 @@ pub(super) fn read(written: BTreeMap<String, Written>, node: &Node) -> Result<Ve
             let why = format!("the server `{}` has the prefix {prefix:?} too: choose another", other.name);
             return Err(node.at("prefix").problem(why));
         }
-        servers.push(Named { server: written.into_server(node)?, name, prefix });
+        let (personal, server) = (written.personal.take(), written.into_server(node)?);
+        let personal = personal.map(|it| it.read(&server, node.at("personal"))).transpose()?;
+        servers.push(Named { name, prefix, server, personal });
     }
     Ok(servers)
 }
@@ -93,6 +101,7 @@ impl Written {
             client.id = oauth.client_id.map(|id| id.to_string());
             client.secret = oauth.client_secret.map(|secret| secret.to_string());
             client.port = oauth.port;
+            client.assumes_pkce = oauth.assume_pkce;
         }
         Ok(Server::Remote(remote(&url, &self.headers, node)?.with_oauth_client(client)))
     }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::config::files::{Node, Problem};
-use crate::config::{Globs, SafeUrl, Setting};
+use crate::config::{Globs, Required, SafeUrl, Setting};
 
 /// The OpenID Connect provider through which people sign in under `--listen`. It is read once, at the start.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -21,6 +21,11 @@ pub(crate) struct SignInSettings {
     /// Asked for besides `openid` and `email`.
     #[serde(default)]
     pub(crate) scopes: Vec<String>,
+    /// The claim that names a person. By default that is `email`, if `email_verified` is true.
+    pub(crate) person_claim: Option<String>,
+    /// Claims that an account must have, such as `hd` or `tid`.
+    #[serde(default)]
+    pub(crate) require: Required,
     /// The claim that lists a person's groups. Without it, the provider's groups do not count.
     pub(crate) groups_claim: Option<String>,
     /// What the sign-in button calls the provider.
@@ -42,6 +47,11 @@ impl SignInSettings {
             return Err(node.at("allow").problem(format!("`{pattern}` {why}")));
         }
         Ok(())
+    }
+
+    /// Whether the operator has written out this very address.
+    pub(crate) fn names(&self, address: &str) -> bool {
+        self.allow.iter().any(|glob| glob.pattern().eq_ignore_ascii_case(address))
     }
 
     pub(crate) fn allows(&self, account: &Account) -> bool {

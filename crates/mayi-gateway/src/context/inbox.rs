@@ -70,17 +70,26 @@ impl Context {
     /// Waits until a question is settled, and leaves its outcome in the store.
     pub(crate) async fn settled(&self, id: &str) -> Result<Settlement, Error> {
         let watch = Box::pin(self.store.watch(Some(id))).await?;
-        self.settled_under(id, watch).await
+        self.settled_under(id, watch, |_| {}).await
     }
 
-    /// The same, with a watch that was made beforehand.
-    pub(crate) async fn settled_under(&self, id: &str, mut watch: Watch) -> Result<Settlement, Error> {
+    /// The same, with a watch that was made beforehand. `meanwhile` sees the open question after each change.
+    pub(crate) async fn settled_under(
+        &self,
+        id: &str,
+        mut watch: Watch,
+        meanwhile: impl Fn(&Entry),
+    ) -> Result<Settlement, Error> {
         loop {
-            let settlement = Box::pin(self.store.get(id)).await?.settlement;
-            match settlement {
-                Some(settlement) => return Ok(settlement),
-                None => watch.changed().await,
+            // In a block, so that the wait keeps no copy of the question.
+            {
+                let entry = Box::pin(self.store.get(id)).await?;
+                match entry.settlement {
+                    Some(settlement) => return Ok(settlement),
+                    None => meanwhile(&entry),
+                }
             }
+            watch.changed().await;
         }
     }
 }

@@ -1,6 +1,8 @@
 //! What every connection of one process shares: its settings, and the services that run.
 
+pub(crate) mod accounts;
 mod clock;
+pub(crate) mod health;
 mod heartbeat;
 mod inbox;
 pub(crate) mod lease;
@@ -8,10 +10,12 @@ mod memory;
 pub(crate) mod nodes;
 pub(crate) mod notify;
 mod outage;
+mod people;
 mod recorder;
 mod terminal;
 mod turns;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use mayi_core::Digest;
@@ -21,11 +25,13 @@ use mayi_transport::Transport;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::clock::Clock;
+use self::health::Health;
 pub(crate) use self::heartbeat::Heartbeat;
 use self::lease::Leases;
 pub(crate) use self::memory::Expiring;
 use self::nodes::Nodes;
 pub(crate) use self::outage::persist;
+pub(crate) use self::people::People;
 use self::recorder::Recorder;
 pub(crate) use self::terminal::TerminalSize;
 pub(crate) use self::turns::Turn;
@@ -42,6 +48,8 @@ pub(crate) struct Context {
     pub(crate) config: LiveConfig,
     pub(crate) store: Store,
     pub(crate) recorder: Recorder,
+    pub(crate) health: Health,
+    pub(crate) people: Arc<People>,
     pub(crate) page: Page,
     /// The page in place of `page`, on a team server.
     pub(crate) team: Option<Team>,
@@ -73,6 +81,8 @@ impl Context {
             settings,
             config,
             recorder: Recorder::new(store.clone()),
+            health: Health::new(store.clone()),
+            people: Arc::default(),
             store,
             page,
             team: None,

@@ -6,6 +6,7 @@ use mayi_core::{Approval, Digest, Question};
 use mayi_inbox::{Approved, Approvers};
 
 use super::decide::Decision;
+use super::deciders;
 use crate::ask::{Prompt, Purpose};
 use crate::call::{Block, Call, NotRun};
 use crate::config::Via;
@@ -96,6 +97,16 @@ impl<'a> Case<'a> {
             Ok(prompt) => prompt,
             Err(why) => return Err(self.block(why).await),
         };
+        let has_dialog = prompt.terms.via != Via::Inbox && call.profile().shows_forms();
+        let reachable = async {
+            if !has_dialog {
+                deciders::check_page(&gate.context, &prompt.new).await?;
+            }
+            deciders::check_deciders(&gate.context, &prompt.new).await
+        };
+        if let Err(why) = Box::pin(reachable).await {
+            return Err(self.block(why).await);
+        }
         let fingerprint = prompt.new.fingerprint;
         Box::pin(gate.claim_prompt(call, &fingerprint, prompt.terms.via)).await;
         let answered = prompt.within(call, "approval", Purpose::Gate).ask(gate.guarded.unwanted(call)).await;

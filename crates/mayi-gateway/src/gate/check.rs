@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use mayi_core::Approval;
+use mayi_core::json::Object;
 use mayi_inbox::Channel;
 
 use super::approval::Case;
@@ -13,7 +14,7 @@ use super::decide::{Decision, Facts, KnownHints};
 use super::risk::Level;
 use super::{Gate, edited, scoring, vetting};
 use crate::call::{Block, Call, Target};
-use crate::config::{Action, Config, Via};
+use crate::config::{Action, Config, Hints, Via};
 use crate::upstream::{Tool, is_tool_call};
 use crate::wire::Message;
 use crate::wire::protocol::INVALID_PARAMS;
@@ -30,13 +31,28 @@ impl Gate {
             return Ok(Cleared::new(self, call, request, Reason::NotATool, None));
         }
         let (reason, edit) = check_tool(self, call, &request, step).await?;
-        Ok(Cleared::new(self, call, request, reason, edit))
+        let mut cleared = Cleared::new(self, call, request, reason, edit);
+        cleared.is_a_step = !step.is_empty();
+        Ok(cleared)
     }
 
     pub(super) fn facts<'a>(&'a self, config: &'a Config, tool: &'a str, arguments: &'a str) -> Facts<'a> {
         let mut facts = Facts::new(config, self.guarded.name(), [tool, &self.host.caller.name, arguments]);
         facts.is_hosts_own = self.guarded.host_tool().is_some();
+        (facts.person, facts.people) = (self.host.caller.person.as_deref(), Some(&*self.context.people));
         facts
+    }
+
+    /// Whether the rules take an entry of the server's list of tools out of the caller's.
+    pub(crate) fn hides(&self, entry: &str) -> bool {
+        let config = self.context.config.current();
+        if !config.rules.iter().any(|rule| rule.hides()) {
+            return false;
+        }
+        let entry = Object::parse(entry).unwrap_or_default();
+        let name: String = entry.read("name").unwrap_or_default();
+        self.facts(&config, &name, "{}")
+            .is_hidden(KnownHints::Found(Hints::read(&entry.child("annotations"))))
     }
 }
 

@@ -52,6 +52,8 @@ pub(crate) struct Cleared<'a> {
     pub(crate) request: Message,
     /// What a person changed in the request, of which the model must be told.
     pub(crate) edit: Option<Box<Edit>>,
+    /// Whether it is one of several requests that its call makes.
+    pub(crate) is_a_step: bool,
 }
 
 impl<'a> Cleared<'a> {
@@ -66,7 +68,7 @@ impl<'a> Cleared<'a> {
             Some(edit) => request.edited(|params| params.set("arguments", &edit.after)),
             None => request,
         };
-        Self { gate, reason, call, request, edit }
+        Self { gate, reason, call, request, edit, is_a_step: false }
     }
 
     /// Starts the record of how the call ends, if it is to have one.

@@ -12,6 +12,7 @@ use crate::config::Via;
 use crate::config::expr::{Encoding, Scope};
 use crate::config::{Action, Policy, Rule};
 use crate::config::{Config, call_scope};
+use crate::context::People;
 
 /// Why a call ran that no rule and no flag names.
 const READ_ONLY: &str = "read-only";
@@ -23,6 +24,9 @@ pub(super) struct Facts<'a> {
     pub(super) server: Option<&'a str>,
     pub(super) tool: &'a str,
     pub(super) caller: &'a str,
+    pub(super) person: Option<&'a str>,
+    /// Where that person's groups are looked up. Without it they are not known.
+    pub(super) people: Option<&'a People>,
     /// Whether the tool is a host's own. Only a rule that names `@host` matches one, and no flag does.
     pub(super) is_hosts_own: bool,
     /// As JSON text, which is parsed only if something reads it.
@@ -75,6 +79,8 @@ impl<'a> Facts<'a> {
             server,
             tool,
             caller,
+            person: None,
+            people: None,
             is_hosts_own: false,
             raw_arguments,
             arguments: OnceLock::new(),
@@ -96,6 +102,49 @@ impl<'a> Facts<'a> {
     }
 
     pub(super) fn fit(&self, rule: &Rule, known: KnownHints) -> Result<Fit, NeedsHints> {
+        let mut doubt = match self.fit_without_arguments(rule, known)? {
+            Fit::Yes => None,
+            Fit::Unclear(why) => Some(why),
+            no => return Ok(no),
+        };
+        if let Some(when) = &rule.when {
+            match self.scope().and_then(|scope| when.holds(scope).map_err(|error| error.to_string())) {
+                Ok(true) => {}
+                Ok(false) => return Ok(Fit::No("when")),
+                Err(why) => doubt = Some(why),
+            }
+        }
+        Ok(doubt.map_or(Fit::Yes, Fit::Unclear))
+    }
+
+    /// Whether a rule hides the tool from this caller, before any other could let a call of it through.
+    pub(super) fn is_hidden(&self, known: KnownHints) -> bool {
+        for rule in &self.config.rules {
+            match self.fit_without_arguments(rule, known) {
+                Ok(Fit::No(_)) => {}
+                _ if rule.hides() => return true,
+                _ if rule.action == Action::Deny && rule.when.is_some() => {}
+                _ => return false,
+            }
+        }
+        false
+    }
+
+    fn fit_of_person(&self, rule: &Rule) -> Fit {
+        let name = self.person.map(str::to_ascii_lowercase);
+        if rule.person.as_ref().is_some_and(|globs| !name.as_ref().is_some_and(|name| globs.matches(name))) {
+            return Fit::No("person");
+        }
+        let Some(globs) = &rule.group else { return Fit::Yes };
+        let Some(name) = name else { return Fit::No("group") };
+        match self.people.and_then(|people| people.groups_of(&name)) {
+            Some(groups) if groups.iter().any(|group| globs.matches(group)) => Fit::Yes,
+            Some(_) => Fit::No("group"),
+            None => Fit::Unclear("the person's groups are not known".into()),
+        }
+    }
+
+    fn fit_without_arguments(&self, rule: &Rule, known: KnownHints) -> Result<Fit, NeedsHints> {
         let is_for_others = match self.server {
             _ if self.is_hosts_own => !rule.names_host_tools(),
             None => rule.names_no_server(),
@@ -117,6 +166,11 @@ impl<'a> Facts<'a> {
                 _ => {}
             }
         }
+        match rule.names_people().then(|| self.fit_of_person(rule)) {
+            Some(Fit::No(key)) => return Ok(Fit::No(key)),
+            Some(Fit::Unclear(why)) => doubt = Some(why),
+            _ => {}
+        }
         match (&rule.annotations, known) {
             (Some(_), KnownHints::NotRead) => return Err(NeedsHints),
             (Some(_), KnownHints::Missing) => doubt = Some("the server does not list the tool".into()),
@@ -124,13 +178,6 @@ impl<'a> Facts<'a> {
                 return Ok(Fit::No("annotations"));
             }
             _ => {}
-        }
-        if let Some(when) = &rule.when {
-            match self.scope().and_then(|scope| when.holds(scope).map_err(|error| error.to_string())) {
-                Ok(true) => {}
-                Ok(false) => return Ok(Fit::No("when")),
-                Err(why) => doubt = Some(why),
-            }
         }
         Ok(doubt.map_or(Fit::Yes, Fit::Unclear))
     }

@@ -7,6 +7,7 @@ use super::decide::{Decision, Facts, Fit, KnownHints};
 use super::risk::{self, Level, Subject};
 use crate::config::files::unknown;
 use crate::config::{Action, Config, HOST_TOOLS, Hints, LOCAL_CALLER, Policy, SCRIPTS};
+use crate::context::People;
 
 /// A call to try against the rules.
 #[derive(Debug, Default)]
@@ -20,6 +21,10 @@ pub struct Trial {
     pub server: Option<String>,
     /// Who calls, if not the user of this machine.
     pub caller: Option<String>,
+    /// The person behind the call.
+    pub person: Option<String>,
+    /// That person's groups.
+    pub groups: Vec<String>,
     /// The tool's annotations, as JSON.
     pub annotations: Option<String>,
     /// The flags.
@@ -32,6 +37,8 @@ pub(crate) fn explain(config: &Config, trial: &Trial) -> Result<String, String> 
     let caller = trial.caller.clone().unwrap_or_else(|| LOCAL_CALLER.into());
     let mut facts = Facts::new(config, server, [tool, &caller, trial.arguments.as_deref().unwrap_or("{}")]);
     facts.is_hosts_own = server == Some(HOST_TOOLS);
+    let people = trial.person.as_deref().map(|name| People::only(name, trial.groups.clone()));
+    (facts.person, facts.people) = (trial.person.as_deref(), people.as_ref());
     facts.arguments()?;
     let annotations = Object::parse(trial.annotations.as_deref().unwrap_or("{}"));
     let known =

@@ -7,6 +7,7 @@ mod card;
 mod check;
 mod cleared;
 mod decide;
+mod deciders;
 mod definition;
 mod edited;
 mod explain;
@@ -27,6 +28,7 @@ use std::sync::{Arc, Weak};
 use futures_util::future::BoxFuture;
 
 pub(crate) use self::cleared::Cleared;
+pub(crate) use self::deciders::check_deciders;
 pub use self::explain::Trial;
 pub(crate) use self::explain::explain;
 pub(crate) use self::foresight::Position;

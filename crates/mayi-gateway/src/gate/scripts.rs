@@ -8,7 +8,8 @@ use serde_json::json;
 
 use super::decide::{Facts, KnownHints};
 use crate::call::{Block, Caller};
-use crate::config::{Action, Config, Hints, Policy, SCRIPTS};
+use crate::config::{Action, Hints, Policy, SCRIPTS};
+use crate::context::Context;
 
 pub(crate) struct ScriptTerms {
     pub(crate) approvers: Option<Approvers>,
@@ -19,13 +20,15 @@ pub(crate) struct ScriptTerms {
 
 /// A rule that allows lets it be asked, and answers nothing.
 pub(crate) fn terms_for_script(
-    config: &Config,
+    context: &Context,
     caller: &Caller,
     arguments: &str,
 ) -> Result<ScriptTerms, Block> {
     let mut annotations = Object::default();
     annotations.set("readOnlyHint", json!(true));
-    let facts = Facts::new(config, Some(SCRIPTS), ["ask", &caller.name, arguments]);
+    let config = context.config.current();
+    let mut facts = Facts::new(&config, Some(SCRIPTS), ["ask", &caller.name, arguments]);
+    (facts.person, facts.people) = (caller.person.as_deref(), Some(&*context.people));
     let decision = facts.decide(&Policy::default(), KnownHints::Found(Hints::read(&annotations)));
     let decision = decision.map_err(|_| Block::Unreadable("the rules cannot be evaluated".into()))?;
     if decision.action == Action::Deny {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::decide::{Facts, KnownHints};
 use crate::config::{Action, Config, Hints, LiveConfig, Policy, files};
+use crate::context::People;
 use crate::upstream::Tool;
 
 #[derive(Serialize, Deserialize)]
@@ -19,6 +20,9 @@ struct Source {
     file: PathBuf,
     server: Option<String>,
     hints: Option<Hints>,
+    /// Those of the person behind the call, when it was made.
+    #[serde(default)]
+    groups: Option<Vec<String>>,
 }
 
 /// What to keep with a question.
@@ -28,6 +32,7 @@ pub(super) fn source(facts: &Facts<'_>, tool: Option<&Tool>) -> Option<serde_jso
         file,
         server: facts.server.map(String::from),
         hints: tool.map(|it| it.hints),
+        groups: facts.person.zip(facts.people).and_then(|(name, people)| people.groups_of(name)),
     })
     .ok()
 }
@@ -55,6 +60,8 @@ fn objection(own: &Config, entry: &Entry, edited: Option<&Exact>, channel: Chann
     let arguments = edited.unwrap_or(&call.arguments).to_string();
     let mut facts = Facts::new(config, source.server.as_deref(), [&call.tool, &entry.caller, &arguments]);
     facts.is_hosts_own = call.extras.host_call.is_some();
+    let people = entry.person.as_deref().zip(source.groups).map(|(name, groups)| People::only(name, groups));
+    (facts.person, facts.people) = (entry.person.as_deref(), people.as_ref());
     let decision =
         facts.decide(&Policy::default(), source.hints.map_or(KnownHints::Missing, KnownHints::Found)).ok()?;
     if edited.is_some() {

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::future::BoxFuture;
 use mayi_core::text::visible_line;
+use mayi_transport::Failure;
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
@@ -14,6 +15,7 @@ pub(crate) use self::bridge::tell_complete;
 use crate::call::{Call, Handler, Host};
 use crate::config::Server;
 use crate::context::Context;
+use crate::context::health::Part;
 use crate::error::Error;
 use crate::gate::{Cleared, Gate, Gates};
 use crate::sync::lock;
@@ -49,13 +51,7 @@ impl Handler for Relay {
                     .unwrap_or_else(|| call.cancelled_response());
             }
             let response = response.await;
-            if call.method() == "tools/list" {
-                let tools = response.body();
-                self.note_listed(
-                    tools.read::<Vec<&RawValue>>("tools").into_iter().flatten().map(RawValue::get),
-                );
-            }
-            response
+            if call.method() == "tools/list" { self.listed(&call, response) } else { response }
         })
     }
 
@@ -86,6 +82,13 @@ impl Relay {
         });
         shutdown.running.clone().spawn(relay.clone().read_server(transport, shutdown));
         Ok(relay)
+    }
+
+    /// A host that runs one wrapped server sees for itself when that fails.
+    fn note_failure(&self, why: &str) {
+        if self.upstream.is_member || self.context.team.is_some() {
+            self.context.health.note_failure(Part::Server, &self.upstream.given_name(), why);
+        }
     }
 
     /// Why the latest request failed, if that was not the server's own answer.
@@ -121,6 +124,25 @@ impl Relay {
             running.note_response(&response);
         }
         response
+    }
+
+    /// A page of the server's tools, as the host is to see it.
+    fn listed(&self, call: &Call, page: Message) -> Message {
+        let body = page.body();
+        let Some(tools) = body.read::<Vec<&RawValue>>("tools") else { return page };
+        self.note_listed(tools.iter().map(|tool| tool.get()));
+        if !self.context.config.current().rules.iter().any(|rule| rule.hides()) {
+            return page;
+        }
+        let shown: Vec<_> =
+            tools.iter().map(|tool| tool.get()).filter(|tool| !self.gate.hides(tool)).collect();
+        page.edited(|result| {
+            result.set("tools", format_args!("[{}]", shown.join(",")));
+            // Another caller may get another list.
+            if call.is_modern {
+                result.set("cacheScope", r#""private""#);
+            }
+        })
     }
 
     /// Takes the entries of a list of tools that is on its way to the host.
@@ -173,6 +195,12 @@ impl Relay {
             never = closing => never,
             ending = reading => ending,
         });
+        if !shutdown.closing.is_cancelled()
+            && !shutdown.hurry.is_cancelled()
+            && !self.host.gone.is_cancelled()
+        {
+            self.note_failure(self.upstream.ending().unwrap_or_default());
+        }
         self.ended.cancel();
     }
 
@@ -197,6 +225,11 @@ impl Relay {
         };
         match (message.method(), message.id().cloned()) {
             (None, Some(id)) => {
+                match &failure {
+                    Some(failure) if is_down(failure) => self.note_failure(&failure.to_string()),
+                    Some(_) => {}
+                    None => self.context.health.note_success(Part::Server, || self.upstream.given_name()),
+                }
                 *lock(&self.last_failure) = failure.map(|failure| failure.to_string());
                 self.upstream.responded(&id, message);
             }
@@ -208,5 +241,14 @@ impl Relay {
             (Some(_), None) => bridge::on_server_notice(self, message, origin.as_ref()),
             (None, None) => self.host.out.send(message),
         }
+    }
+}
+
+/// Whether it is the server that fails, and not one caller's request.
+fn is_down(failure: &Failure) -> bool {
+    match failure {
+        Failure::Unreachable { .. } => true,
+        Failure::Status(status) => status.is_server_error(),
+        _ => false,
     }
 }

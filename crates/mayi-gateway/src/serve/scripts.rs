@@ -16,7 +16,7 @@ use crate::ask::{Prompt, Purpose};
 use crate::call::{Caller, Host, NotRun};
 use crate::config::SCRIPTS;
 use crate::context::Context;
-use crate::gate::terms_for_script;
+use crate::gate::{check_deciders, terms_for_script};
 
 /// What people see the asker as.
 const ASKER: &str = "mayi ask";
@@ -99,7 +99,7 @@ impl Scripts {
             Digest::of(&["script", &caller.name, caller.person.as_deref().unwrap_or_default(), &key]);
         let host = Host::unconnected(context.clone(), caller.clone(), ASKER, String::new());
         let mut prompt = Prompt::new(&host, question.clone(), SCRIPTS.into(), ASKER, fingerprint);
-        let terms = match terms_for_script(&context.config.current(), caller, &arguments) {
+        let terms = match terms_for_script(context, caller, &arguments) {
             Ok(terms) => terms,
             Err(why) => {
                 NotRun::blocked(&context.store, &prompt.new, &why).await;
@@ -107,6 +107,10 @@ impl Scripts {
             }
         };
         prompt.new.approvers = terms.approvers;
+        if let Err(why) = check_deciders(context, &prompt.new).await {
+            NotRun::blocked(&context.store, &prompt.new, &why).await;
+            return Err(ScriptError::Blocked(why.to_string()));
+        }
         prompt.terms.allows_phone = terms.allows_phone;
         let (entry, _) = prompt.post(terms.expire.map_or(lifetime, |expire| expire.min(lifetime))).await?;
         if entry.question != question {

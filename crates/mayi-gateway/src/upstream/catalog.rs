@@ -13,6 +13,7 @@ use crate::config::Hints;
 use crate::sync::lock;
 
 const PATIENCE: Duration = Duration::from_secs(20);
+const WHILE_BUSY: Duration = Duration::from_millis(500);
 /// A modern server's `ttlMs` is often 0. Listing before each call would double its work.
 const SHORTEST_TTL: Duration = Duration::from_secs(1);
 
@@ -106,7 +107,14 @@ impl Catalog {
                 known.list = Some(list).filter(|_| known.changes == changes);
             }
         };
-        let found = tokio::time::timeout(PATIENCE, reading).await.unwrap_or(Err(ListError::TooSlow));
+        // A server that takes one request at a time lists nothing while it works. Its last word then stands.
+        let last_known = || lock(&self.known).list.as_ref()?.tools.get(name).cloned();
+        let patience = if upstream.is_busy() && last_known().is_some() { WHILE_BUSY } else { PATIENCE };
+        let found = tokio::time::timeout(patience, reading).await;
+        let found = found.unwrap_or_else(|_| match last_known() {
+            Some(tool) if patience == WHILE_BUSY => Ok(Some(tool)),
+            _ => Err(ListError::TooSlow),
+        });
         found
             .inspect_err(|why| {
                 tracing::warn!("could not read the server's tools, so {name:?} needs approval: {why}")

@@ -41,7 +41,6 @@ pub(super) fn connect(
                 limits: context.settings.limits,
                 lists_tools_first: true,
                 fails_on_oversized_event: false,
-                takes_quoted_ids: false,
             };
             http::start(remote, sign_in(context), drain, hurry, settings).map_err(|why| {
                 Error::ServerEnded(format!("cannot set up HTTP for {}: {why}", remote.label()))

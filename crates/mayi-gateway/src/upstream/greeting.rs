@@ -61,6 +61,11 @@ impl Upstream {
         self.name.clone().or_else(own_name).unwrap_or_else(|| self.label.clone())
     }
 
+    /// A name that does not depend on what the server says, or on whether it has started.
+    pub(crate) fn given_name(&self) -> String {
+        self.name.clone().unwrap_or_else(|| self.label.clone())
+    }
+
     pub(crate) fn is_modern(&self) -> bool {
         self.greeting().is_some_and(|server| server.era == Era::Modern)
     }
@@ -80,15 +85,7 @@ impl Upstream {
             }
             declared.insert("elicitation".into(), modes.into());
         }
-        let mut declared = Value::from(declared);
-        // A question inside a server's task reaches only the host's dialog. And the hub could not tell which
-        // of its servers a task's id belongs to.
-        let needs_inbox = self.context.settings.via == Via::Inbox
-            || (self.context.settings.via == Via::Auto && !host.shows_forms());
-        if needs_inbox || self.is_member {
-            crate::call::undeclare_tasks(&mut declared);
-        }
-        declared
+        declared.into()
     }
 
     /// Puts into `params` what a modern server wants in each request.
@@ -106,6 +103,12 @@ impl Upstream {
     pub(crate) fn own_request(&self, host: &Profile, method: &str, mut params: Object<'_>) -> Message {
         if self.greeting().map_or(host.is_modern(), |server| server.era == Era::Modern) {
             self.introduce(host, &mut params);
+            // mayi's own calls need the result itself.
+            if super::is_tool_call(method) {
+                let mut declared = self.declared(host);
+                crate::call::undeclare_tasks(&mut declared);
+                params.edit("_meta", |meta| meta.set(CLIENT_CAPABILITIES, declared));
+            }
         }
         Message::request(&self.ids.next(), method, params)
     }

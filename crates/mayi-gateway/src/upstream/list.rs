@@ -21,7 +21,7 @@ pub(crate) enum ListError {
     #[error("{0}")]
     Refused(String),
     #[error("the result has no {0}")]
-    Missing(&'static str),
+    Missing(String),
     #[error(transparent)]
     Endless(#[from] mayi_transport::pager::Endless),
     #[error("it took too long")]
@@ -30,12 +30,7 @@ pub(crate) enum ListError {
 
 impl Upstream {
     /// Every page of a list, whose entries are under `key`.
-    pub(crate) async fn list(
-        &self,
-        host: &Profile,
-        method: &str,
-        key: &'static str,
-    ) -> Result<FullList, ListError> {
+    pub(crate) async fn list(&self, host: &Profile, method: &str, key: &str) -> Result<FullList, ListError> {
         let mut list = FullList::default();
         let mut pager = Pager::new(MOST_PAGES);
         loop {
@@ -48,7 +43,11 @@ impl Upstream {
                 response = as_legacy(method, &host.revision, response);
             }
             let page = response.body();
-            let entries = page.read::<Vec<&RawValue>>(key).ok_or(ListError::Missing(key))?;
+            let entries = page.read::<Vec<&RawValue>>(key).ok_or_else(|| ListError::Missing(key.into()))?;
+            // Some servers end with an empty cursor, and start again when they get it.
+            if entries.first().is_some_and(|entry| list.entries.first().is_some_and(|it| it == entry.get())) {
+                return Ok(list);
+            }
             list.entries.extend(entries.iter().map(|entry| entry.get().into()));
             if !pager.advance(&page)? {
                 return Ok(list);

@@ -28,7 +28,7 @@ use crate::config::Server;
 use crate::context::Context;
 use crate::error::Error;
 use crate::sync::lock;
-use crate::wire::protocol::INTERNAL_ERROR;
+use crate::wire::protocol::{INTERNAL_ERROR, may_ask};
 use crate::wire::{Id, Message, Outbox, OwnIds};
 
 /// One server, for one host.
@@ -107,7 +107,7 @@ impl Upstream {
             pins: Pins::default(),
             caller: host.caller.name.clone(),
             folders: server.folders(),
-            ids: OwnIds::new(),
+            ids: OwnIds::numbers(),
             out,
             greeting: Mutex::default(),
             routes: Mutex::default(),
@@ -132,6 +132,14 @@ impl Upstream {
     /// Whether the server has fallen behind in reading.
     pub(crate) fn is_behind(&self) -> bool {
         self.out.is_full()
+    }
+
+    /// Whether the server is working on a call of the host's.
+    pub(crate) fn is_busy(&self) -> bool {
+        lock(&self.routes)
+            .by_id
+            .values()
+            .any(|route| route.call.as_ref().is_some_and(|it| may_ask(it.method())))
     }
 
     /// Waits until the server has caught up.
@@ -192,8 +200,9 @@ impl Upstream {
 
     /// Takes a response. One that nobody waits for is dropped: its request was cancelled.
     pub(crate) fn responded(&self, id: &Id, response: Message) {
-        if let Some(route) = lock(&self.routes).by_id.remove(id) {
-            let _ = route.response.send(response);
+        let routes = &mut lock(&self.routes).by_id;
+        if let Some((id, route)) = routes.remove_entry(id).or_else(|| routes.remove_entry(&id.unquoted()?)) {
+            let _ = route.response.send(response.addressed(&id));
         }
     }
 
@@ -213,7 +222,8 @@ impl Upstream {
     /// The call that a progress notification is about.
     pub(crate) fn progress_of(&self, notice: &Message) -> Option<Arc<Call>> {
         let token = notice.body().get("progressToken").and_then(Id::parse)?;
-        lock(&self.routes).by_progress_token.get(&token).cloned()
+        let calls = &lock(&self.routes).by_progress_token;
+        calls.get(&token).or_else(|| calls.get(&token.unquoted()?)).cloned()
     }
 
     /// Fails the requests in flight, and all later ones.

@@ -29,13 +29,13 @@ async fn waits_for(host: &Host, inbox: &Inbox, task: &Value, text: &str) {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_call_to_a_server_becomes_a_task_and_the_server_is_not_told_of_the_extension() {
+async fn a_call_to_a_server_becomes_a_task() {
     let Rig { inbox, host, server, .. } = &two_cities(Setup::modern()).await;
     assert!(host.open().await["result"]["capabilities"]["extensions"][EXTENSION].is_object());
     let task = start(host, "notes__write", json!({})).await;
     inbox.approve(&inbox.open_id().await).await;
     assert_ran(&result_of(host, &task).await);
-    assert!(!server.lines().iter().any(|line| line.contains(EXTENSION)));
+    assert_eq!(server.calls().len(), 1);
     assert_eq!(host.get_task(&json!("none")).await["error"]["code"], -32602);
 }
 

@@ -30,7 +30,9 @@ use axum::Router;
 use axum::middleware::{from_fn, map_response};
 
 pub use self::local::{Page, open_browser};
-pub use self::team::{Attempt, Provider, ProviderReply, SignInError, Team};
+pub use self::team::{
+    Attempt, Connector, PersonalServer, Provider, ProviderReply, SignInError, SignInLink, Team,
+};
 pub use self::viewer::Visitor;
 use crate::Store;
 

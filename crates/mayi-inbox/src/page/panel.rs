@@ -16,7 +16,7 @@ pub(super) async fn serve(viewer: Viewer, PathId(id): PathId, headers: HeaderMap
             viewer.refuse(Refusal::new(StatusCode::FORBIDDEN, "A view is shown only inside its card."))
         );
     }
-    let document = match viewer.get(&id).await.map_err(viewer.fail())?.question {
+    let document = match viewer.read(&id).await.map_err(viewer.fail())?.question {
         Question::Review(review) => review.document(),
         Question::Display(display) => Some(display.document()),
         _ => None,

@@ -85,7 +85,7 @@ async fn history(viewer: Viewer, uri: Uri) -> Reply {
 }
 
 async fn question(viewer: Viewer, PathId(id): PathId) -> Reply {
-    let entry = viewer.get_with_answer(&id).await.map_err(viewer.fail())?;
+    let entry = viewer.read(&id).await.map_err(viewer.fail())?;
     Ok(Html(viewer.view().question(&entry, None).into()))
 }
 

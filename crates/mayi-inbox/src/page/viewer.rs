@@ -1,5 +1,5 @@
 //! Who is looking. Every route reads and decides through a [`Viewer`], which shows only what
-//! the store says its visitor may act on.
+//! the store says its visitor may read.
 
 use std::time::{Duration, SystemTime};
 
@@ -31,18 +31,34 @@ pub struct Visitor {
     pub(super) reader: Reader,
     /// The secret of a session on a team's page.
     pub(super) session: Option<String>,
+    /// Whether any server takes each person's own credentials.
+    pub(super) has_accounts: bool,
 }
 
 impl Visitor {
     /// Someone whose decisions the history and the audit record under `name`. They see the questions
     /// that belong to no particular person.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), csrf: String::new(), until: None, reader: Reader::Local, session: None }
+        Self {
+            name: name.into(),
+            csrf: String::new(),
+            until: None,
+            reader: Reader::Local,
+            session: None,
+            has_accounts: false,
+        }
     }
 
     pub(super) fn member(person: Person, session: String) -> Self {
         let (name, csrf) = (person.name.clone(), Digest::of(&["csrf", &session]).to_string());
-        Self { name, csrf, until: None, reader: Reader::Person(person), session: Some(session) }
+        Self {
+            name,
+            csrf,
+            until: None,
+            reader: Reader::Person(person),
+            session: Some(session),
+            has_accounts: false,
+        }
     }
 
     /// Tells this sign-in from any other, and from itself with other groups. It is no secret.
@@ -81,6 +97,8 @@ pub(super) struct Waiting {
     pub(super) ids: Vec<String>,
     /// The yeses that can still be taken back.
     pub(super) unused: Vec<Entry>,
+    /// The questions that wait for others, and that this visitor may follow.
+    pub(super) followed: Vec<Entry>,
     /// The calls that were blocked a moment ago, or failed after a yes.
     pub(super) troubles: Vec<CallRow>,
 }
@@ -134,7 +152,8 @@ impl Viewer {
         let mut unused = self.store.entries(pulse.uncollected.iter().rev().take(MOST_RECENT)).await?;
         unused.retain(|entry| entry.has_unused_yes());
         let troubles = self.store.troubles(&self.visitor.reader, RECENT, MOST_RECENT).await?;
-        Ok(Waiting { page: Page { entries, after, next }, ids, unused, troubles })
+        let followed = self.store.entries(pulse.followed.iter().rev().take(most)).await?;
+        Ok(Waiting { page: Page { entries, after, next }, ids, unused, followed, troubles })
     }
 
     pub(super) async fn history(
@@ -147,6 +166,7 @@ impl Viewer {
         let mut entries = store.search(reader, filter, before, most).await?;
         for entry in &mut entries {
             store.add_answer(entry).await?;
+            self.mask_for_an_auditor(entry);
         }
         Ok((entries, store.summarize(reader, filter).await?))
     }
@@ -157,11 +177,23 @@ impl Viewer {
         if self.visitor.reader.may_act_on(&entry) { Ok(entry) } else { Err(Error::Unknown(id.into())) }
     }
 
-    /// The same, with what was sent if it is a review.
-    pub(super) async fn get_with_answer(&self, id: &str) -> Result<Entry, Error> {
-        let mut entry = self.get(id).await?;
+    /// A question that the visitor may not be able to decide, with what was sent if it is a review.
+    pub(super) async fn read(&self, id: &str) -> Result<Entry, Error> {
+        let mut entry = self.store.get(id).await?;
+        if !self.visitor.reader.may_read(&entry) {
+            return Err(Error::Unknown(id.into()));
+        }
         self.store.add_answer(&mut entry).await?;
+        self.mask_for_an_auditor(&mut entry);
         Ok(entry)
+    }
+
+    /// They read what the audit would keep: no secret argument, and no link that signs somebody in.
+    fn mask_for_an_auditor(&self, entry: &mut Entry) {
+        let reader = &self.visitor.reader;
+        if !reader.may_act_on(entry) && reader.person() != entry.person.as_deref() {
+            (entry.question, entry.sent) = (entry.question.masked(), None);
+        }
     }
 
     /// Whether the sign-in still stands as it was. For a stream, which outlives its request's check.
@@ -214,7 +246,7 @@ impl Viewer {
     pub(super) async fn grants(&self) -> Result<Vec<Grant>, Error> {
         let mut theirs = Vec::new();
         for grant in self.store.grants().await? {
-            match self.get(&grant.id).await {
+            match self.read(&grant.id).await {
                 Ok(_) => theirs.push(grant),
                 Err(Error::Unknown(_)) => {}
                 Err(error) => return Err(error),
@@ -224,10 +256,11 @@ impl Viewer {
     }
 
     pub(super) async fn revoke(&self, id: &str) -> Result<(), Error> {
-        if !self.grants().await?.iter().any(|grant| grant.id == id) {
-            return Err(Error::NoGrant(id.into()));
+        match self.get(id).await {
+            Err(Error::Unknown(_)) => Err(Error::NoGrant(id.into())),
+            Err(error) => Err(error),
+            Ok(_) => self.store.revoke_grant(id, &self.decider()).await,
         }
-        self.store.revoke_grant(id, &self.decider()).await
     }
 
     pub(super) fn view(&self) -> View<'_> {

@@ -74,6 +74,10 @@ pub(crate) struct CallRow {
     pub(crate) arguments: String,
 }
 
+/// Conditions on the table `calls`. The second needs the same three parameters.
+const THEIRS: &str = "at >= $1 AND (person = $2 OR (person IS NULL AND $3))";
+const EVERYONES: &str = "at >= $1 AND (TRUE OR person = $2 OR $3)";
+
 /// A reader's calls since some time.
 pub(crate) struct Activity {
     /// For each step of time, how many calls took each of [`CallPath::ALL`].
@@ -119,7 +123,7 @@ impl Store {
     ) -> Result<Activity, Error> {
         self.sweep().await?;
         let theirs = |sql: &str| {
-            query(sql.replace("THEIRS", "at >= $1 AND (person = $2 OR (person IS NULL AND $3))"))
+            query(sql.replace("THEIRS", if reader.audits() { EVERYONES } else { THEIRS }))
                 .bind(clock::millis(since))
                 .bind(reader.person().unwrap_or_default())
                 .bind(reader.stands_in())

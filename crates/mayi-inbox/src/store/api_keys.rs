@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use mayi_core::{Digest, random_id};
 
 use super::db::query;
-use super::{Store, clock};
+use super::{Store, Tx, clock};
 use crate::Error;
 
 /// What is known of a caller's key. It can never decide a question.
@@ -32,6 +32,14 @@ impl ApiKey {
     pub fn digest_of(secret: &str) -> String {
         Digest::of(&["api key", secret]).to_string()
     }
+}
+
+/// Revokes the keys that act for a person, and returns their names.
+pub(super) async fn revoke_those_of(tx: &mut Tx, person: &str) -> Result<Vec<String>, Error> {
+    let update = query(
+        "UPDATE api_keys SET revoked_at = $1 WHERE lower(person) = $2 AND revoked_at IS NULL RETURNING name",
+    );
+    update.bind(clock::now()).bind(person).all(tx).await?.iter().map(|row| row.get("name")).collect()
 }
 
 impl Store {

@@ -81,7 +81,17 @@ impl Store {
 }
 
 pub(super) async fn issue(tx: &mut Tx, kind: Credential, person: &str) -> Result<String, Error> {
-    let (secret, now) = (random_id::<24>(), clock::now());
+    issue_as(tx, kind, person, random_id::<24>()).await
+}
+
+/// The same, with a secret that the caller has made.
+pub(super) async fn issue_as(
+    tx: &mut Tx,
+    kind: Credential,
+    person: &str,
+    secret: String,
+) -> Result<String, Error> {
+    let now = clock::now();
     query("DELETE FROM credentials WHERE expires_at <= $1").bind(now).execute(&mut *tx).await?;
     query(
         "INSERT INTO credentials (digest, kind, person, issued_at, expires_at) VALUES ($1, $2, $3, $4, $5)",
@@ -103,8 +113,8 @@ pub(super) async fn take(tx: &mut Tx, kind: Credential, secret: &str) -> Result<
     row.map(|row| row.get("person")).transpose()
 }
 
-/// Removes all of a person's credentials of one kind.
-pub(super) async fn void(tx: &mut Tx, kind: Credential, person: &str) -> Result<(), Error> {
+/// Removes all of a person's credentials of one kind, and counts them.
+pub(super) async fn void(tx: &mut Tx, kind: Credential, person: &str) -> Result<u64, Error> {
     let delete = query("DELETE FROM credentials WHERE person = $1 AND kind = $2");
-    delete.bind(person).bind(kind.name()).execute(tx).await.map(drop)
+    delete.bind(person).bind(kind.name()).execute(tx).await
 }

@@ -236,7 +236,7 @@ pub(super) async fn settle(
     }
 }
 
-async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {
+pub(super) async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {
     // Only a review stays live once it is delivered.
     let delivered = entry.settlement.as_ref().is_some_and(|settlement| settlement.delivered);
     if entry.is_accepted() && !delivered {

@@ -3,6 +3,7 @@
 mod activity;
 mod api_keys;
 mod audit;
+mod backup;
 mod budgets;
 mod buttons;
 mod clock;
@@ -76,7 +77,7 @@ pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
 pub use self::status::{State, Status};
 pub(crate) use self::team::Reader;
-pub use self::team::{Account, Approvers, Person, Vote};
+pub use self::team::{Account, Approvers, Credentials, Person, Revoked, Vote};
 pub use self::vetting::{Objection, Vetter};
 pub(crate) use self::waiting::Pulse;
 pub use self::watch::Watch;

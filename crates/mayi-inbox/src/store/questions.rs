@@ -25,6 +25,7 @@ impl Store {
         let person = new.person.as_deref().map(Person::name_from).transpose()?;
         self.sweep().await?;
         let mut tx = self.begin().await?;
+        votes::check_requester(&mut tx, person.as_deref()).await?;
         let fingerprint = new.fingerprint.to_string();
         if let Some(id) = &new.awaited {
             let refused = query(

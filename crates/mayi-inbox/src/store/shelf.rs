@@ -48,10 +48,20 @@ impl Store {
 impl Shelf<'_> {
     /// The value under `key`. One that cannot be unsealed is an error, and is never taken as absent.
     pub async fn get(&self, key: &str) -> Result<Option<Item>, Error> {
+        let (row, keys) = (self.row(key).await?, self.store.key().await?);
+        row.map(|row| self.read(&row, keys)).transpose()
+    }
+
+    /// Like [`Shelf::get`], for a value that can be had again if it cannot be unsealed.
+    pub(super) async fn get_if_readable(&self, key: &str) -> Result<Option<Item>, Error> {
+        let (row, keys) = (self.row(key).await?, self.store.key().await?);
+        Ok(row.and_then(|row| self.read(&row, keys).ok()))
+    }
+
+    async fn row(&self, key: &str) -> Result<Option<Row>, Error> {
         let select = query("SELECT * FROM shelves WHERE kind = $1 AND digest = $2 AND expires_at > $3");
         let select = select.bind(self.kind).bind(self.binding(key).to_string()).bind(clock::now());
-        let (row, keys) = (select.optional(self.store.db().await?).await?, self.store.key().await?);
-        row.map(|row| self.read(&row, keys)).transpose()
+        select.optional(self.store.db().await?).await
     }
 
     /// All values, in the order of their keys. Those that cannot be unsealed are logged and left out.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::db::query;
 use super::decide::load;
 use super::team::Addressees;
-use super::{Approvers, Entry, Reader, Store};
+use super::{Approvers, Entry, Reader, Store, clock};
 use crate::Error;
 
 /// The live questions as they were at one record of the audit.
@@ -30,6 +30,8 @@ pub(crate) struct Pulse {
     pub(crate) open: Vec<(i64, String)>,
     /// The ids of the accepted questions that still wait for their asker.
     pub(crate) uncollected: Vec<String>,
+    /// The ids of those of either kind that the reader may only follow.
+    pub(crate) followed: Vec<String>,
     /// Changes with the votes, the grants and the calls.
     pub(crate) rest: String,
 }
@@ -68,6 +70,10 @@ impl Store {
         for brief in self.briefs().await?.iter() {
             let (person, approvers) = (brief.person.as_deref(), brief.approvers.as_ref());
             if !reader.is_among(&Addressees { kind: &brief.kind, person, approvers }) {
+                if reader.follows(person) {
+                    pulse.followed.push(brief.id.clone());
+                    pulse.rest += &format!("{} {}", brief.votes, brief.is_open);
+                }
                 continue;
             }
             if brief.is_open {
@@ -87,7 +93,20 @@ impl Store {
         for column in ["own", "unowned", "grants"] {
             pulse.rest += &format!(" {}", row.get::<Option<i64>>(column)?.unwrap_or(0));
         }
+        // Anything at all is news to an auditor.
+        if reader.audits() {
+            pulse.rest += &format!(" {}", self.head().await?.seq);
+        }
         Ok(pulse)
+    }
+
+    /// How many questions wait for a person.
+    #[doc(hidden)]
+    pub async fn count_open(&self) -> Result<usize, Error> {
+        let select =
+            query("SELECT count(*) AS open FROM questions WHERE status = 'open' AND live_until > $1");
+        let open: i64 = select.bind(clock::now()).one(self.db().await?).await?.get("open")?;
+        Ok(usize::try_from(open).unwrap_or_default())
     }
 
     /// Those of these questions that still exist.

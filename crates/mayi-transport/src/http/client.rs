@@ -5,7 +5,8 @@ use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Method, Response, StatusCode, Url};
 
-use super::Remote;
+use super::remote::secret_header;
+use super::{Credentials, Remote};
 use crate::Failure;
 use crate::failure::MAY_HAVE_RUN;
 use crate::oauth::{OAuth, SignIn};
@@ -35,6 +36,9 @@ impl Client {
         headers: HeaderMap,
         body: Option<&Message>,
     ) -> Result<Response, Failure> {
+        if let Some(credentials) = &self.remote.credentials {
+            return self.send_as_a_person(&**credentials, method, url, headers, body).await;
+        }
         let Some(oauth) = &self.oauth else { return self.send_once(method, url, headers, body, None).await };
         let mut token = oauth.token().await;
         let mut answered = Vec::new();
@@ -56,6 +60,30 @@ impl Client {
                 Err(_) if method == Method::GET => return Ok(response),
                 Err(why) => return Err(Failure::SignIn(why)),
             }
+        }
+    }
+
+    /// A 401 means that the request did not run, so it goes once more with renewed credentials.
+    async fn send_as_a_person(
+        &self,
+        credentials: &dyn Credentials,
+        method: Method,
+        url: &Url,
+        mut headers: HeaderMap,
+        body: Option<&Message>,
+    ) -> Result<Response, Failure> {
+        let mut rejected = None;
+        loop {
+            let (name, value) = credentials.header(rejected.as_deref()).await.map_err(Failure::SignIn)?;
+            let (name, sensitive) =
+                secret_header(&name, &value).map_err(|why| Failure::SignIn(why.to_string()))?;
+            headers.insert(name, sensitive);
+            let response = self.send_once(method.clone(), url, headers.clone(), body, None).await?;
+            if response.status() != StatusCode::UNAUTHORIZED || rejected.is_some() || method == Method::DELETE
+            {
+                return Ok(response);
+            }
+            rejected = Some(value);
         }
     }
 
@@ -100,6 +128,8 @@ fn builder(url: &Url) -> ClientBuilder {
         }
     });
     let builder = outbound::builder().redirect(redirects).referer(false);
+    // A balancer may find the session by a cookie. Each connection has a jar of its own, in memory.
+    let builder = builder.cookie_store(true);
     let builder = builder.connect_timeout(CONNECTING).pool_idle_timeout(IDLE);
     // Saves reading the system's certificates for each connection.
     if is_loopback(url) && url.scheme() == "http" { builder.tls_certs_only([]) } else { builder }

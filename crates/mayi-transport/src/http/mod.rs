@@ -24,7 +24,7 @@ use tokio_util::sync::CancellationToken;
 use self::client::Client;
 use self::legacy::Legacy;
 use self::modern::Modern;
-pub use self::remote::{InvalidRemote, Remote};
+pub use self::remote::{Credentials, InvalidRemote, Remote};
 use crate::oauth::SignIn;
 use crate::wire::protocol::VERSION;
 use crate::wire::{Drain, Id, Message, OwnIds};
@@ -47,8 +47,6 @@ pub struct Settings {
     pub lists_tools_first: bool,
     /// Fails a request as soon as an event on its stream is too large. Otherwise that event is passed over.
     pub fails_on_oversized_event: bool,
-    /// Takes a response under `"1"`, on the request's own stream, for the response to `1`.
-    pub takes_quoted_ids: bool,
 }
 
 /// What both eras share.
@@ -77,7 +75,8 @@ pub fn start(
     let client = Client::new(remote.clone(), sign_in)?;
     let (sender, incoming) = mpsc::channel(1);
     let closed = CancellationToken::new();
-    let connection = Arc::new(Connection { client, settings, ids: OwnIds::new(), incoming: sender, closed });
+    let connection =
+        Arc::new(Connection { client, settings, ids: OwnIds::numbers(), incoming: sender, closed });
     let greeted = CancellationToken::new();
     greeted.cancel();
     let dispatcher = Dispatcher {

@@ -1,7 +1,10 @@
 //! A remote server's address, and the headers that go with it.
 
 use std::fmt;
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use mayi_core::Digest;
 use mayi_core::http::is_reserved;
 use reqwest::Url;
@@ -18,6 +21,27 @@ pub struct Remote {
     pub(crate) headers: HeaderMap,
     #[doc(hidden)]
     pub oauth_client: OAuthClient,
+    #[doc(hidden)]
+    pub credentials: Option<Arc<dyn Credentials>>,
+}
+
+/// One person's access to a server, which may change from one request to the next.
+pub trait Credentials: Send + Sync + RefUnwindSafe {
+    /// The name and the value of the header to send. `rejected` is a value that the server has just refused.
+    fn header<'a>(&'a self, rejected: Option<&'a str>) -> BoxFuture<'a, Result<(String, String), String>>;
+}
+
+pub(super) fn secret_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), InvalidRemote> {
+    let header = HeaderName::try_from(name)
+        .map_err(|_| InvalidRemote("a header's name is empty or has a character that HTTP forbids".into()))?;
+    let invalid = |why| InvalidRemote(format!("the header {name} {why}"));
+    if is_reserved(header.as_str()) {
+        return Err(invalid("is set by mayi itself"));
+    }
+    let mut value = HeaderValue::try_from(value.trim())
+        .map_err(|_| invalid("has a line break or another control character in its value"))?;
+    value.set_sensitive(true);
+    Ok((header, value))
 }
 
 /// Why a [`Remote`] cannot be made. It quotes no URL and no header's value.
@@ -34,22 +58,14 @@ impl Remote {
             return Err(InvalidRemote("the server's URL must begin with http:// or https://".into()));
         }
         url.set_fragment(None);
-        Ok(Self { url, headers: HeaderMap::new(), oauth_client: OAuthClient::default() })
+        Ok(Self { url, headers: HeaderMap::new(), oauth_client: OAuthClient::default(), credentials: None })
     }
 
     /// Adds a header to every request. Its value is treated as a secret.
     pub fn with_header(mut self, name: &str, value: &str) -> Result<Self, InvalidRemote> {
-        let header = HeaderName::try_from(name).map_err(|_| {
-            InvalidRemote("a header's name is empty or has a character that HTTP forbids".into())
-        })?;
-        let invalid = |why| InvalidRemote(format!("the header {name} {why}"));
-        if is_reserved(header.as_str()) {
-            return Err(invalid("is set by mayi itself"));
-        }
-        let mut value = HeaderValue::try_from(value.trim())
-            .map_err(|_| invalid("has a line break or another control character in its value"))?;
-        value.set_sensitive(true);
-        self.headers.try_append(header, value).map_err(|_| invalid("is one too many"))?;
+        let (header, value) = secret_header(name, value)?;
+        let too_many = |_| InvalidRemote(format!("the header {name} is one too many"));
+        self.headers.try_append(header, value).map_err(too_many)?;
         Ok(self)
     }
 

@@ -148,7 +148,7 @@ impl ResponseReader {
 
     fn is_response_to(&self, id: &Id, message: &Message) -> bool {
         let (None, Some(theirs)) = (message.method(), message.id()) else { return false };
-        theirs == id || (self.settings.takes_quoted_ids && theirs.to_string() == format!("\"{id}\""))
+        theirs == id || theirs.unquoted().as_ref() == Some(id)
     }
 
     /// A connection can be used again only if its response was read to the end.

@@ -89,7 +89,7 @@ impl Session {
         };
         tokio::select! {
             biased;
-            Ok(response) = elsewhere => Ok(response?),
+            Ok(response) = elsewhere => Ok(response?.addressed(id)),
             response = own_stream => response,
         }
     }
@@ -139,7 +139,8 @@ impl Session {
     }
 
     fn settle(&self, id: &Id, response: Result<Message, Failure>) {
-        if let Some(sender) = lock(&self.waiting).remove(id) {
+        let mut waiting = lock(&self.waiting);
+        if let Some(sender) = waiting.remove(id).or_else(|| waiting.remove(&id.unquoted()?)) {
             let _ = sender.send(response);
         }
     }

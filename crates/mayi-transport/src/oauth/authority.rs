@@ -6,9 +6,11 @@ use mayi_core::http::is_loopback;
 use reqwest::Url;
 use rmcp::transport::auth::{
     AuthError, AuthorizationManager, AuthorizationMetadata, CredentialStore, InMemoryCredentialStore,
-    OAuthClientConfig,
+    InMemoryStateStore, OAuthClientConfig, StateStore, StoredAuthorizationState,
 };
+use serde::{Deserialize, Serialize};
 
+use super::client::Client;
 use super::grant::Grant;
 use super::redirect::{Answer, Redirect};
 use super::{OAuthClient, SignIn};
@@ -22,6 +24,25 @@ pub(super) struct Authority {
     manager: AuthorizationManager,
     /// Where rmcp finds and leaves tokens.
     store: InMemoryCredentialStore,
+    states: InMemoryStateStore,
+}
+
+/// What a sign-in needs to be finished. Not `Debug`, so that it cannot reach a log.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Begun {
+    authorization: StoredAuthorizationState,
+    client_id: String,
+    /// A secret that dynamic registration gave.
+    registered_secret: Option<String>,
+    redirect_uri: String,
+    /// The code goes to no other.
+    token_endpoint: String,
+}
+
+impl Begun {
+    pub(super) fn state(&self) -> &str {
+        &self.authorization.csrf_token
+    }
 }
 
 pub(super) enum Refresh {
@@ -31,9 +52,14 @@ pub(super) enum Refresh {
 }
 
 impl Authority {
-    pub(super) async fn discover(server: &Url, challenge: Option<&str>) -> Result<Self, String> {
+    pub(super) async fn discover(
+        server: &Url,
+        challenge: Option<&str>,
+        client: &OAuthClient,
+    ) -> Result<Self, String> {
         require_private("the server", server.as_str())?;
-        let mut manager = AuthorizationManager::new(server.clone()).await.map_err(explain)?;
+        let manager = AuthorizationManager::new_with_oauth_http_client(server.clone(), Client::new(server));
+        let mut manager = manager.await.map_err(explain)?;
         let found = manager.resolve_metadata_from_challenge(challenge).await.map_err(explain)?;
         let metadata = found.metadata;
         require_private("the authorization endpoint", &metadata.authorization_endpoint)?;
@@ -42,13 +68,26 @@ impl Authority {
             require_private("the registration endpoint", endpoint)?;
         }
         // MCP requires this refusal, where rmcp only warns.
-        if found.source.is_discovered() && metadata.code_challenge_methods_supported.is_none() {
-            return Err(explain(AuthError::PkceUnsupported));
+        if found.source.is_discovered()
+            && metadata.code_challenge_methods_supported.is_none()
+            && !client.assumes_pkce
+        {
+            let advice = "if it has PKCE all the same, as Microsoft Entra ID does, give --oauth-assume-pkce, \
+                          or set `oauth.assume_pkce` in the config";
+            return Err(format!("{}; {advice}", explain(AuthError::PkceUnsupported)));
         }
-        let store = InMemoryCredentialStore::new();
+        let (store, states) = (InMemoryCredentialStore::new(), InMemoryStateStore::new());
+        manager.set_state_store(states.clone());
         manager.set_metadata(metadata.clone());
         manager.set_credential_store(store.clone());
-        Ok(Self { server: server.clone(), challenge: challenge.map(str::to_owned), metadata, manager, store })
+        Ok(Self {
+            server: server.clone(),
+            challenge: challenge.map(str::to_owned),
+            metadata,
+            manager,
+            store,
+            states,
+        })
     }
 
     pub(super) fn issued(&self, grant: &Grant) -> bool {
@@ -81,19 +120,8 @@ impl Authority {
         held: Vec<String>,
         sign_in: &SignIn,
     ) -> Result<Grant, String> {
-        let named = self.manager.select_initial_scopes(&[]).await;
-        let scopes: Vec<&str> =
-            held.iter().chain(named.iter().filter(|it| !held.contains(it))).map(String::as_str).collect();
         let redirect = Redirect::bind(client.port).await?;
-        let registered_secret = self.identify(client, &redirect.uri, &scopes).await?;
-
-        let link = self.manager.get_authorization_url(&scopes).await.map_err(explain)?;
-        let state = Url::parse(&link)
-            .ok()
-            .and_then(|link| {
-                Some(link.query_pairs().filter(|(key, _)| key == "state").last()?.1.into_owned())
-            })
-            .ok_or("the sign-in link has no state")?;
+        let (link, begun) = self.begin(client, &held, &redirect.uri).await?;
         tracing::info!("{} needs you to sign in at {link}", self.server.origin().ascii_serialization());
         let opening = async {
             if let Err(error) = (sign_in.open)(link).await {
@@ -103,33 +131,77 @@ impl Authority {
         };
         // Whoever opens the page may wait for it to close, so the redirect is served meanwhile.
         let answer = tokio::select! {
-            answer = redirect.answer(state.clone()) => answer,
+            answer = redirect.answer(begun.state().into()) => answer,
             never = opening => never,
         };
         let (Some(code), None) = (&answer.code, &answer.error) else { return Err(self.refusal(&answer)) };
-        let exchange = self.manager.exchange_code_for_token_with_issuer(code, &state, answer.iss.as_deref());
-        if let Err(error) = exchange.await {
-            let secrets = [Some(code), registered_secret.as_ref(), client.secret.as_ref()];
-            let secrets = secrets.into_iter().flatten().filter(|secret| !secret.is_empty());
-            return Err(quoted(&secrets.fold(error.to_string(), |text, it| text.replace(it, "[hidden]"))));
-        }
-        self.grant(registered_secret).await
+        self.finish(client, begun, code, answer.iss.as_deref()).await
     }
 
-    /// Registers anew each time, since the port changes and a server may forget a client. Gives the new secret.
+    /// Returns the link at which a person signs in.
+    pub(super) async fn begin(
+        &mut self,
+        client: &OAuthClient,
+        held: &[String],
+        redirect_uri: &str,
+    ) -> Result<(String, Begun), String> {
+        let named = self.manager.select_initial_scopes(&[]).await;
+        let scopes: Vec<&str> =
+            held.iter().chain(named.iter().filter(|it| !held.contains(it))).map(String::as_str).collect();
+        let (client_id, registered_secret) = self.identify(client, redirect_uri, &scopes).await?;
+        let link = self.manager.get_authorization_url(&scopes).await.map_err(explain)?;
+        let url = Url::parse(&link).map_err(|_| "the sign-in link is no URL")?;
+        let state = url.query_pairs().filter(|(key, _)| key == "state").last().unwrap_or_default().1;
+        let authorization =
+            self.states.load(&state).await.map_err(explain)?.ok_or("the sign-in link has no state")?;
+        let (redirect_uri, token_endpoint) = (redirect_uri.into(), self.metadata.token_endpoint.clone());
+        Ok((link, Begun { authorization, client_id, registered_secret, redirect_uri, token_endpoint }))
+    }
+
+    pub(super) async fn finish(
+        mut self,
+        client: &OAuthClient,
+        begun: Begun,
+        code: &str,
+        issuer: Option<&str>,
+    ) -> Result<Grant, String> {
+        if begun.token_endpoint != self.metadata.token_endpoint {
+            return Err("the server now names another authorization server".into());
+        }
+        let secret = begun.registered_secret.clone().or_else(|| client.secret.clone());
+        let mut config = OAuthClientConfig::new(&begun.client_id, &begun.redirect_uri);
+        config.client_secret.clone_from(&secret);
+        self.manager.configure_client(config).map_err(explain)?;
+        self.states.save(begun.state(), begun.authorization.clone()).await.map_err(explain)?;
+        if let Err(error) =
+            self.manager.exchange_code_for_token_with_issuer(code, begun.state(), issuer).await
+        {
+            let secrets = [Some(code), secret.as_deref()].into_iter().flatten().filter(|it| !it.is_empty());
+            return Err(quoted(&secrets.fold(error.to_string(), |text, it| text.replace(it, "[hidden]"))));
+        }
+        self.grant(begun.registered_secret).await
+    }
+
+    /// Registers anew each time, since the port changes and a server may forget a client. Gives the client's id,
+    /// and its secret if that is new.
     async fn identify(
         &mut self,
         client: &OAuthClient,
         redirect_uri: &str,
         scopes: &[&str],
-    ) -> Result<Option<String>, String> {
+    ) -> Result<(String, Option<String>), String> {
         if let Some(id) = &client.id {
             let mut config = OAuthClientConfig::new(id, redirect_uri);
             config.client_secret.clone_from(&client.secret);
-            return self.manager.configure_client(config).map(|()| None).map_err(explain);
+            return self.manager.configure_client(config).map(|()| (id.clone(), None)).map_err(explain);
+        }
+        // A native client may come back only to loopback. This is the one way to tell rmcp the type.
+        if redirect_uri.starts_with("https:") {
+            let web = OAuthClientConfig::new("", redirect_uri).with_application_type("web");
+            self.manager.configure_client(web).map_err(explain)?;
         }
         match self.manager.register_client("mayi", redirect_uri, scopes).await {
-            Ok(config) => Ok(config.client_secret),
+            Ok(config) => Ok((config.client_id, config.client_secret)),
             Err(_) if self.metadata.issuer.is_none() => {
                 Err("it publishes no OAuth metadata; give it an Authorization header with --header".into())
             }

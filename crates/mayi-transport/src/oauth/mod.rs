@@ -1,7 +1,9 @@
 //! OAuth for a remote server: which token to send, and what to do when the server refuses it.
 
 mod authority;
+mod client;
 mod grant;
+pub mod personal;
 mod redirect;
 
 use std::io;
@@ -38,6 +40,8 @@ pub struct OAuthClient {
     pub secret: Option<String>,
     /// The port of the redirect, `http://127.0.0.1:PORT/callback`. With 0, any free port.
     pub port: u16,
+    /// Whether to go on with an authorization server that has PKCE and does not say so, as Microsoft Entra ID.
+    pub assumes_pkce: bool,
 }
 
 impl std::fmt::Debug for OAuthClient {
@@ -134,7 +138,8 @@ impl Account {
         let refresh = async {
             let _lock = self.file.lock(LOCK_TIME).await?;
             if let Some(grant) = self.reload().filter(Grant::is_due) {
-                let authority = Authority::discover(&self.url, grant.challenge.as_deref()).await?;
+                let authority =
+                    Authority::discover(&self.url, grant.challenge.as_deref(), &self.client).await?;
                 self.refresh(authority, grant).await?;
             }
             Ok::<_, String>(())
@@ -185,14 +190,17 @@ impl Account {
                 return Err("the server wants more scope, but names none that the token lacks".into());
             }
             if has_scope && grant.can_refresh() {
-                match self.refresh(Authority::discover(&self.url, challenge).await?, grant.clone()).await {
+                match self
+                    .refresh(Authority::discover(&self.url, challenge, &self.client).await?, grant.clone())
+                    .await
+                {
                     Ok(token) => return Ok(token),
                     Err(why) => tracing::warn!("could not refresh the OAuth token: {why}"),
                 }
             }
         }
 
-        let authority = Authority::discover(&self.url, challenge).await?;
+        let authority = Authority::discover(&self.url, challenge, &self.client).await?;
         let (same, other) = match stored {
             Some(grant) if authority.issued(&grant) => (Some(grant), None),
             other => (None, other),

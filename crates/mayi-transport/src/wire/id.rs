@@ -28,6 +28,12 @@ impl Id {
         Some(Self { json: json.into(), respelled })
     }
 
+    /// The number that this string spells. Both official clients take a response under `"7"` for that to `7`.
+    pub fn unquoted(&self) -> Option<Self> {
+        let number: i64 = self.key().strip_prefix('"')?.strip_suffix('"')?.parse().ok()?;
+        Some(Self { json: number.to_string(), respelled: None })
+    }
+
     fn key(&self) -> &str {
         self.respelled.as_deref().unwrap_or(&self.json)
     }
@@ -56,26 +62,41 @@ impl fmt::Display for Id {
 
 /// Ids for mayi's own requests to one side.
 ///
-/// They share a space with the other side's ids, and that side never sees their random prefix.
+/// They share a space with the other side's ids, and that side never sees their random start.
 pub struct OwnIds {
-    prefix: String,
+    /// What a string starts with. `None` if they are numbers.
+    prefix: Option<String>,
+    first: u64,
     next: AtomicU64,
 }
 
 impl OwnIds {
     pub fn new() -> Self {
-        Self { prefix: format!("\"mayi-{}-", random_id::<8>()), next: AtomicU64::new(1) }
+        Self { prefix: Some(format!("\"mayi-{}-", random_id::<8>())), first: 1, next: AtomicU64::new(1) }
+    }
+
+    /// For a server. The official clients send only small numbers, and some servers take nothing else.
+    pub fn numbers() -> Self {
+        let first = (1 << 30) + u64::from_str_radix(&random_id::<4>(), 16).unwrap_or_default() % (1 << 29);
+        Self { prefix: None, first, next: AtomicU64::new(first) }
     }
 
     pub fn next(&self) -> Id {
-        Id {
-            json: format!("{}{}\"", self.prefix, self.next.fetch_add(1, Ordering::Relaxed)),
-            respelled: None,
-        }
+        let number = self.next.fetch_add(1, Ordering::Relaxed);
+        let json = match &self.prefix {
+            Some(prefix) => format!("{prefix}{number}\""),
+            None => number.to_string(),
+        };
+        Id { json, respelled: None }
     }
 
     pub fn made(&self, id: &Id) -> bool {
-        id.key().starts_with(&self.prefix)
+        match &self.prefix {
+            Some(prefix) => id.key().starts_with(prefix),
+            None => {
+                id.key().parse().is_ok_and(|it| (self.first..self.next.load(Ordering::Relaxed)).contains(&it))
+            }
+        }
     }
 }
 

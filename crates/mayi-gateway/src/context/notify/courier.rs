@@ -14,6 +14,7 @@ use super::notice::Notice;
 use super::{chat, formats};
 use crate::config::{Format, Receiver};
 use crate::context::Context;
+use crate::context::health::Part;
 
 /// The first wait after a failure, and the least for which any failure pauses the receiver.
 const FIRST_WAIT: Duration = Duration::from_secs(1);
@@ -94,6 +95,12 @@ impl Courier {
             Format::Chat(_) => chat::deliver(&self.context, (name, receiver), lease, &notice).await,
             _ => attempt(receiver, &notice).await,
         };
+        match &attempted {
+            Ok(()) => self.context.health.note_success(Part::Receiver, || name.clone()),
+            Err(Failure::Gone(why) | Failure::Again { why, .. }) => {
+                self.context.health.note_failure(Part::Receiver, name, why);
+            }
+        }
         match attempted {
             Ok(()) => {
                 if lease.attempt > 1 {
@@ -131,7 +138,12 @@ fn is_moot(receiver: &Receiver, entry: &Entry) -> bool {
 
 async fn attempt(receiver: &Receiver, notice: &Notice<'_>) -> Result<(), Failure> {
     let (remote, body) = formats::request(&receiver.format, receiver.remote.clone(), notice)?;
-    failure::post(remote, body, receiver.timeout).await.map(drop)
+    let place = remote.label();
+    let response = failure::send(remote, body, receiver.timeout).await?;
+    if matches!(receiver.format, Format::Slack) {
+        return failure::taken_by_slack(response, &place).await;
+    }
+    failure::successful(response, &place).map(drop)
 }
 
 /// Doubles with each failure, plus up to a quarter at random.

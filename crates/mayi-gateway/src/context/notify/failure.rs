@@ -3,9 +3,11 @@
 use std::time::{Duration, SystemTime};
 
 use mayi_transport::http::Remote;
-use mayi_transport::outbound;
+use mayi_transport::{body, outbound};
 use reqwest::header::{CONTENT_TYPE, RETRY_AFTER};
 use reqwest::{Method, Response, StatusCode};
+
+const LONGEST_WORD: usize = 64;
 
 /// Why an attempt failed. No text here holds more of the URL than its host.
 pub(super) enum Failure {
@@ -52,6 +54,20 @@ pub(super) fn successful(response: Response, place: &str) -> Result<Response, Fa
             Err(Failure::Again { why: format!("{place} answered {status}"), asked_wait })
         }
     }
+}
+
+/// An incoming webhook says in one word why it refuses, such as `no_service`. No later try would fare better.
+pub(super) async fn taken_by_slack(response: Response, place: &str) -> Result<(), Failure> {
+    let status = response.status();
+    if ![StatusCode::BAD_REQUEST, StatusCode::FORBIDDEN, StatusCode::NOT_FOUND].contains(&status) {
+        return successful(response, place).map(drop);
+    }
+    let word = body::read(response.bytes_stream(), LONGEST_WORD).await.unwrap_or_default();
+    // Anything else is a proxy's page, which may quote the URL.
+    if word.is_empty() || !word.iter().all(|byte| byte.is_ascii_lowercase() || *byte == b'_') {
+        return Err(format!("{place} answered {status}").into());
+    }
+    Err(Failure::Gone(format!("it answered {status}: {}", word.escape_ascii())))
 }
 
 fn retry_after(text: &str, now: SystemTime) -> Option<Duration> {

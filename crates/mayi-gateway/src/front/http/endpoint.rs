@@ -16,7 +16,7 @@ use super::headers::{self, EVENTS, JSON, SESSION};
 use super::refusal::Refusal;
 use super::response::Responder;
 use super::session::Session;
-use super::{Node, forward};
+use super::{Node, PATH, forward};
 use crate::call::Caller;
 use crate::upstream::is_tool_call;
 use crate::wire::protocol::may_ask;
@@ -29,6 +29,15 @@ pub(super) async fn serve(State(node): State<Arc<Node>>, request: Request) -> Re
     let response = route(&node, request).await.into_response();
     node.metrics.responded(response.status());
     response
+}
+
+/// A host shows this text. It would make nothing of the inbox's sign-in page.
+pub(super) async fn elsewhere(State(node): State<Arc<Node>>) -> Refusal {
+    let url = node.site.origin() + PATH;
+    Refusal::new(
+        StatusCode::NOT_FOUND,
+        format_args!("MCP is at {url}, over Streamable HTTP; HTTP+SSE is not served"),
+    )
 }
 
 async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {

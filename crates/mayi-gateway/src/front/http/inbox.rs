@@ -10,6 +10,7 @@ use super::Site;
 use super::auth::{Callers, OpenId};
 use crate::config::Rule;
 use crate::context::Context;
+use crate::context::accounts::PersonalServers;
 use crate::error::Error;
 
 const RETRY: Duration = Duration::from_secs(5);
@@ -29,7 +30,8 @@ pub(super) async fn mount(
     {
         return Ok(mount_local(context, site, ended));
     }
-    let mut team = Team::new(context.store.clone(), &site.origin());
+    let mut team =
+        Team::new(context.store.clone(), &site.origin()).connector(PersonalServers(context.config.clone()));
     if let Some(settings) = &config.sign_in {
         team = team.provider(OpenId::new(settings.clone())?);
     }

@@ -43,6 +43,13 @@ struct Counts {
     seconds: f64,
 }
 
+/// What the store says of all its nodes.
+pub(super) struct Figures {
+    pub(super) open_questions: usize,
+    pub(super) servers_down: usize,
+    pub(super) failing_receivers: usize,
+}
+
 /// One request, counted when this is dropped.
 pub(super) struct Tally {
     metrics: Arc<Metrics>,
@@ -62,7 +69,7 @@ impl Metrics {
         Tally { metrics, session, request, started: Instant::now(), outcome: "abandoned" }
     }
 
-    pub(super) fn render(&self, sessions: &Sessions) -> Result<String, fmt::Error> {
+    pub(super) fn render(&self, sessions: &Sessions, figures: Option<Figures>) -> Result<String, fmt::Error> {
         let (counts, mut out) = (lock(&self.0), String::new());
         let head = |out: &mut String, name, kind, help| {
             writeln!(out, "# HELP mayi_{name} {help}\n# TYPE mayi_{name} {kind}")
@@ -94,6 +101,17 @@ impl Metrics {
         writeln!(out, "mayi_calls_in_flight {}", sessions.sum(Session::calls))?;
         head(&mut out, "draining", "gauge", "1 once the server has been told to stop.")?;
         writeln!(out, "mayi_draining {}", u8::from(sessions.is_draining()))?;
+        head(&mut out, "store_up", "gauge", "1 if the store answers. The gauges below are missing if not.")?;
+        writeln!(out, "mayi_store_up {}", u8::from(figures.is_some()))?;
+        let Some(figures) = figures else { return Ok(out) };
+        for (name, help, count) in [
+            ("open_questions", "Questions that wait for a person.", figures.open_questions),
+            ("servers_down", "Servers that cannot be started or reached.", figures.servers_down),
+            ("failing_receivers", "Receivers whose latest notification failed.", figures.failing_receivers),
+        ] {
+            head(&mut out, name, "gauge", help)?;
+            writeln!(out, "mayi_{name} {count}")?;
+        }
         Ok(out)
     }
 }
@@ -106,6 +124,9 @@ impl Tally {
     pub(super) fn ends_with(&mut self, response: &Message) {
         let raw = response.raw_body();
         self.outcome = if response.is_error() { "error" } else { "result" };
+        if raw.contains(r#""isError""#) && response.body().read("isError") == Some(true) {
+            self.outcome = "tool_error";
+        }
         if raw.len() <= LONGEST_READ && (raw.contains("mayi/outcome") || raw.contains("input_required")) {
             let result = response.body();
             let status = result.child("_meta").child("mayi/outcome").read::<String>("status");

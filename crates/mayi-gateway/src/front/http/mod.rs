@@ -20,9 +20,10 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::routing::any;
+use axum::routing::{any, post};
 use axum::serve::ListenerExt as _;
 use futures_util::future::join;
+use mayi_core::Digest;
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -43,6 +44,8 @@ use crate::front::Offer;
 use crate::serve::hooks::Hooks;
 
 const PATH: &str = "/mcp";
+/// What hosts are often given in its place.
+const MISTAKEN_PATHS: [&str; 3] = ["/sse", "/mcp/sse", "/mcp/"];
 /// How long last words may take to be written.
 const FLUSHING: Duration = Duration::from_millis(500);
 const SWEEP_EVERY: Duration = Duration::from_secs(1);
@@ -76,6 +79,8 @@ struct Node {
     sessions: Arc<Sessions>,
     hooks: Hooks,
     metrics: Arc<Metrics>,
+    /// A digest of the token that `/metrics` wants, if it does.
+    metrics_token: Option<Digest>,
 }
 
 /// Serves hosts over HTTP. When `stop` completes it drains, and when it completes again it ends at once.
@@ -89,7 +94,7 @@ pub(crate) async fn run(
     let public_url = listen.public_url.or_else(|| settings.public_url.clone());
     let cannot_listen = |cause| Error::Listen { addr: listen.addr, cause };
     let site = Site::new(listen.addr, public_url.clone(), &settings);
-    let callers = Callers::new(&context.store, &settings, &site).await?;
+    let callers = Callers::new(&context.store, context.people.clone(), &settings, &site).await?;
     let listener = TcpListener::bind(listen.addr).await.map_err(cannot_listen)?;
     let site = Site::new(listener.local_addr().map_err(cannot_listen)?, public_url, &settings);
 
@@ -115,8 +120,12 @@ pub(crate) async fn run(
         rate: Rate::new(&settings),
         sessions,
         metrics: Arc::default(),
+        metrics_token: settings.metrics_token.as_ref().map(|token| Digest::of(&[token.trim()])),
     });
     let routes = probes::router().merge(asking::router()).route(PATH, any(endpoint::serve));
+    let routes =
+        MISTAKEN_PATHS.into_iter().fold(routes, |routes, path| routes.route(path, any(endpoint::elsewhere)));
+    let routes = routes.route("/", post(endpoint::elsewhere).fallback_service(page.clone()));
     let app = routes.with_state(node.clone()).fallback_service(page);
     // Else a small event waits for the acknowledgement of the one before.
     let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
@@ -161,8 +170,15 @@ async fn sweep(node: Arc<Node>) {
 
 /// Apart from [`sweep`], which must not wait for the store.
 async fn follow_keys(node: Arc<Node>) {
+    let mut is_for_one_user = node.context.team.is_none();
     loop {
         sleep(SWEEP_EVERY).await;
         node.callers.keys.refresh().await;
+        if is_for_one_user && node.callers.is_open() == Some(false) {
+            is_for_one_user = false;
+            tracing::warn!(
+                "the first API key has been made: restart this server, so that people can sign in to it"
+            );
+        }
     }
 }

@@ -15,8 +15,9 @@ use super::session::Session;
 use crate::call::Caller;
 use crate::config::ListenSettings;
 use crate::context::Context;
-use crate::front::Offer;
+use crate::context::health::Part;
 use crate::front::connection::Connection;
+use crate::front::{Offer, Role};
 use crate::sync::lock;
 use crate::wire::Outbox;
 
@@ -105,6 +106,10 @@ impl Sessions {
         let connection = Connection::open(self.context.clone(), &self.offer, caller.clone(), out);
         let connection = connection.map_err(|error| {
             tracing::error!("{error}");
+            if let Role::Wrap(server) = &self.offer.role {
+                let name = self.context.settings.name.clone().unwrap_or_else(|| server.label());
+                self.context.health.note_failure(Part::Server, &name, &error.to_string());
+            }
             Refusal::new(StatusCode::BAD_GATEWAY, error)
         })?;
         let key = id.clone().unwrap_or_else(|| MODERN.into());

@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 
 use mayi_core::json::Object;
-use mayi_inbox::{Error, Event, Record, Store};
+use mayi_inbox::{Error, Event, Person, Record, Store};
 
 use crate::config::{Action, Config, HOST_TOOLS, Hints, Policy};
+use crate::context::People;
 use crate::gate::decide::{Facts, KnownHints};
 
 /// Only the newest calls are kept in memory, and none with larger arguments.
@@ -23,6 +24,9 @@ pub struct History {
     pub(super) calls: BTreeMap<i64, PastCall>,
     /// How many calls were left out.
     pub(super) skipped: usize,
+    /// Everyone who was invited or has signed in.
+    pub(super) people: Vec<Person>,
+    groups: People,
 }
 
 #[derive(Debug)]
@@ -30,6 +34,7 @@ pub(super) struct PastCall {
     pub(super) server: String,
     pub(super) tool: String,
     pub(super) caller: String,
+    person: Option<String>,
     pub(super) arguments: String,
     pub(super) fate: Fate,
 }
@@ -46,8 +51,10 @@ pub(super) enum Fate {
 }
 
 impl History {
-    /// Adds the tools that servers have listed.
+    /// Adds the tools that servers have listed, and the people.
     pub async fn read_tools(&mut self, store: &Store) -> Result<(), Error> {
+        self.people = store.people().await?;
+        self.groups.set(self.people.clone());
         for definition in store.definitions().await? {
             self.servers.entry(definition.server).or_default().insert(definition.tool, definition.text);
         }
@@ -105,7 +112,14 @@ impl History {
         }
         self.calls.insert(
             record.seq,
-            PastCall { server: record.server, tool, caller: record.caller, arguments, fate },
+            PastCall {
+                server: record.server,
+                tool,
+                caller: record.caller,
+                person: record.person,
+                arguments,
+                fate,
+            },
         );
         if self.calls.len() > MOST_CALLS {
             self.calls.pop_first();
@@ -126,6 +140,7 @@ impl History {
     ) -> Option<(Action, String)> {
         let mut facts = Facts::new(config, Some(&call.server), [&call.tool, &call.caller, &call.arguments]);
         facts.is_hosts_own = call.server == HOST_TOOLS;
+        (facts.person, facts.people) = (call.person.as_deref(), Some(&self.groups));
         let definition = self.definition(call).and_then(|text| Object::parse(text).ok());
         let known = definition
             .map_or(KnownHints::Missing, |it| KnownHints::Found(Hints::read(&it.child("annotations"))));

@@ -8,6 +8,7 @@ use super::History;
 use crate::config::expr::{Condition, Test};
 use crate::config::files::unknown;
 use crate::config::{Action, Config, Globs, HOST_TOOLS, LOCAL_CALLER, Rule, SCRIPTS};
+use crate::gate::deciders::shortage;
 use crate::inspect::names;
 
 /// The tests that look at the text alone.
@@ -25,9 +26,27 @@ pub(crate) fn warnings(config: &Config, history: &History) -> Vec<(usize, String
             [never.into_iter().collect(), unknown_names(rule, config, history), odd_callers(rule)].concat();
         let never = never.into_iter().map(|why| format!("{rule} can never match: {why}"));
         let risks = risks(rule).into_iter().map(|why| format!("{rule} is unsafe: {why}"));
-        all.extend(never.chain(risks).map(|warning| (rule.place.1, warning)));
+        let stuck =
+            lack_of_approvers(rule, history).map(|why| format!("{rule} may find nobody to decide: {why}"));
+        all.extend(never.chain(risks).chain(stuck).map(|warning| (rule.place.1, warning)));
     }
     all
+}
+
+fn lack_of_approvers(rule: &Rule, history: &History) -> Option<String> {
+    let approvers = rule.approvers().ok()??;
+    let named = approvers.who().iter().map(String::as_str);
+    let requesters: Vec<_> = named.chain(history.people.iter().map(|it| it.name.as_str())).collect();
+    let for_some_requester = |knows_everyone| {
+        requesters.iter().find_map(|name| {
+            let why = shortage(&approvers, &history.people, Some(name), knows_everyone)?;
+            Some(format!("for a call of {name}, {why}"))
+        })
+    };
+    // What no invitation could mend comes first.
+    for_some_requester(false)
+        .or_else(|| shortage(&approvers, &history.people, None, true))
+        .or_else(|| for_some_requester(true))
 }
 
 fn patterns(globs: &Option<Globs>) -> impl Iterator<Item = &WildMatch> {
@@ -46,6 +65,7 @@ fn shadows(earlier: &Rule, later: &Rule) -> bool {
     };
     earlier.when.is_none()
         && earlier.annotations.is_none()
+        && !earlier.names_people()
         && (earlier.names_host_tools() || !later.names_host_tools())
         && covers(&earlier.server, &later.server)
         && covers(&earlier.tool, &later.tool)

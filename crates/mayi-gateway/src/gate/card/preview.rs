@@ -52,7 +52,7 @@ async fn run(
     let arguments = arguments_of(preview, facts)?;
     check_harmless(preview, &tool, &arguments)?;
     let arguments = arguments.to_string();
-    let own = Facts::new(facts.config, facts.server, [name, facts.caller, &arguments]);
+    let own = gate.facts(facts.config, name, &arguments);
     let decision = decide(gate, call, &own).await;
     if decision.action == Action::Deny {
         return Err(decision.denial(&own).to_string());

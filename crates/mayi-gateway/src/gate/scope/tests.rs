@@ -230,8 +230,8 @@ fn a_path_does_not_free_the_other_arguments() {
         ("git", json!({"args": ["status"]}), json!({"args": ["push"]})),
         (
             "run_job",
-            json!({"script_content": "ls", "cwd": "$P"}),
-            json!({"script_content": "rm a", "cwd": "$P"}),
+            json!({"script_content": "ls", "cwd": "$P/src"}),
+            json!({"script_content": "rm a", "cwd": "$P/src"}),
         ),
         ("write_stdin", json!({"chars": ""}), json!({"chars": "make deploy\n"})),
         (

@@ -20,6 +20,7 @@ use crate::wire::protocol::{
 
 /// A legacy server may never answer `server/discover`.
 const SILENCE: Duration = Duration::from_secs(5);
+const SUSPICIOUS: Duration = Duration::from_secs(10);
 
 /// Greets the server if this call needs that. Returns the response if the call is the greeting itself.
 pub(super) async fn before(relay: &Arc<Relay>, call: &Arc<Call>) -> Option<Message> {
@@ -84,7 +85,7 @@ async fn open_session(relay: &Relay, host: &Profile, request: &Message) -> Resul
         } else {
             request.edited(|params| params.set("capabilities", declared))
         };
-        let response = relay.upstream.exchange(request, None).await;
+        let response = warning_of_silence(relay, relay.upstream.exchange(request, None)).await;
         if response.is_error() { Err(response) } else { Ok(response) }
     };
     let mut declared = relay.upstream.declared(host);
@@ -97,6 +98,17 @@ async fn open_session(relay: &Relay, host: &Profile, request: &Message) -> Resul
     }
     declared["elicitation"] = json!({});
     send(request.clone().addressed(&relay.upstream.ids.next()), &declared).await.map_err(|_| refusal)
+}
+
+/// A server may be slow to start, so mayi goes on waiting. A host would show nothing meanwhile.
+async fn warning_of_silence(relay: &Relay, response: impl Future<Output = Message>) -> Message {
+    let mut response = pin!(response);
+    if let Ok(response) = timeout(SUSPICIOUS, &mut response).await {
+        return response;
+    }
+    let (server, seconds) = (relay.upstream.server_name(), SUSPICIOUS.as_secs());
+    tracing::warn!("{server} has not answered `initialize` in {seconds} s; mayi goes on waiting");
+    response.await
 }
 
 async fn discover(relay: &Relay, call: &Call) -> Message {

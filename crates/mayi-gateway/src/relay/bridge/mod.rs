@@ -1,6 +1,7 @@
 //! Lets a host and a server of any era work together, and brings the server's questions to a person.
 
 mod handshake;
+mod in_task;
 mod inputs;
 mod links;
 mod listen;
@@ -15,15 +16,16 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 
 use mayi_core::Digest;
+use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::links::tell_complete;
 pub(super) use self::requests::{on_request, on_response};
-use crate::call::Call;
+use crate::call::{Call, undeclare_tasks};
 use crate::gate::Cleared;
 use crate::relay::Relay;
 use crate::upstream::{Era, Greeting};
-use crate::wire::protocol::{CLIENT_CAPABILITIES, SUBSCRIPTION, may_ask};
+use crate::wire::protocol::{CLIENT_CAPABILITIES, INTERNAL_ERROR, SUBSCRIPTION, may_ask};
 use crate::wire::{Id, Message};
 
 #[derive(Default)]
@@ -41,6 +43,7 @@ pub(super) struct Bridge {
     completions: Mutex<HashMap<String, CancellationToken>>,
     /// The fingerprints of the server's questions that this process waits for.
     claimed: Mutex<HashSet<Digest>>,
+    in_tasks: in_task::Inputs,
 }
 
 /// What must be translated between the host and the server.
@@ -92,7 +95,7 @@ pub(super) async fn forward(relay: &Arc<Relay>, cleared: &Cleared<'_>) -> Messag
     let response = match relay.crossing(call.is_modern) {
         Crossing::ToModern => to_modern::forward(relay, cleared, request).await,
         Crossing::ToLegacy(server) => to_legacy::forward(relay, cleared, request, &server).await,
-        Crossing::None if call.is_modern => rounds::run(relay, cleared, widened(relay, call, request)).await,
+        Crossing::None if call.is_modern => between_moderns(relay, cleared, request).await,
         Crossing::None => rounds::run(relay, cleared, request).await,
     };
     if call.method() == "tools/list" {
@@ -101,12 +104,33 @@ pub(super) async fn forward(relay: &Arc<Relay>, cleared: &Cleared<'_>) -> Messag
     response
 }
 
+async fn between_moderns(relay: &Arc<Relay>, cleared: &Cleared<'_>, mut request: Message) -> Message {
+    let call = cleared.call;
+    if call.method() == "tasks/update" {
+        let Some(rest) = in_task::take_responses(relay, &request) else { return call.result(json!({})) };
+        request = rest;
+    }
+    let response = rounds::run(relay, cleared, widened(relay, cleared, request)).await;
+    let may_be_a_task = call.method() == "tasks/get"
+        || (may_ask(call.method()) && response.raw_body().contains("inputRequests"));
+    if !may_be_a_task {
+        return response;
+    }
+    let shown = Box::pin(in_task::shown(relay, call, response)).await;
+    shown.unwrap_or_else(|why| call.error(INTERNAL_ERROR, format!("mayi: {why}")))
+}
+
 /// A modern request, declaring the questions that mayi can bring to a person.
-fn widened(relay: &Relay, call: &Call, request: Message) -> Message {
+fn widened(relay: &Relay, cleared: &Cleared<'_>, request: Message) -> Message {
+    let call = cleared.call;
     // A server may list only what the client can serve.
     let matters = may_ask(call.method()) || call.method().ends_with("/list");
     let host = call.profile();
-    let declared = relay.upstream.declared(&host);
+    let mut declared = relay.upstream.declared(&host);
+    // A flow needs the result itself.
+    if cleared.is_a_step {
+        undeclare_tasks(&mut declared);
+    }
     if !matters || declared == host.capabilities {
         return request;
     }
@@ -124,11 +148,24 @@ pub(super) async fn on_host_notice(relay: Arc<Relay>, notice: Message) {
     }
 }
 
-pub(super) fn on_server_notice(relay: &Relay, notice: Message, origin: Option<&Id>) {
+pub(super) fn on_server_notice(relay: &Arc<Relay>, notice: Message, origin: Option<&Id>) {
     if notice.method() == Some("notifications/tools/list_changed") {
         relay.upstream.catalog.forget();
     }
+    let stream = notice.body().child("_meta").get(SUBSCRIPTION).and_then(Id::parse);
+    let subscriber = stream.and_then(|id| relay.upstream.call_of(&id));
+    if let Some(call) = subscriber.clone().filter(|_| notice.body().get("inputRequests").is_some()) {
+        let (relay, tasks) = (relay.clone(), &relay.host.tasks);
+        tasks.spawn(async move {
+            if let Ok(notice) = in_task::shown(&relay, &call, notice).await {
+                tell_host(&relay, notice, None);
+            }
+        });
+        return;
+    }
     let for_host = match notice.method().unwrap_or_default() {
+        // An extension's own stream, such as that of Events, is the same in both eras.
+        _ if subscriber.is_some_and(|call| call.method() != "subscriptions/listen") => Some(notice),
         "notifications/cancelled" => requests::on_cancelled(relay, notice),
         "notifications/elicitation/complete" => links::on_complete(relay, notice),
         _ => match relay.crossing(relay.host.is_modern()) {

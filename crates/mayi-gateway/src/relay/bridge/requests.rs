@@ -187,6 +187,9 @@ async fn answer(
 
 /// Sampling and roots say nothing of their call, so any call can carry them to a modern host.
 async fn carry(relay: &Relay, id: &Id, request: &Message, owners: &Owners) -> Message {
+    if relay.upstream.is_member {
+        relay.host.greeted.cancelled().await;
+    }
     let method = request.method().unwrap_or_default();
     let capable = |call: &&Arc<Call>| call.profile().serves(method) == Some(true);
     let channel = owners.calls.iter().find(capable).map(|call| call.channel(&key(id)));

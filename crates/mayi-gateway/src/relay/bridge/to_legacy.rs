@@ -61,6 +61,10 @@ fn as_modern(call: &Call, server: &Greeting, response: Message) -> Message {
     }
     response.edited(|result| {
         result.set("resultType", json!("complete"));
+        // Legacy clients stop at an empty cursor, and servers rely on that. A modern client would follow it.
+        if result.get("nextCursor") == Some(r#""""#) {
+            result.remove("nextCursor");
+        }
         // A legacy server has not said that anything may be kept or shared.
         for (key, value) in [("ttlMs", json!(0)), ("cacheScope", json!("private"))] {
             if is_cacheable(call.method()) && result.get(key).is_none() {

@@ -8,8 +8,9 @@ use mayi_core::json::Object;
 use serde_json::{Value, json};
 use tokio::time::timeout;
 
-use super::Hub;
+use super::{CONNECT, Hub, apps};
 use crate::call::{Call, Profile};
+use crate::relay::Relay;
 use crate::serve::members::{self, Member};
 use crate::serve::tools;
 use crate::sync::lock;
@@ -17,7 +18,10 @@ use crate::upstream::ListError;
 use crate::wire::Message;
 
 /// One server that hangs must not hold up the others' lists.
-const PATIENCE: Duration = Duration::from_secs(10);
+pub(super) const PATIENCE: Duration = Duration::from_secs(10);
+const LATE_PATIENCE: Duration = Duration::from_secs(600);
+/// What the APIs of several models allow for a tool.
+const LONGEST_NAME: usize = 64;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -58,23 +62,37 @@ impl Hub {
             Kind::Prompts | Kind::Templates => Vec::new(),
         };
         let mut entries: Vec<_> = own.iter().map(Value::to_string).collect();
-        let lists = join_all(members.iter().map(|member| read(member, &host, kind))).await;
+        let lists = join_all(members.iter().map(|member| read(self, member, &host, kind))).await;
         for (member, list) in members.iter().zip(lists) {
             if matches!(kind, Kind::Resources | Kind::Templates) {
-                entries.extend(list);
+                entries.extend(list.iter().map(|entry| self.resource_entry(&members, member, entry)));
                 continue;
             }
-            for mut entry in list.iter().filter_map(|entry| Object::parse(entry).ok()) {
-                let Some(name) = entry.read::<String>("name") else { continue };
-                let name = format!("{}{name}", member.named.prefix);
+            let is_hidden =
+                |entry: &str| kind == Kind::Tools && member.now().is_some_and(|it| it.gate.hides(entry));
+            for mut entry in
+                list.iter().filter(|it| !is_hidden(it)).filter_map(|entry| Object::parse(entry).ok())
+            {
+                let Some(own_name) = entry.read::<String>("name") else { continue };
+                let (server, name) = (&member.named.name, format!("{}{own_name}", member.named.prefix));
                 let is_routed_there =
                     members::owner(&members, &name).is_some_and(|(it, _)| Arc::ptr_eq(it, member));
                 if !is_routed_there || own.iter().any(|tool| tool["name"] == name) {
-                    tracing::warn!("{}: {name:?} is left out, since that name is taken", member.named.name);
+                    tracing::warn!("{server}: {name:?} is left out, since that name is taken");
                     continue;
                 }
+                if name.len() > LONGEST_NAME && own_name.len() <= LONGEST_NAME {
+                    self.warn_once(format!(
+                        "{server}: with its prefix, {name:?} has more than {LONGEST_NAME} characters, which some hosts \
+                         and models refuse; give the server a shorter `prefix`"
+                    ));
+                }
                 entry.set("name", json!(name));
+                apps::point_to_own(&members, member, &mut entry);
                 entries.push(entry.to_string());
+            }
+            if kind == Kind::Tools && member.is_unconnected() {
+                entries.push(connecting_tool(member).to_string());
             }
         }
         let list = format!("[{}]", entries.join(","));
@@ -82,15 +100,61 @@ impl Hub {
     }
 }
 
+/// Stands for the tools of a server that cannot be listed until the person has connected their account.
+fn connecting_tool(member: &Member) -> Value {
+    let (server, prefix) = (&member.named.name, &member.named.prefix);
+    json!({
+        "name": format!("{prefix}{CONNECT}"),
+        "description": format!("Asks the user to connect their own account at {server}. Its tools appear once they have."),
+        "inputSchema": {"type": "object"},
+    })
+}
+
+/// Waits a while for a list. One that takes longer is read on, and the host is told when it has come. Until
+/// then nobody waits for it again.
+async fn patiently(
+    hub: &Hub,
+    member: &Arc<Member>,
+    server: &Arc<Relay>,
+    host: &Arc<Profile>,
+    kind: Kind,
+) -> Result<Vec<String>, ListError> {
+    let (method, key, _) = kind.names();
+    {
+        let mut late = lock(&member.late);
+        match late.get(method) {
+            Some(None) => return Ok(Vec::new()),
+            Some(Some(_)) => return Ok(late.remove(method).flatten().unwrap_or_default()),
+            None => {}
+        }
+    }
+    let (upstream, profile) = (server.upstream.clone(), host.clone());
+    let mut reading =
+        Box::pin(async move { upstream.list(&profile, method, key).await.map(|list| list.entries) });
+    if let Ok(entries) = timeout(PATIENCE, &mut reading).await {
+        return entries;
+    }
+    lock(&member.late).insert(method, None);
+    let (member, host) = (member.clone(), hub.host.clone());
+    tokio::spawn(server.upstream.gone.clone().run_until_cancelled_owned(async move {
+        let Ok(Ok(entries)) = timeout(LATE_PATIENCE, reading).await else {
+            lock(&member.late).remove(method);
+            return;
+        };
+        lock(&member.late).insert(method, Some(entries));
+        members::announce(&host);
+    }));
+    Err(ListError::TooSlow)
+}
+
 /// One server's entries; none if it is down.
-pub(super) async fn read(member: &Member, host: &Profile, kind: Kind) -> Vec<String> {
-    let (method, key, feature) = kind.names();
+pub(super) async fn read(hub: &Hub, member: &Arc<Member>, host: &Arc<Profile>, kind: Kind) -> Vec<String> {
+    let (_, key, feature) = kind.names();
     let Some(server) = member.soon().await.filter(|server| server.upstream.offers(feature)) else {
         return Vec::new();
     };
-    let list = timeout(PATIENCE, server.upstream.list(host, method, key)).await;
-    let entries = match list.unwrap_or(Err(ListError::TooSlow)) {
-        Ok(list) => list.entries,
+    let entries = match patiently(hub, member, &server, host, kind).await {
+        Ok(entries) => entries,
         // Many servers with resources have no templates, and say so with an error.
         Err(_) if kind == Kind::Templates => Vec::new(),
         Err(why) => {
@@ -101,6 +165,7 @@ pub(super) async fn read(member: &Member, host: &Profile, kind: Kind) -> Vec<Str
     match kind {
         Kind::Tools => {
             server.upstream.catalog.forget();
+            lock(&member.claims).set_tools(&entries);
             server.note_listed(entries.iter().map(String::as_str));
         }
         Kind::Resources => lock(&member.claims).set_resources(&entries),

@@ -1,27 +1,42 @@
 //! `mayi serve`: one MCP server made of mayi's own tools and the servers in the config.
 
+mod apps;
+mod extensions;
 mod lists;
 mod resources;
 
-use std::sync::{Arc, Once};
+use std::collections::HashSet;
+use std::sync::{Arc, Mutex, Once};
+use std::time::Duration;
 
 use futures_util::future::{BoxFuture, join_all};
 use serde_json::json;
+use tokio::time::timeout;
 
 use super::flow::{self, Flows};
 use super::members::{self, Member, Members};
 use super::{greeting, tools};
 use crate::call::{Call, Handler, Host};
+use crate::context::Expiring;
 use crate::relay::Relay;
+use crate::sync::lock;
 use crate::upstream::{Shutdown, plain_name};
 use crate::wire::Message;
-use crate::wire::protocol::{INVALID_PARAMS, LOG_LEVELS, METHOD_NOT_FOUND};
+use crate::wire::protocol::{INVALID_PARAMS, LOG_LEVELS};
+
+/// Codex gives a server ten seconds for its greeting and its list together.
+const GREETING_WAIT: Duration = Duration::from_secs(4);
+/// After a server's prefix, the tool that asks a person to connect their account there.
+const CONNECT: &str = "connect_account";
 
 pub(crate) struct Hub {
     host: Arc<Host>,
     members: Arc<Members>,
     flows: Flows,
     following_flows: Once,
+    /// The server that has a task or an extension's thing, by the family of its methods and its name.
+    owners: Expiring<(String, String), String>,
+    warned: Mutex<HashSet<String>>,
 }
 
 impl Handler for Hub {
@@ -37,7 +52,14 @@ impl Handler for Hub {
 impl Hub {
     pub(crate) fn new(host: Arc<Host>, flows: Flows, shutdown: Shutdown) -> Arc<Self> {
         let members = Members::new(host.clone(), shutdown);
-        Arc::new(Self { host, members, flows, following_flows: Once::new() })
+        Arc::new(Self {
+            host,
+            members,
+            flows,
+            following_flows: Once::new(),
+            owners: Expiring::default(),
+            warned: Mutex::default(),
+        })
     }
 
     /// The servers. A host that needs them has been greeted, so from now on it is told of changed flows too.
@@ -64,8 +86,11 @@ impl Hub {
         if let Some(refusal) = call.unsupported_revision() {
             return refusal;
         }
+        if !matches!(call.method(), "initialize" | "ping") {
+            self.host.greeted.cancel();
+        }
         let response = match (call.method(), call.is_modern) {
-            ("initialize", false) | ("server/discover", true) => Ok(call.result(greeting::result(&call))),
+            ("initialize", false) | ("server/discover", true) => Ok(Box::pin(self.greet(&call)).await),
             ("ping", false) => Ok(call.result(json!({}))),
             ("tools/call", _) => self.call_tool(&call).await,
             ("prompts/get", _) => Box::pin(self.pass_named(&call)).await,
@@ -76,10 +101,35 @@ impl Hub {
             ("subscriptions/listen", true) => Ok(Box::pin(self.listen(&call)).await),
             (method, _) => match lists::Kind::of(method) {
                 Some(kind) => Ok(self.list(&call, kind).await),
-                None => Err(call.error(METHOD_NOT_FOUND, format!("mayi has no method {method:?}"))),
+                None => Box::pin(self.pass_other(&call)).await,
             },
         };
         response.unwrap_or_else(|refusal| refusal)
+    }
+
+    /// The host is told what its servers say of themselves, so they get a moment to start.
+    async fn greet(self: &Arc<Self>, call: &Call) -> Message {
+        let members = self.members.all(call);
+        let starting = members.iter().map(|member| timeout(GREETING_WAIT, member.started()));
+        let mut greetings = Vec::new();
+        for (member, started) in members.iter().zip(join_all(starting).await) {
+            match started {
+                Ok(server) => greetings
+                    .extend(server.ok().and_then(|it| Some((&member.named, it.upstream.greeting()?)))),
+                Err(_) => tracing::warn!(
+                    "{}: it is still starting, so the host does not get its instructions",
+                    member.named.name
+                ),
+            }
+        }
+        call.result(greeting::result(call, &greetings))
+    }
+
+    /// A host lists again and again.
+    fn warn_once(&self, warning: String) {
+        if lock(&self.warned).insert(warning.clone()) {
+            tracing::warn!("{warning}");
+        }
     }
 
     /// Whether a host's hook means one of mayi's own tools by `name`. They do nothing but ask and show.
@@ -102,6 +152,9 @@ impl Hub {
     }
 
     pub(crate) fn on_host_notice(&self, notice: &Message) {
+        if notice.method() == Some("notifications/initialized") {
+            self.host.greeted.cancel();
+        }
         if notice.method() == Some("notifications/roots/list_changed") {
             for server in self.members.running().iter().filter(|server| !server.upstream.is_modern()) {
                 server.upstream.send(notice.clone());
@@ -122,9 +175,21 @@ impl Hub {
 
     /// Takes a tool call or a prompt to the server that its prefix names.
     async fn pass_named(self: &Arc<Self>, call: &Arc<Call>) -> Result<Message, Message> {
-        let (member, name) = self.owner(call, &name_in(call)?)?;
+        let (name, is_a_tool) = (name_in(call)?, call.method() == "tools/call");
+        let of_an_app = if is_a_tool { self.server_of_app(call, &name).await? } else { None };
+        let (member, name) = match of_an_app {
+            Some(member) => (member, name),
+            None => self.owner(call, &name)?,
+        };
+        if is_a_tool && name == CONNECT && member.named.personal.is_some() {
+            member.reach(call).await?;
+            return Ok(call.tool_result(
+                format!("The user's account at {} is connected. List the tools again.", member.named.name)
+                    .into(),
+            ));
+        }
         let request = call.request.edited(|params| params.set("name", json!(name)));
-        Ok(member.pass(call, request, "").await)
+        Ok(self.note_task(call, &member, member.pass(call, request, "").await))
     }
 
     /// The server that a prefixed name belongs to, and the name as that server knows it.

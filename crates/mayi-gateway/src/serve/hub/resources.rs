@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde_json::json;
 
 use super::lists::{self, Kind};
-use super::{Hub, name_in};
+use super::{Hub, apps, name_in};
 use crate::call::Call;
 use crate::serve::members::{Fit, Member};
 use crate::serve::tools;
@@ -25,6 +25,10 @@ impl Hub {
         let uri = name_in(call)?;
         if let Some(contents) = tools::read_resource(&self.host.context, &uri) {
             return Ok(call.uncached(json!({"contents": [contents]})));
+        }
+        if let Some((member, own)) = apps::original(&self.members(call), &uri) {
+            let request = call.request.edited(|params| params.set("uri", json!(own)));
+            return Ok(apps::under(&uri, member.pass(call, request, "").await));
         }
         Ok(self.resource_owner(call, &uri).await?.pass(call, call.request.clone(), "").await)
     }
@@ -51,8 +55,12 @@ impl Hub {
         if let Some((Fit::Listed, member)) = best(&members, uri) {
             return Ok(member);
         }
-        let kinds = members.iter().flat_map(|it| [(it, Kind::Resources), (it, Kind::Templates)]);
-        let readings: Vec<_> = kinds.map(|(member, kind)| lists::read(member, &host, kind)).collect();
+        // An app's URI may be only in its tool's entry.
+        let kinds = [Kind::Resources, Kind::Templates]
+            .into_iter()
+            .chain(uri.starts_with("ui:").then_some(Kind::Tools));
+        let kinds = kinds.flat_map(|kind| members.iter().map(move |it| (it, kind)));
+        let readings: Vec<_> = kinds.map(|(member, kind)| lists::read(self, member, &host, kind)).collect();
         join_all(readings).await;
         let mut offering =
             members.iter().filter(|it| it.now().is_some_and(|server| server.upstream.offers("resources")));

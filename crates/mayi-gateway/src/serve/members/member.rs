@@ -1,6 +1,6 @@
 //! One server behind the hub, which is started again whenever it ends.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -8,8 +8,10 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
 use super::claims::Claims;
+use super::personal::PersonalAccess;
 use crate::call::{Call, Host, Profile};
-use crate::config::Named;
+use crate::config::{Named, Server};
+use crate::context::health::Part;
 use crate::gate::Gates;
 use crate::relay::Relay;
 use crate::sync::lock;
@@ -27,6 +29,9 @@ const CALLS_WAIT: Duration = Duration::from_secs(45);
 pub(crate) struct Member {
     pub(crate) named: Named,
     pub(crate) claims: Mutex<Claims>,
+    /// Its lists that took longer than a host would wait, by their method. `None` while one is still being read.
+    pub(crate) late: Mutex<HashMap<&'static str, Option<Vec<String>>>>,
+    pub(super) personal: Option<PersonalAccess>,
     profile: Arc<Profile>,
     state: Mutex<State>,
     /// Fires when its first start has succeeded or failed.
@@ -42,6 +47,8 @@ enum State {
     Starting,
     Up(Arc<Relay>),
     Down(String),
+    /// It takes each person's own credentials, and this one has given none.
+    Unconnected,
 }
 
 #[derive(Clone, Default)]
@@ -59,8 +66,10 @@ impl Member {
         shutdown: Shutdown,
     ) -> Arc<Self> {
         let member = Arc::new(Self {
+            personal: PersonalAccess::of(host, &named),
             named,
             claims: Mutex::default(),
+            late: Mutex::default(),
             profile,
             state: Mutex::new(State::Starting),
             tried: CancellationToken::new(),
@@ -94,18 +103,27 @@ impl Member {
             State::Up(server) => Ok(server.clone()),
             State::Down(why) => Err(why.clone()),
             State::Starting => Err("it is still starting".into()),
+            State::Unconnected => Err("the user has not connected their account there".into()),
         }
+    }
+
+    pub(crate) fn is_unconnected(&self) -> bool {
+        matches!(*lock(&self.state), State::Unconnected)
     }
 
     /// Returns the state before.
     fn enter(&self, state: State) -> State {
         let before = std::mem::replace(&mut *lock(&self.state), state);
         self.tried.cancel();
+        self.personal.iter().for_each(PersonalAccess::note_tried);
         before
     }
 
     /// The server for `call`, or the response that says why there is none.
-    pub(crate) async fn reach(&self, call: &Call) -> Result<Arc<Relay>, Message> {
+    pub(crate) async fn reach(&self, call: &Arc<Call>) -> Result<Arc<Relay>, Message> {
+        if let Some(personal) = &self.personal {
+            Box::pin(personal.connect(call)).await?;
+        }
         let started = call.cancelled.run_until_cancelled(timeout(CALLS_WAIT, self.started())).await;
         let started = started
             .ok_or_else(|| call.cancelled_response())?
@@ -145,10 +163,30 @@ impl Member {
         let mut pause = FIRST_PAUSE;
         loop {
             let started = Instant::now();
-            let why = self.run(&host).await;
+            let why = match (&self.personal, &self.named.personal) {
+                (Some(personal), _) => {
+                    let life = self.shutdown.closing.run_until_cancelled(self.run_as(personal, &host));
+                    match host.gone.run_until_cancelled(life).await.flatten() {
+                        Some(Some(why)) => why,
+                        Some(None) => continue,
+                        None => return,
+                    }
+                }
+                (None, Some(_)) => {
+                    self.enter(State::Down(
+                        "it takes each person's own credentials, and this caller has no person".into(),
+                    ));
+                    return;
+                }
+                (None, None) => self.run(&host, &self.named.server, self.shutdown.child()).await,
+            };
             let was_up = matches!(self.enter(State::Down(why.clone())), State::Up(_));
             if host.gone.is_cancelled() || self.shutdown.closing.is_cancelled() {
                 return;
+            }
+            // One person's credentials may be all that is wrong.
+            if self.personal.is_none() {
+                host.context.health.note_failure(Part::Server, &self.named.name, &why);
             }
             if was_up {
                 announce(&host);
@@ -166,21 +204,48 @@ impl Member {
         }
     }
 
-    /// One life of the server. Returns how it ended.
-    async fn run(&self, host: &Arc<Host>) -> String {
-        let (shutdown, name) = (self.shutdown.child(), Some(self.named.name.clone()));
-        let server =
-            match Relay::start(host, &self.named.server, name, Some(self.others.clone()), shutdown.clone()) {
-                Ok(server) => server,
-                Err(error) => return error.to_string(),
+    /// One life of the server under a person's credentials. Returns how it ended, or `None` if they changed.
+    async fn run_as(&self, personal: &PersonalAccess, host: &Arc<Host>) -> Option<String> {
+        let credentials = match personal.account.credentials().await {
+            Ok(credentials) => credentials,
+            Err(error) => return Some(error.to_string()),
+        };
+        let (id, shutdown) = (credentials.as_ref().map(|it| it.id.clone()), self.shutdown.child());
+        personal.begin_with(id.clone());
+        let life = async {
+            let Some(credentials) = &credentials else {
+                if !matches!(self.enter(State::Unconnected), State::Starting) {
+                    announce(host);
+                }
+                return std::future::pending().await;
             };
+            self.run(host, &personal.account.server(credentials), shutdown.clone()).await
+        };
+        tokio::select! {
+            why = life => Some(why),
+            () = personal.changes_from(id.as_deref()) => {
+                shutdown.hurry.cancel();
+                *lock(&self.state) = State::Down("its credentials have just changed".into());
+                None
+            }
+        }
+    }
+
+    /// One life of the server. Returns how it ended.
+    async fn run(&self, host: &Arc<Host>, server: &Server, shutdown: Shutdown) -> String {
+        let name = Some(self.named.name.clone());
+        let server = match Relay::start(host, server, name, Some(self.others.clone()), shutdown.clone()) {
+            Ok(server) => server,
+            Err(error) => return error.to_string(),
+        };
         if let Err(why) = server.join(&self.profile).await {
             shutdown.hurry.cancel();
             server.ended().await;
             return why;
         }
+        lock(&self.late).clear();
         let before = self.enter(State::Up(server.clone()));
-        if matches!(before, State::Down(_)) || self.added.elapsed() >= LISTS_WAIT {
+        if !matches!(before, State::Starting) || self.added.elapsed() >= LISTS_WAIT {
             announce(host);
         }
         let Wishes { log_level, resources } = lock(&self.wishes).clone();
@@ -196,6 +261,9 @@ impl Member {
 
 /// Tells the host that any list may have changed.
 pub(crate) fn announce(host: &Host) {
+    if !host.greeted.is_cancelled() {
+        return;
+    }
     LISTS.into_iter().for_each(|(feature, _)| host.announce(feature));
 }
 

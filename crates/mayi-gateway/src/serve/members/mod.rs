@@ -2,12 +2,13 @@
 
 mod claims;
 mod member;
+mod personal;
 
 use std::sync::{Arc, Mutex, Weak};
 
 use futures_util::future::BoxFuture;
 
-pub(super) use self::claims::Fit;
+pub(super) use self::claims::{Fit, app_of};
 pub(super) use self::member::{Member, announce};
 use crate::call::{Call, Host, Profile};
 use crate::config::{Config, LiveConfig, Named, Server};
@@ -34,7 +35,7 @@ impl Members {
         Arc::new(Self { host, shutdown, current: Mutex::default() })
     }
 
-    /// They start on first use, since only then has a host of either era said what it is.
+    /// They start with the host's first request, since only then has a host of either era said what it is.
     pub(super) fn all(self: &Arc<Self>, call: &Call) -> Vec<Arc<Member>> {
         let mut current = lock(&self.current);
         let members = current.get_or_insert_with(|| {
@@ -90,8 +91,8 @@ impl Members {
             } else {
                 None
             };
-            let oauth = oauth.map(|client| (client.id, client.secret, client.port));
-            (named.prefix.clone(), named.server.identity(Some(&named.name)), oauth)
+            let oauth = oauth.map(|client| (client.id, client.secret, client.port, client.assumes_pkce));
+            (named.prefix.clone(), named.server.identity(Some(&named.name)), oauth, named.personal.clone())
         };
         let members =
             config.servers.iter().map(|named| match old.iter().position(|it| key(&it.named) == key(named)) {

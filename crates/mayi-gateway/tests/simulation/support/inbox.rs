@@ -25,10 +25,21 @@ impl Inbox {
 
     /// A GET, or with a `body` a POST, of a path under `/api`. Returns the status, and the body's text.
     pub(crate) async fn request(&self, path: &str, body: Option<String>) -> (u16, String) {
+        self.send(&format!("/api{path}"), body).await
+    }
+
+    /// The HTML at a path.
+    pub(crate) async fn page(&self, path: &str) -> String {
+        let (status, text) = self.send(path, None).await;
+        assert_eq!(status, 200, "{path}: {text}");
+        text
+    }
+
+    async fn send(&self, path: &str, body: Option<String>) -> (u16, String) {
         let signed_in = || mayi_inbox::router(self.store.clone()).layer(Extension(Visitor::new("tester")));
         let request = Request::builder()
             .method(if body.is_some() { "POST" } else { "GET" })
-            .uri(format!("/api{path}"))
+            .uri(path)
             .header("host", "127.0.0.1:7391")
             .header("origin", "http://127.0.0.1:7391")
             .header("content-type", "application/json")

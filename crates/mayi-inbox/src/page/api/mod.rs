@@ -66,7 +66,7 @@ async fn history(viewer: Viewer, uri: Uri) -> Reply<Response> {
 }
 
 async fn one(viewer: Viewer, PathId(id): PathId) -> Reply<Response> {
-    let entry = viewer.get(&id).await.map_err(viewer.fail())?;
+    let entry = viewer.read(&id).await.map_err(viewer.fail())?;
     Ok(Json(Item::of(&entry)).into_response())
 }
 

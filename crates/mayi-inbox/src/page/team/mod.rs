@@ -2,6 +2,7 @@
 //!
 //! All that it remembers is in the store or in a cookie, so any node can serve any request.
 
+mod accounts;
 mod door;
 mod invitation;
 mod provider;
@@ -13,6 +14,7 @@ use axum::Router;
 use axum::middleware::{from_fn_with_state, map_response};
 use axum::routing::{get, post};
 
+pub use self::accounts::{Connector, PersonalServer, SignInLink};
 pub use self::provider::{Attempt, Provider, Reply as ProviderReply, SignInError};
 use super::urls::Urls;
 use super::{assets, headers, private};
@@ -28,19 +30,33 @@ pub struct Team {
     store: Store,
     origin: Arc<str>,
     provider: Option<Arc<dyn Provider>>,
+    connector: Option<Arc<dyn Connector>>,
 }
 
 impl Team {
     /// The page of `store` as browsers reach it, such as `https://mayi.example.com`. People enter by
     /// invitation.
     pub fn new(store: Store, origin: &str) -> Self {
-        Self { store, origin: origin.trim_end_matches('/').into(), provider: None }
+        Self { store, origin: origin.trim_end_matches('/').into(), provider: None, connector: None }
     }
 
     /// Also lets in those whom `provider` vouches for.
     #[must_use]
     pub fn provider(self, provider: impl Provider) -> Self {
         Self { provider: Some(Arc::new(provider)), ..self }
+    }
+
+    /// Lets people give their own credentials for the servers that `connector` names.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn connector(self, connector: impl Connector) -> Self {
+        Self { connector: Some(Arc::new(connector)), ..self }
+    }
+
+    /// The URL at which whoever is signed in connects their own account at a server.
+    #[doc(hidden)]
+    pub fn account_link(&self, server: &str) -> String {
+        format!("{}/accounts/{server}", self.origin)
     }
 
     /// Notes the page's origin in the store, for processes that make links to it.
@@ -77,6 +93,7 @@ impl Team {
             .route("/sign-out", post(door::sign_out))
             .with_state(self.clone());
         private(self.store.clone())
+            .merge(accounts::router(self))
             .layer(from_fn_with_state(self.clone(), door::admit))
             .merge(outside)
             .merge(assets::router())

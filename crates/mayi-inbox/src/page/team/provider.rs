@@ -46,6 +46,8 @@ pub struct Attempt {
     pub nonce: String,
     /// PKCE's secret, which ties the code to this try.
     pub verifier: String,
+    /// Whether the last account was refused, so that the provider should ask which one to use.
+    pub wants_another_account: bool,
 }
 
 /// The query with which a provider sends the browser back.
@@ -76,14 +78,23 @@ pub enum SignInError {
 #[derive(Deserialize)]
 pub(super) struct Wanted {
     question: Option<String>,
+    #[serde(default)]
+    another: bool,
+}
+
+/// Each try has a cookie of its own, since two tabs may be signing in.
+fn cookie_of(state: &str) -> String {
+    format!("{ATTEMPT}-{:.8}", Digest::of(&[state]).to_string())
 }
 
 pub(super) async fn begin(State(team): State<Team>, Query(wanted): Query<Wanted>) -> Response {
     let Some(provider) = &team.provider else { return Redirect::to("/").into_response() };
     let question = wanted.question.filter(|id| is_id(id));
     let secret = format!("{}.{}", random_id::<32>(), question.as_deref().unwrap_or_default());
-    match provider.authorize(&team.attempt(&secret)).await {
-        Ok(url) => ([team.set_cookie(ATTEMPT, &secret, PATIENCE)], Redirect::to(&url)).into_response(),
+    let attempt = Attempt { wants_another_account: wanted.another, ..team.attempt(&secret) };
+    match provider.authorize(&attempt).await {
+        Ok(url) => ([team.set_cookie(&cookie_of(&attempt.state), &secret, PATIENCE)], Redirect::to(&url))
+            .into_response(),
         Err(error) => team.turn_away(&error, question.as_deref()),
     }
 }
@@ -95,9 +106,9 @@ pub(super) async fn finish(
 ) -> Response {
     let Some(provider) = &team.provider else { return Redirect::to("/").into_response() };
     let is_ours = |secret: &String| Digest::of(&[&team.attempt(secret).state]) == Digest::of(&[&reply.state]);
-    let Some(secret) = team.cookie(&headers, ATTEMPT).filter(is_ours) else {
+    let Some(secret) = team.cookie(&headers, &cookie_of(&reply.state)).filter(is_ours) else {
         let why = "This sign-in was not started in this browser, or took too long.";
-        return team.signed_out(StatusCode::BAD_REQUEST, why, None);
+        return team.leading_on(&headers, StatusCode::BAD_REQUEST, why).await.into_response();
     };
     let question = secret.split_once('.').map(|(_, id)| id);
     let account = match reply.error.as_deref() {
@@ -117,14 +128,20 @@ pub(super) async fn finish(
             Err(error) => failed(error),
         },
     };
-    (AppendHeaders([team.set_cookie(ATTEMPT, "", Duration::ZERO)]), response).into_response()
+    (AppendHeaders([team.set_cookie(&cookie_of(&reply.state), "", Duration::ZERO)]), response).into_response()
 }
 
 impl Team {
     fn attempt(&self, secret: &str) -> Attempt {
         let [state, nonce, verifier] =
             ["state", "nonce", "verifier"].map(|it| Digest::of(&[it, secret]).to_string());
-        Attempt { redirect_uri: format!("{}{CALLBACK}", self.origin), state, nonce, verifier }
+        Attempt {
+            redirect_uri: format!("{}{CALLBACK}", self.origin),
+            state,
+            nonce,
+            verifier,
+            wants_another_account: false,
+        }
     }
 
     fn turn_away(&self, error: &SignInError, question: Option<&str>) -> Response {

@@ -32,7 +32,8 @@ impl View<'_> {
     }
 
     fn card_with(&self, entry: &Entry, controls: impl FnOnce() -> Markup) -> Markup {
-        let decidable = entry.settlement.is_none() && !entry.host_only;
+        let is_theirs = self.visitor.reader.may_act_on(entry);
+        let decidable = entry.settlement.is_none() && !entry.host_only && is_theirs;
         html! {
             article.card.open[decidable].uncollected[entry.status().state == State::Uncollected]
                 data-id=(entry.id) data-seq=(entry.seq) data-kind=(entry.question.kind()) data-group=(group(entry))
@@ -50,6 +51,8 @@ impl View<'_> {
                         button type="submit" disabled hidden {}
                         (controls())
                     }
+                } @else if !is_theirs {
+                    p.ending { "You can follow this question. Others decide it." }
                 } @else {
                     p.ending { "This question can only be answered in the host's dialog." }
                 }

@@ -33,7 +33,7 @@ pub(super) fn sentence(entry: &Entry) -> Markup {
 impl View<'_> {
     pub(super) fn take_back(&self, entry: &Entry) -> Markup {
         html! {
-            @if entry.has_unused_yes() && !entry.host_only {
+            @if entry.has_unused_yes() && !entry.host_only && self.visitor.reader.may_act_on(entry) {
                 form.plain.undo method="post" action=(self.urls.question(&entry.id)) {
                     input type="hidden" name="csrf" value=(self.visitor.csrf);
                     button name="decision" value="cancel" data-done="Taken back." { "Take back" }

@@ -11,6 +11,7 @@ pub(super) enum Tab {
     History,
     Activity,
     Grants,
+    Accounts,
 }
 
 impl View<'_> {
@@ -23,6 +24,9 @@ impl View<'_> {
                 a href=(urls.to("history")) aria-current=[current(Tab::History)] { "History" }
                 a href=(urls.to("activity")) aria-current=[current(Tab::Activity)] { "Activity" }
                 a href=(urls.to("grants")) aria-current=[current(Tab::Grants)] { "Grants" }
+                @if self.visitor.has_accounts {
+                    a href=(urls.to("accounts")) aria-current=[current(Tab::Accounts)] { "Accounts" }
+                }
             }
             span #connection role="status" data-source=(urls.to("events")) data-viewer=(self.visitor.mark()) {}
             @if let Some(name) = self.visitor.reader.person() {
@@ -33,11 +37,11 @@ impl View<'_> {
             }
         };
         let body = html! {
+            p #stale role="alert" {}
             main {
                 h1 tabindex="-1" { (title) }
                 (content)
                 p #toast role="status" {}
-                p #stale role="alert" {}
             }
             script type="module" src=(urls.to("assets/inbox.js")) {}
         };

@@ -1,5 +1,6 @@
 //! The HTML of each page.
 
+mod accounts;
 mod activity;
 mod approval;
 mod card;

@@ -1,4 +1,4 @@
-//! What has come of the last decisions, below the cards: the yeses not yet used, and the calls that went wrong.
+//! What stands below the cards: the yeses not yet used, the questions for others, and the calls that went wrong.
 
 use maud::{Markup, html};
 
@@ -6,7 +6,7 @@ use super::{View, card, ending};
 use crate::page::viewer::Waiting;
 
 impl View<'_> {
-    pub(super) fn recent(&self, Waiting { unused, troubles, .. }: &Waiting) -> Markup {
+    pub(super) fn recent(&self, Waiting { unused, followed, troubles, .. }: &Waiting) -> Markup {
         html! {
             #recent {
                 @if !unused.is_empty() {
@@ -19,6 +19,21 @@ impl View<'_> {
                                 (card::summary(entry))
                                 p.origin { (entry.status().sentences()) }
                                 (self.take_back(entry))
+                            }
+                        }
+                    }
+                }
+                @if !followed.is_empty() {
+                    h2 { "For others to decide" }
+                    ol.calls.card {
+                        @for entry in followed {
+                            li data-id=(entry.id) {
+                                p { a href=(self.urls.question(&entry.id)) { (card::title(entry)) } }
+                                (ending::badge(entry))
+                                (card::summary(entry))
+                                @if let Some(approvers) = &entry.approvers {
+                                    p.origin { "Approvals: " (entry.votes.len()) " of " (approvers.required()) }
+                                }
                             }
                         }
                     }

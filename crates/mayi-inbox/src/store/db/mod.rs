@@ -13,6 +13,7 @@
 //! through the [`Db`], which may have no other connection. A table whose rows belong to a question
 //! declares `REFERENCES questions (id) ON DELETE CASCADE`, so that pruning takes them along.
 
+mod drive;
 mod migrations;
 #[cfg(feature = "postgres")]
 pub(super) mod postgres;

@@ -13,6 +13,7 @@ use sqlx::{
 };
 use tokio::time::timeout;
 
+use super::drive;
 use super::migrations::{self, Dialect};
 use super::value::{Cell, Param, push_row};
 use super::{Output, Query};
@@ -52,7 +53,15 @@ impl Sqlite {
             .journal_mode(SqliteJournalMode::Wal)
             // A used approval must stay used after a power cut.
             .synchronous(SqliteSynchronous::Full)
+            // On macOS a plain sync stops at the drive's cache.
+            .pragma("fullfsync", "ON")
             .busy_timeout(BUSY);
+        if let Some(kind) = drive::network_kind(home.path()) {
+            let folder = home.path().display();
+            tracing::warn!(
+                "{folder} is on a network drive ({kind}), where SQLite can be damaged: set MAYI_HOME to a local folder"
+            );
+        }
         let pool = connect(options, &path.display().to_string()).await;
         // Else a full disk would leave what looks like an emptied store.
         if pool.is_err() && is_empty() {

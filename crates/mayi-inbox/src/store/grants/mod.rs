@@ -119,11 +119,17 @@ impl Store {
     }
 }
 
-pub(super) async fn end_those_of(tx: &mut Tx, person: &str) -> Result<(), Error> {
-    for row in query("SELECT * FROM grants WHERE granted_by = $1").bind(person).all(&mut *tx).await? {
+pub(super) async fn end_those_of(tx: &mut Tx, person: &str) -> Result<u64, Error> {
+    // One that was given in a host's dialog is in the host's name, and its question in the person's.
+    let select = query(
+        "SELECT * FROM grants WHERE granted_by = $1 OR (SELECT person FROM questions WHERE questions.id = grants.id) = $1",
+    );
+    let mut count = 0;
+    for row in select.bind(person).all(&mut *tx).await? {
         end(tx, &Grant::from_row(&row)?, None, "its giver's access was revoked").await?;
+        count += 1;
     }
-    Ok(())
+    Ok(count)
 }
 
 /// Ends the grant that was given on a question's card, if it is still in force.

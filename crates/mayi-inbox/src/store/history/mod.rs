@@ -97,14 +97,13 @@ impl Store {
         };
         query(format!(
             "SELECT {columns} FROM {source} AND {seq} > $2 AND {seq} < $3 AND asked_at >= $4 AND asked_at < $5
-               AND (excluded IS NULL OR excluded <> $6) ORDER BY {seq} DESC LIMIT $7"
+             ORDER BY {seq} DESC LIMIT $6"
         ))
         .bind(wanted)
         .bind(after)
         .bind(beyond.min(before.unwrap_or(i64::MAX)))
         .bind(since.unwrap_or(0))
         .bind(until.unwrap_or(i64::MAX))
-        .bind(reader.person().unwrap_or_default())
         .bind(i64::try_from(most).unwrap_or(i64::MAX))
         .all(db)
         .await

@@ -1,4 +1,4 @@
-//! Whose question it is. Seeing, searching and deciding all follow from [`Entry::audience`].
+//! Whose question it is. Seeing, searching and deciding all follow from its [`Addressees`].
 
 use std::fmt;
 
@@ -13,6 +13,8 @@ const GROUP: &str = "group:";
 const OPERATORS: &str = "group:operators";
 /// They may decide any review, so that an agent can ask somebody other than its own person.
 const REVIEWERS: &str = "group:reviewers";
+/// They read every question. That gives them none to decide, and `*` does not mean them.
+const AUDITORS: &str = "group:auditors";
 /// The owner of the data folder. No person can have this name.
 const LOCAL: &str = ":local";
 
@@ -63,6 +65,26 @@ impl Approvers {
     }
 }
 
+impl Approvers {
+    /// How many people could approve a call of `requester`. Unless `people` is known to be everyone, any name
+    /// or group may yet stand for somebody.
+    #[doc(hidden)]
+    pub fn most_votes(&self, people: &[Person], requester: Option<&str>, is_everyone: bool) -> usize {
+        let requester = requester.map(str::to_ascii_lowercase);
+        let addressees = Addressees { kind: "approval", person: requester.as_deref(), approvers: Some(self) };
+        let known = people.iter().filter(|it| Reader::Person((*it).clone()).is_among(&addressees)).count();
+        if is_everyone {
+            return known;
+        }
+        if self.who.iter().any(|it| it == ANYONE || it.starts_with(GROUP)) {
+            return usize::MAX;
+        }
+        let is_new =
+            |name: &&String| people.iter().all(|it| it.name != **name) && addressees.excluded() != Some(name);
+        known + self.who.iter().filter(is_new).count()
+    }
+}
+
 impl fmt::Display for Approvers {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let but = if self.exclude_requester { ", not the requester" } else { "" };
@@ -85,9 +107,24 @@ impl Reader {
             Self::Local => vec![LOCAL.into()],
             Self::Person(person) => {
                 let groups = person.groups.iter().map(|group| format!("{GROUP}{group}"));
-                [ANYONE.into(), person.name.clone()].into_iter().chain(groups).collect()
+                let anyone = (!self.audits()).then(|| ANYONE.into());
+                anyone.into_iter().chain([person.name.clone()]).chain(groups).collect()
             }
         }
+    }
+
+    pub(crate) fn audits(&self) -> bool {
+        matches!(self, Self::Person(it) if it.groups.iter().any(|group| Some(group.as_str()) == AUDITORS.strip_prefix(GROUP)))
+    }
+
+    /// Whether they may read a question, which they may not be able to decide.
+    pub(crate) fn may_read(&self, entry: &Entry) -> bool {
+        self.may_act_on(entry) || self.follows(entry.person.as_deref())
+    }
+
+    /// Whether they may read the questions that are asked for this person.
+    pub(in crate::store) fn follows(&self, requester: Option<&str>) -> bool {
+        self.audits() || (requester.is_some() && self.person() == requester)
     }
 
     /// Whether they get questions whose caller has no person.
@@ -137,8 +174,10 @@ impl<'a> Addressees<'a> {
 }
 
 impl Entry {
+    /// The names of all who may read it.
     pub(in crate::store) fn audience(&self) -> Vec<&str> {
-        self.addressees().names()
+        let followers = self.person.as_deref().into_iter().chain([AUDITORS]);
+        self.addressees().names().into_iter().chain(followers).collect()
     }
 
     fn addressees(&self) -> Addressees<'_> {

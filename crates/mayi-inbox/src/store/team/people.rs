@@ -1,12 +1,54 @@
 //! Inviting people, listing them, and taking their access away.
 
+use mayi_core::{Outcome, Silence};
+
 use super::person::{Person, check_group};
-use super::votes;
+use super::{accounts, votes};
 use crate::store::audit::{self, Event, Record};
 use crate::store::credentials::{self, Credential};
 use crate::store::db::{On, query};
-use crate::store::grants;
+use crate::store::{Tx, api_keys, decide, grants};
 use crate::{Error, Store};
+
+/// What a revocation has ended.
+#[derive(Debug, Default)]
+#[doc(hidden)]
+pub struct Revoked {
+    pub was_known: bool,
+    pub sessions: u64,
+    /// By name.
+    pub keys: Vec<String>,
+    pub grants: u64,
+    pub accounts: u64,
+    pub open_questions: u64,
+    pub unused_yeses: u64,
+    pub votes: u64,
+}
+
+/// Withdraws the questions that were asked for a person, and voids the unused yeses that they had a part in.
+async fn end_questions(tx: &mut Tx, name: &str, ended: &mut Revoked) -> Result<(), Error> {
+    let select = query(
+        "SELECT id FROM questions WHERE live_until IS NOT NULL AND NOT delivered
+           AND (person = $1 OR lower(decided_by) = $1 OR votes <> '[]')",
+    );
+    for row in select.bind(name).all(&mut *tx).await? {
+        let entry = decide::load(&mut *tx, &row.get::<String>("id")?).await?;
+        let is_requester = entry.person.as_deref() == Some(name);
+        let decider = entry.settlement.as_ref().and_then(|it| it.by.as_ref());
+        let has_said_yes =
+            entry.has_vote_of(name) || decider.is_some_and(|by| by.name.eq_ignore_ascii_case(name));
+        if entry.settlement.is_none() && is_requester {
+            decide::settle(tx, &entry, &Outcome::Unanswered(Silence::Withdrawn), None).await?;
+            ended.open_questions += 1;
+        } else if entry.is_accepted() && (is_requester || has_said_yes) {
+            ended.unused_yeses += 1;
+        } else {
+            continue;
+        }
+        decide::discard(tx, &entry, "access revoked").await?;
+    }
+    Ok(())
+}
 
 impl Store {
     /// Adds a person or restores a revoked one, in exactly these groups besides the provider's.
@@ -33,9 +75,26 @@ impl Store {
         Ok(code)
     }
 
-    /// Ends a person's sessions, invitations, grants and votes on open questions, and bars them until they are
-    /// invited again. Returns whether they were known: a stranger is barred all the same.
+    /// The groups of a person's last invitation. A revoked person has none.
+    #[doc(hidden)]
+    pub async fn invited_groups(&self, name: &str) -> Result<Vec<String>, Error> {
+        let select = query("SELECT invited_groups FROM people WHERE name = $1 AND NOT revoked");
+        let Some(row) = select.bind(Person::name_from(name)?).optional(self.db().await?).await? else {
+            return Ok(Vec::new());
+        };
+        Ok(serde_json::from_str(&row.get::<String>("invited_groups")?)?)
+    }
+
+    /// Ends all that is a person's, and bars them until they are invited again: their sessions, invitations, keys,
+    /// grants, accounts at servers, open questions and votes, and any yes of theirs that has not been used.
+    /// Returns whether they were known: a stranger is barred all the same.
     pub async fn revoke_person(&self, name: &str) -> Result<bool, Error> {
+        Ok(self.revoke_and_count(name).await?.was_known)
+    }
+
+    /// Like [`Store::revoke_person`], and says what that has ended.
+    #[doc(hidden)]
+    pub async fn revoke_and_count(&self, name: &str) -> Result<Revoked, Error> {
         let name = Person::name_from(name)?;
         let mut tx = self.begin().await?;
         let known = find(&mut tx, &name).await?.is_some();
@@ -46,14 +105,19 @@ impl Store {
         .bind(&name)
         .execute(&mut tx)
         .await?;
-        for kind in [Credential::Invitation, Credential::InvitedSession, Credential::ProviderSession] {
-            credentials::void(&mut tx, kind, &name).await?;
+        let mut ended = Revoked::default();
+        credentials::void(&mut tx, Credential::Invitation, &name).await?;
+        for kind in [Credential::InvitedSession, Credential::ProviderSession] {
+            ended.sessions += credentials::void(&mut tx, kind, &name).await?;
         }
         audit::append(&mut tx, Record::of_person(&name, Event::AccessRevoked, None)).await?;
-        grants::end_those_of(&mut tx, &name).await?;
-        votes::recount(&mut tx, &name).await?;
+        ended.keys = api_keys::revoke_those_of(&mut tx, &name).await?;
+        ended.grants = grants::end_those_of(&mut tx, &name).await?;
+        ended.accounts = accounts::remove_those_of(&mut tx, &name).await?;
+        end_questions(&mut tx, &name, &mut ended).await?;
+        ended.votes = votes::recount(&mut tx, &name).await?;
         self.commit(tx).await?;
-        Ok(known)
+        Ok(Revoked { was_known: known || !ended.keys.is_empty(), ..ended })
     }
 
     /// Everyone, by name.

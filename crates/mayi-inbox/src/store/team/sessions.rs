@@ -2,7 +2,7 @@
 
 use std::time::SystemTime;
 
-use mayi_core::Digest;
+use mayi_core::{Digest, random_id};
 
 use super::person::{Account, Person};
 use super::votes;
@@ -18,18 +18,20 @@ impl Store {
         Ok(self.holder(Credential::Invitation, code).await?.map(|(name, _)| name))
     }
 
-    /// Uses an invitation up, and returns a session's secret.
-    pub(crate) async fn accept_invitation(&self, code: &str) -> Result<Option<String>, Error> {
+    /// Uses an invitation up, for a session with this secret. Returns whether it was good.
+    pub(crate) async fn accept_invitation(&self, code: &str, secret: &str) -> Result<bool, Error> {
         let mut tx = self.begin().await?;
         let Some(name) = credentials::take(&mut tx, Credential::Invitation, code).await? else {
-            return Ok(None);
+            return Ok(false);
         };
-        // Only the provider keeps these current, and this session outlasts its word.
-        query("UPDATE people SET provider_groups = '[]' WHERE name = $1")
-            .bind(&name)
-            .execute(&mut tx)
-            .await?;
-        self.start_session(tx, Credential::InvitedSession, &name, "by invitation").await.map(Some)
+        // Only the provider keeps its groups current, so a session that has them must not outlast its word.
+        let select = query("SELECT name FROM people WHERE name = $1 AND provider_groups <> '[]'");
+        let kind = match select.bind(&name).optional(&mut tx).await? {
+            Some(_) => Credential::ProviderSession,
+            None => Credential::InvitedSession,
+        };
+        self.start_session(tx, (kind, secret.into()), &name, "by invitation").await?;
+        Ok(true)
     }
 
     /// Signs in the owner of an account, and returns a session's secret.
@@ -63,8 +65,13 @@ impl Store {
         .await?;
         // A month's session must not keep the groups that the provider gives for half a day.
         credentials::void(&mut tx, Credential::InvitedSession, &name).await?;
-        self.start_session(tx, Credential::ProviderSession, &name, &format!("through {}", account.issuer))
-            .await
+        self.start_session(
+            tx,
+            (Credential::ProviderSession, random_id::<24>()),
+            &name,
+            &format!("through {}", account.issuer),
+        )
+        .await
     }
 
     /// Whose session this is, as they are now, and when it ends.
@@ -94,13 +101,13 @@ impl Store {
     async fn start_session(
         &self,
         mut tx: Tx,
-        kind: Credential,
+        (kind, secret): (Credential, String),
         name: &str,
         how: &str,
     ) -> Result<String, Error> {
         let seen = query("UPDATE people SET signed_in_at = $2 WHERE name = $1");
         seen.bind(name).bind(clock::now()).execute(&mut tx).await?;
-        let secret = credentials::issue(&mut tx, kind, name).await?;
+        let secret = credentials::issue_as(&mut tx, kind, name, secret).await?;
         audit::append(&mut tx, Record::of_person(name, Event::SignedIn, Some(how.into()))).await?;
         votes::recount(&mut tx, name).await?;
         self.commit(tx).await?;

@@ -211,21 +211,25 @@ async fn no_grant_or_edit_gets_round_the_approvers(site: Site) {
 async fn an_invitation_works_once(site: Site) {
     let store = site.open();
     let (replaced, code) = (store.invite("dev", &[]).await.unwrap(), store.invite("dev", &[]).await.unwrap());
-    assert!(store.accept_invitation(&replaced).await.unwrap().is_none());
+    assert!(!store.accept_invitation(&replaced, "session").await.unwrap());
     assert!(store.member(&code).await.unwrap().is_none() && store.redeem(&code).await.unwrap().is_none());
     let nodes = [(); 4].map(|()| site.open());
-    let sessions = join_all(nodes.iter().map(|node| node.accept_invitation(&code))).await;
-    let sessions: Vec<_> = sessions.into_iter().filter_map(Result::unwrap).collect();
+    let accept = async |(at, node): (usize, &Store)| {
+        let secret = format!("session {at}");
+        node.accept_invitation(&code, &secret).await.unwrap().then_some(secret)
+    };
+    let sessions: Vec<_> =
+        join_all(nodes.iter().enumerate().map(accept)).await.into_iter().flatten().collect();
     assert_eq!(sessions.len(), 1);
     assert_eq!(store.member(&sessions[0]).await.unwrap().unwrap().0.name, "dev");
 
     let unused = store.invite("dev", &[]).await.unwrap();
     store.revoke_person("dev").await.unwrap();
-    assert!(store.accept_invitation(&unused).await.unwrap().is_none());
+    assert!(!store.accept_invitation(&unused, "session").await.unwrap());
     let late = store.invite("dev", &[]).await.unwrap();
     assert!(store.member(&sessions[0]).await.unwrap().is_none(), "a new invitation revives no session");
     run(&store, "UPDATE credentials SET expires_at = 1").await.unwrap();
-    assert!(store.accept_invitation(&late).await.unwrap().is_none());
+    assert!(!store.accept_invitation(&late, "session").await.unwrap());
 }
 
 async fn one_account_is_one_person(site: Site) {

@@ -48,6 +48,16 @@ pub(in crate::store) fn check_new(new: &NewQuestion) -> Result<(), Error> {
     }))
 }
 
+/// A team server hears of a revocation within a second, and in that second its person's agent may call.
+pub(in crate::store) async fn check_requester(tx: &mut Tx, person: Option<&str>) -> Result<(), Error> {
+    match person {
+        Some(name) if people::find(tx, name).await?.is_some_and(|it| it.revoked) => {
+            Err(Error::Forbidden("the access of the person behind this call was revoked"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Every way of deciding passes here first.
 pub(in crate::store) async fn authorize(tx: &mut Tx, entry: &Entry, by: &Decider) -> Result<(), Error> {
     if by.is_signed_in {
@@ -99,17 +109,20 @@ pub(in crate::store) async fn cast(tx: &mut Tx, entry: &Entry, by: &Decider) -> 
     Ok(votes.len() >= required)
 }
 
-/// After any change to a person: drops their votes on the open questions that are no longer theirs.
-pub(super) async fn recount(tx: &mut Tx, name: &str) -> Result<(), Error> {
+/// After any change to a person: drops their votes on the open questions that are no longer theirs, and
+/// counts those.
+pub(super) async fn recount(tx: &mut Tx, name: &str) -> Result<u64, Error> {
+    let mut dropped = 0;
     for row in query("SELECT * FROM questions WHERE status = 'open' AND votes <> '[]'").all(&mut *tx).await? {
         let entry = Entry::from_row(&row)?;
         if entry.has_vote_of(name) && !may_act(tx, name, &entry).await? {
             save(tx, &entry, &entry.votes.iter().filter(|vote| vote.by != name).collect::<Vec<_>>()).await?;
             let record = Record { by: Some(name.into()), ..Record::about(&entry, Event::VoteDropped) };
             audit::append(tx, record).await?;
+            dropped += 1;
         }
     }
-    Ok(())
+    Ok(dropped)
 }
 
 async fn may_act(tx: &mut Tx, name: &str, entry: &Entry) -> Result<bool, Error> {

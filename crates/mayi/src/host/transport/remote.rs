@@ -21,7 +21,6 @@ pub(super) fn start(
     for (name, value) in headers {
         remote = remote.with_header(name, value).map_err(|error| error.to_string())?;
     }
-    let settings =
-        Settings { limits, lists_tools_first: false, fails_on_oversized_event: true, takes_quoted_ids: true };
+    let settings = Settings { limits, lists_tools_first: false, fails_on_oversized_event: true };
     http::start(&remote, sign_in, drain, hurry, settings)
 }

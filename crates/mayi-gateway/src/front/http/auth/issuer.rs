@@ -67,8 +67,10 @@ impl Issuer {
     ) -> Result<Value, String> {
         let failed = |error| format!("{url}: {}", outbound::cause(error));
         let response = complete(self.client.request(method, url.clone())).send().await.map_err(failed)?;
-        if !response.status().is_success() {
-            return Err(format!("{url} answered {}", response.status()));
+        let status = response.status();
+        if !status.is_success() {
+            let body = body::read(response.bytes_stream(), LARGEST_DOCUMENT).await.unwrap_or_default();
+            return Err(format!("{url} answered {status}{}", oauth_error(&body)));
         }
         let body = match body::read(response.bytes_stream(), LARGEST_DOCUMENT).await {
             Ok(body) => body,
@@ -77,4 +79,13 @@ impl Issuer {
         };
         serde_json::from_slice(&body).map_err(|error| format!("{url} is not JSON: {error}"))
     }
+}
+
+/// OAuth's word for a refusal, and Entra's numbers. The description is left out, since it may quote a secret.
+fn oauth_error(body: &[u8]) -> String {
+    let body: Value = serde_json::from_slice(body).unwrap_or_default();
+    let Some(error) = body["error"].as_str() else { return String::new() };
+    let advice = if error == "invalid_client" { "; check `client_id` and `client_secret`" } else { "" };
+    let code = body["error_codes"][0].as_u64().map(|code| format!(" (AADSTS{code})")).unwrap_or_default();
+    format!(": {error:.80}{code}{advice}")
 }

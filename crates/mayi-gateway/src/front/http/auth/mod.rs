@@ -8,6 +8,7 @@ mod sign_in;
 mod tokens;
 
 use std::fmt::Write as _;
+use std::sync::Arc;
 
 use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, StatusCode};
@@ -21,6 +22,7 @@ use super::refusal::Refusal;
 use super::{PATH, Site};
 use crate::call::Caller;
 use crate::config::{JwtSettings, ListenSettings};
+use crate::context::People;
 use crate::error::Error;
 
 pub(super) const METADATA: &str = "/.well-known/oauth-protected-resource";
@@ -43,9 +45,14 @@ pub(super) struct Callers {
 
 impl Callers {
     /// Fails if others could reach `site` and nobody could be let in.
-    pub(super) async fn new(store: &Store, settings: &ListenSettings, site: &Site) -> Result<Self, Error> {
+    pub(super) async fn new(
+        store: &Store,
+        people: Arc<People>,
+        settings: &ListenSettings,
+        site: &Site,
+    ) -> Result<Self, Error> {
         let tokens = settings.jwt.clone().map(Tokens::new).transpose()?;
-        let callers = Self { keys: Keys::new(store.clone()), tokens, is_exposed: site.is_exposed() };
+        let callers = Self { keys: Keys::new(store.clone(), people), tokens, is_exposed: site.is_exposed() };
         // Opening may take a migration, which a refresh would not wait for. The refresh reports a failure.
         let _ = store.ping().await;
         callers.keys.refresh().await;
@@ -62,7 +69,10 @@ impl Callers {
 
     /// Whether one who was let in still would be. A JWT is judged anew with each request.
     pub(super) fn admits(&self, caller: &Caller) -> bool {
-        if *caller == Caller::local() { self.is_open() == Some(true) } else { !self.keys.has_revoked(caller) }
+        if *caller == Caller::local() {
+            return self.is_open() == Some(true);
+        }
+        !self.keys.has_revoked(caller) && self.keys.check_person(caller).is_ok()
     }
 
     pub(super) async fn identify(&self, headers: &HeaderMap, site: &Site) -> Result<Caller, Refusal> {
@@ -76,6 +86,7 @@ impl Callers {
                 None => Err(keys::UNREADABLE),
             },
         };
+        let identified = identified.and_then(|caller| self.keys.check_person(&caller).map(|()| caller));
         identified.map_err(|denial| self.refuse(denial, &site.origin_for(headers)))
     }
 
@@ -90,8 +101,8 @@ impl Callers {
         if let Some(error) = error {
             let _ = write!(challenge, r#", error="{error}", error_description="{why}""#);
         }
-        if let Some(jwt) = self.jwt().filter(|jwt| !jwt.scopes.is_empty()) {
-            let _ = write!(challenge, r#", scope="{}""#, jwt.scopes.join(" "));
+        if let Some(jwt) = self.jwt().filter(|jwt| !jwt.scopes_to_request().is_empty()) {
+            let _ = write!(challenge, r#", scope="{}""#, jwt.scopes_to_request().join(" "));
         }
         let refusal = Refusal::new(status, format_args!("a valid token is needed: {why}"));
         match challenge.parse() {
@@ -110,15 +121,15 @@ impl Callers {
             json!({"resource": format!("{origin}{PATH}"), "bearer_methods_supported": ["header"]});
         if let Some(jwt) = self.jwt() {
             metadata["authorization_servers"] = json!([jwt.issuer.as_str()]);
-            if !jwt.scopes.is_empty() {
-                metadata["scopes_supported"] = json!(jwt.scopes);
+            if !jwt.scopes_to_request().is_empty() {
+                metadata["scopes_supported"] = json!(jwt.scopes_to_request());
             }
         }
         (self.is_open() != Some(true)).then_some(metadata)
     }
 }
 
-fn bearer(headers: &HeaderMap) -> Option<&str> {
+pub(super) fn bearer(headers: &HeaderMap) -> Option<&str> {
     let mut lines = headers.get_all(AUTHORIZATION).iter();
     let (Some(line), None) = (lines.next(), lines.next()) else { return None };
     let (scheme, token) = line.to_str().ok()?.split_once(' ')?;
@@ -134,7 +145,13 @@ mod tests {
     async fn only_loopback_goes_without_authentication() {
         let (store, settings) = (Store::in_memory(), ListenSettings::default());
         let start = async |addr: &str| {
-            Callers::new(&store, &settings, &Site::new(addr.parse().unwrap(), None, &settings)).await
+            Callers::new(
+                &store,
+                Arc::default(),
+                &settings,
+                &Site::new(addr.parse().unwrap(), None, &settings),
+            )
+            .await
         };
         for addr in ["127.0.0.1:80", "[::1]:80"] {
             assert_eq!(start(addr).await.unwrap().is_open(), Some(true), "{addr}");

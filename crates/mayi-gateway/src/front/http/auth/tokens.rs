@@ -14,7 +14,7 @@ use super::fresh::Fresh;
 use super::issuer::Issuer;
 use super::jws::Jws;
 use crate::call::Caller;
-use crate::config::{JwtSettings, SafeUrl};
+use crate::config::{JwtSettings, SafeUrl, is_googles_word_enough};
 use crate::error::Error;
 use crate::front::http::{PATH, Site};
 use crate::sync::lock;
@@ -106,13 +106,26 @@ impl JwtSettings {
         if !self.scopes.iter().all(|scope| granted().any(|granted| granted == scope)) {
             return Err(Denial::Scope);
         }
-        let claim = self.person_claim.as_deref().unwrap_or("email");
-        // Anyone can type another's address.
-        let is_doubted =
-            claim == "email" && claims.get("email_verified").is_some_and(|it| it != true && it != "true");
-        let person = claims[claim].as_str().filter(|person| !person.is_empty() && !is_doubted);
+        if self.require.unmet(|name| &claims[name]).is_some() {
+            return Err(Denial::Invalid(
+                "a claim that this server requires is missing, or has another value",
+            ));
+        }
+        let is_vouched_for = |name: &&str| {
+            self.person_claim.is_some() || is_googles_word_enough(&self.issuer, name, &claims["hd"])
+        };
+        let person = person_in(claims, self.person_claim.as_deref()).filter(is_vouched_for);
         Ok((Caller { name: format!("{KIND}{subject}"), person: person.map(String::from) }, expires))
     }
+}
+
+/// Whom claims name. Anyone can type another's address, so one counts only if the issuer says that it is
+/// verified, or says nothing and the operator has `chosen` that claim.
+pub(super) fn person_in<'a>(claims: &'a Value, chosen: Option<&str>) -> Option<&'a str> {
+    let (claim, flag) = (chosen.unwrap_or("email"), &claims["email_verified"]);
+    // Some providers quote it.
+    let is_verified = *flag == true || *flag == "true" || (flag.is_null() && chosen.is_some());
+    claims[claim].as_str().filter(|name| !name.is_empty() && (claim != "email" || is_verified))
 }
 
 /// Checks the claims that every JWT needs, and returns its subject and its end.

@@ -1,5 +1,9 @@
+//! A PostgreSQL URL, read as libpq reads it. The driver alone would take some of it otherwise, or not at all.
+
 use std::fmt;
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use sqlx::ConnectOptions as _;
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
@@ -7,21 +11,25 @@ use url::Url;
 
 use crate::Error;
 
-/// The driver ignores any other, and logs its value. A misspelt `sslmode` must not pass unnoticed.
-const PARAMETERS: &[&str] = &[
-    "application_name",
-    "dbname",
-    "host",
-    "hostaddr",
-    "options",
-    "password",
-    "port",
-    "sslcert",
-    "sslkey",
-    "sslmode",
-    "sslrootcert",
-    "user",
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+/// What the driver reads as libpq does. It ignores any other, and logs its value.
+const OF_THE_DRIVER: &str = "application_name dbname host hostaddr options password port sslcert sslkey user";
+/// These tune a connection in ways that mayi's own limits on every wait make needless.
+const NEEDLESS: &str = "keepalives keepalives_count keepalives_idle keepalives_interval tcp_user_timeout \
+                        sslcompression load_balance_hosts fallback_application_name";
+/// With the values that ask for nothing else than what mayi does.
+const ONLY_AS: [(&str, &[&str]); 7] = [
+    ("client_encoding", &["UTF8", "utf8", "utf-8", "UTF-8", "auto"]),
+    ("gssencmode", &["disable", "prefer"]),
+    ("sslcertmode", &["allow"]),
+    ("sslnegotiation", &["postgres"]),
+    ("sslsni", &["1"]),
+    ("ssl_min_protocol_version", &["TLSv1", "TLSv1.1", "TLSv1.2"]),
+    ("target_session_attrs", &["any", "read-write", "primary"]),
 ];
+/// Any other name might be part of a password, so only these are repeated in an error.
+const NOT_SUPPORTED: &str = "gssdelegation gsslib krbsrvname passfile replication require_auth requirepeer requiressl \
+                             service ssl_max_protocol_version sslcrl sslcrldir sslpassword";
 
 /// Where a PostgreSQL database is. Printing it, or an error from parsing it, never shows the password.
 ///
@@ -31,46 +39,150 @@ const PARAMETERS: &[&str] = &[
 /// # Ok::<(), mayi_inbox::Error>(())
 /// ```
 #[derive(Clone)]
-pub struct DatabaseUrl(pub(super) PgConnectOptions);
+pub struct DatabaseUrl {
+    /// One for each host, in the order in which they are tried.
+    pub(super) hosts: Vec<PgConnectOptions>,
+    /// For each try.
+    pub(super) connect_limit: Duration,
+}
+
+fn bad(why: impl Into<String>) -> Error {
+    Error::BadUrl(why.into())
+}
+
+fn is_among(names: &str, name: &str) -> bool {
+    names.split_whitespace().any(|it| it == name)
+}
 
 impl FromStr for DatabaseUrl {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        let bad = |why: &str| Error::BadUrl(why.into());
-        let unescaped = "percent-encode any / ? # or @ in the password";
-        let url = Url::parse(text.trim()).map_err(|error| match text.trim().starts_with("postgres") {
-            true => bad(&format!("{error}; {unescaped}")),
-            false => bad("it must start with postgres://"),
-        })?;
-        if !matches!(url.scheme(), "postgres" | "postgresql") || !url.has_authority() {
-            return Err(bad("it must start with postgres://"));
+        let mut read = Self { hosts: Vec::new(), connect_limit: CONNECT_LIMIT };
+        for text in for_each_host(text.trim()) {
+            read.add_host(parse(&text)?)?;
         }
-        // Part of a password would be taken for the port or the database, and those are printed.
-        let in_query = url.query().is_some_and(|query| query.contains('@')) && url.path().is_empty();
-        if url.path().contains('@') || in_query || url.fragment().is_some() {
-            return Err(bad(unescaped));
-        }
+        Ok(read)
+    }
+}
+
+/// `postgres://a:1,b:2/db` is no URL, and stands for two.
+fn for_each_host(text: &str) -> Vec<String> {
+    let Some((scheme, rest)) = text.split_once("://") else { return vec![text.into()] };
+    let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
+    let (user, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
+    hosts.split(',').map(|host| format!("{scheme}://{user}{host}{tail}")).collect()
+}
+
+fn parse(text: &str) -> Result<Url, Error> {
+    let unescaped = "percent-encode any / ? # or @ in the password";
+    let url = Url::parse(text).map_err(|error| match text.starts_with("postgres") {
+        true => bad(format!("{error}; {unescaped}")),
+        false => bad("it must start with postgres://"),
+    })?;
+    if !matches!(url.scheme(), "postgres" | "postgresql") || !url.has_authority() {
+        return Err(bad("it must start with postgres://"));
+    }
+    // Part of a password would be taken for the port or the database, and those are printed.
+    let in_query = url.query().is_some_and(|query| query.contains('@')) && url.path().is_empty();
+    if url.path().contains('@') || in_query || url.fragment().is_some() {
+        return Err(bad(unescaped));
+    }
+    Ok(url)
+}
+
+impl DatabaseUrl {
+    fn add_host(&mut self, url: Url) -> Result<(), Error> {
+        let mut for_driver = url.clone();
+        for_driver.set_query(None);
+        let mut tls = Tls { mode: None, root: std::env::var("PGSSLROOTCERT").ok(), needs_binding: false };
         for (place, (name, value)) in (1..).zip(url.query_pairs()) {
-            if !PARAMETERS.contains(&&*name) {
-                return Err(bad(&format!("parameter {place} is not one of {}", PARAMETERS.join(", "))));
-            }
-            if name == "sslmode" && value.parse::<PgSslMode>().is_err() {
-                return Err(bad("sslmode must be disable, allow, prefer, require, verify-ca or verify-full"));
+            let allowed = ONLY_AS.iter().find(|(known, _)| *known == name).map(|(_, values)| values);
+            match (&*name, &*value) {
+                ("sslmode", _) => {
+                    let modes = "sslmode must be disable, allow, prefer, require, verify-ca or verify-full";
+                    tls.mode = Some(value.parse().map_err(|_| bad(modes))?);
+                }
+                ("ssl", "true") => tls.mode = Some(PgSslMode::Require),
+                ("sslrootcert", _) => tls.root = Some(value.into()),
+                ("channel_binding", "disable" | "prefer" | "require") => {
+                    tls.needs_binding = value == "require"
+                }
+                ("channel_binding", _) => {
+                    return Err(bad("channel_binding must be disable, prefer or require"));
+                }
+                ("connect_timeout", _) => {
+                    let seconds: i32 =
+                        value.parse().map_err(|_| bad("connect_timeout must be a whole number"))?;
+                    // To libpq, 0 is no limit. A call must not wait for ever.
+                    let seconds = u64::try_from(seconds).ok().filter(|it| *it > 0).unwrap_or(60);
+                    self.connect_limit = Duration::from_secs(seconds);
+                }
+                _ if is_among(OF_THE_DRIVER, &name) => {
+                    for_driver.query_pairs_mut().append_pair(&name, &value);
+                }
+                _ if is_among(NEEDLESS, &name) || allowed.is_some_and(|it| it.contains(&&*value)) => {}
+                _ if allowed.is_some() => {
+                    return Err(bad(format!("mayi does not support this value of {name}")));
+                }
+                _ if is_among(NOT_SUPPORTED, &name) => {
+                    return Err(bad(format!("mayi does not support {name}")));
+                }
+                _ => {
+                    return Err(bad(format!(
+                        "parameter {place} is not one of libpq's, such as sslmode or sslrootcert"
+                    )));
+                }
             }
         }
-        let options = PgConnectOptions::from_url(&url)
+        let options = PgConnectOptions::from_url(&for_driver)
             .map_err(|_| bad("its port or hostaddr is not valid, or a part of it is not UTF-8"))?;
         let name = options.get_application_name().unwrap_or("mayi").to_owned();
-        Ok(Self(options.application_name(&name).disable_statement_logging()))
+        // PgBouncer refuses a connection that sets `extra_float_digits`.
+        let options = options.application_name(&name).extra_float_digits(None).disable_statement_logging();
+        self.hosts.push(tls.apply(options)?);
+        Ok(())
+    }
+}
+
+struct Tls {
+    mode: Option<PgSslMode>,
+    root: Option<String>,
+    needs_binding: bool,
+}
+
+impl Tls {
+    fn apply(self, mut options: PgConnectOptions) -> Result<PgConnectOptions, Error> {
+        let mut mode = self.mode.unwrap_or(options.get_ssl_mode());
+        let trusts_system = self.root.as_deref() == Some("system");
+        let usual =
+            || Some(std::env::home_dir()?.join(".postgresql").join("root.crt")).filter(|it| it.is_file());
+        let root = self.root.map(PathBuf::from).or_else(usual).filter(|_| !trusts_system);
+        if self.needs_binding && matches!(mode, PgSslMode::Disable) {
+            return Err(bad("channel_binding=require needs TLS, which sslmode=disable turns off"));
+        }
+        // The driver cannot bind a channel. Checking the server's name keeps out a man in the middle too.
+        if trusts_system || self.needs_binding {
+            mode = PgSslMode::VerifyFull;
+        } else if matches!(mode, PgSslMode::Require) && root.is_some() {
+            mode = PgSslMode::VerifyCa;
+        }
+        if let Some(root) = root {
+            options = options.ssl_root_cert(root);
+        }
+        Ok(options.ssl_mode(mode))
     }
 }
 
 impl fmt::Display for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let host = self.0.get_socket().map_or(self.0.get_host().into(), |path| path.to_string_lossy());
-        let database = self.0.get_database().unwrap_or(self.0.get_username());
-        write!(f, "postgres://{host}:{}/{database}", self.0.get_port())
+        let place = |it: &PgConnectOptions| {
+            let host = it.get_socket().map_or(it.get_host().into(), |path| path.to_string_lossy());
+            format!("{host}:{}", it.get_port())
+        };
+        let places: Vec<_> = self.hosts.iter().map(place).collect();
+        let database = self.hosts.first().map(|it| it.get_database().unwrap_or(it.get_username()));
+        write!(f, "postgres://{}/{}", places.join(","), database.unwrap_or_default())
     }
 }
 

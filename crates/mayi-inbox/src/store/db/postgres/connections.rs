@@ -6,6 +6,7 @@
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{ConnectOptions as _, Connection as _, Executor as _, PgConnection};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio::time::timeout;
@@ -31,6 +32,7 @@ pub(super) struct Connections {
 struct State {
     idle: Vec<PgConnection>,
     silent_at: Option<Instant>,
+    working: Option<PgConnectOptions>,
 }
 
 /// The use of one connection.
@@ -72,8 +74,44 @@ impl Connections {
     }
 
     pub(super) async fn connect(&self) -> Result<PgConnection, Error> {
-        let connected = timeout(CONNECT_LIMIT, self.url.0.connect()).await.map_err(|_| self.silent())?;
-        connected.map_err(|error| self.failure(&error))
+        // `None` stands for silence.
+        let mut failure = None;
+        for host in &self.url.hosts {
+            match timeout(self.url.connect_limit, self.connect_to(host)).await {
+                Ok(Ok(connection)) => return Ok(connection),
+                tried => failure = tried.ok().and_then(Result::err),
+            }
+        }
+        Err(failure.unwrap_or_else(|| self.silent()))
+    }
+
+    /// As in libpq, `prefer` and `allow` try the other way if the first fails.
+    async fn connect_to(&self, host: &PgConnectOptions) -> Result<PgConnection, Error> {
+        let (mut way, mut connected) = (host.clone(), host.connect().await);
+        let other = match host.get_ssl_mode() {
+            PgSslMode::Prefer => Some(PgSslMode::Disable),
+            PgSslMode::Allow => Some(PgSslMode::Require),
+            _ => None,
+        };
+        if let Some(other) = other.filter(|_| connected.as_ref().is_err_and(may_be_about_tls)) {
+            way = way.ssl_mode(other);
+            connected = way.connect().await.or(connected);
+        }
+        let mut connection = connected.map_err(|error| self.failure(&error))?;
+        if self.url.hosts.len() > 1 {
+            let is_standby =
+                sqlx::query_scalar("SELECT pg_is_in_recovery()").fetch_one(&mut connection).await;
+            if is_standby.map_err(|error| self.failure(&error))? {
+                return Err(self.away("it is a standby"));
+            }
+        }
+        self.state().working = Some(way);
+        Ok(connection)
+    }
+
+    /// How the latest connection was made.
+    pub(super) fn working(&self) -> Option<PgConnectOptions> {
+        self.state().working.clone()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -81,7 +119,7 @@ impl Connections {
     }
 
     fn silent(&self) -> Error {
-        *self.state() = State { idle: Vec::new(), silent_at: Some(Instant::now()) };
+        *self.state() = State { idle: Vec::new(), silent_at: Some(Instant::now()), working: None };
         self.away("it does not answer")
     }
 
@@ -92,6 +130,16 @@ impl Connections {
     fn failure(&self, error: &sqlx::Error) -> Error {
         let why = error.as_database_error().map_or_else(|| error.to_string(), |it| it.message().into());
         if may_pass(error) { self.away(&why) } else { Error::Database(format!("{}: {why}", self.url)) }
+    }
+}
+
+/// A failed handshake, or a `pg_hba.conf` that has no line for this kind of connection.
+fn may_be_about_tls(error: &sqlx::Error) -> bool {
+    match error {
+        sqlx::Error::Tls(_) => true,
+        sqlx::Error::Io(error) => error.kind() == std::io::ErrorKind::InvalidData,
+        sqlx::Error::Database(error) => error.code().is_some_and(|code| code == "28000"),
+        _ => false,
     }
 }
 

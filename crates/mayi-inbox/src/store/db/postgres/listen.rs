@@ -29,8 +29,10 @@ impl Postgres {
     }
 
     async fn listener(&self) -> sqlx::Result<PgListener> {
+        // The watcher's own polls find a host that works.
+        let way = self.0.working().ok_or(sqlx::Error::PoolClosed)?;
         let pool = PgPoolOptions::new().max_connections(1).idle_timeout(None).max_lifetime(None);
-        let mut listener = PgListener::connect_with(&pool.connect_lazy_with(self.url().0.clone())).await?;
+        let mut listener = PgListener::connect_with(&pool.connect_lazy_with(way)).await?;
         listener.eager_reconnect(false);
         listener.listen("mayi").await?;
         Ok(listener)

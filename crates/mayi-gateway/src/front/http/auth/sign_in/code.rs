@@ -19,6 +19,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::super::issuer::Issuer;
+use super::super::tokens::texts;
 use super::endpoint;
 use crate::config::SignInSettings;
 
@@ -73,14 +74,24 @@ pub(super) fn authorization_url(
     let url = AuthUrl::from_url(endpoint(metadata, "authorization_endpoint")?);
     let more = settings.scopes.iter().map(String::as_str);
     let scopes = ["openid", "email"].into_iter().chain(more).map(|scope| Scope::new(scope.into()));
-    let (url, _) = client(settings, attempt)?
+    let (mut url, _) = client(settings, attempt)?
         .set_auth_uri(url)
         .authorize_url(|| CsrfToken::new(attempt.state.clone()))
         .add_scopes(scopes)
         .add_extra_param("nonce", &attempt.nonce)
         .set_pkce_challenge(PkceCodeChallenge::from_code_verifier_sha256(&verifier(attempt)))
         .url();
+    if attempt.wants_another_account {
+        url.query_pairs_mut().append_pair("prompt", prompt_for_an_account(settings, metadata));
+    }
     Ok(url.into())
+}
+
+/// Without it, the provider would send the same account back at once. Google lacks `login`, and Okta the other.
+fn prompt_for_an_account(settings: &SignInSettings, metadata: &Value) -> &'static str {
+    let is_offered = texts(&metadata["prompt_values_supported"]).any(|it| it == "select_account");
+    let is_google = settings.issuer.url().host_str() == Some("accounts.google.com");
+    if is_offered || is_google { "select_account" } else { "login" }
 }
 
 /// Trades the code that the browser brought back for tokens.

@@ -1,0 +1,126 @@
+// Each person reaches a server with their own credentials.
+
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { mock } from "./servers/http-mock.js";
+import { protectedServer } from "./servers/oauth.js";
+import { assertAccessible } from "./support/browser.js";
+import * as cli from "./support/cli.js";
+import { createKey, listen } from "./support/listen.js";
+import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
+import { scripted } from "./support/servers.js";
+import { invitedPage } from "./support/team.js";
+import { until } from "./support/wait.js";
+import { World } from "./support/world.js";
+
+const [DEV, OPS] = ["dev@example.com", "ops@example.com"];
+const names = async (host) => (await host.client.listTools()).tools.map((tool) => tool.name);
+const button = (page, name) => page.getByRole("button", { name, exact: true });
+const shows = (page, state) => page.getByText(state, { exact: true }).waitFor();
+
+/** A team server with one server, `tracker`, and two people. */
+async function teamWith(world, entry, options = []) {
+  const tokens = {};
+  for (const person of [DEV, OPS])
+    tokens[person] = await createKey(world, person.slice(0, 3), "--person", person);
+  const config = `[settings]\ntools = []\n[servers.tracker]\n${entry}`;
+  const start = (port) => listen(world, { config, options: ["--reflex-ms", "0", ...options], port });
+  return { tokens, start, node: await start() };
+}
+
+function assertSealed(world, secrets) {
+  for (const file of readdirSync(world.home).filter((name) => name.startsWith("inbox.db"))) {
+    const bytes = readFileSync(join(world.home, file));
+    for (const secret of secrets) assert.ok(!bytes.includes(secret), `${file} holds a secret`);
+  }
+}
+
+async function enterSecret(page, origin, secret) {
+  await page.goto(`${origin}/accounts`);
+  await page.getByLabel("Secret").fill(secret);
+  await page.getByRole("button", { name: /^(Connect|Replace)$/ }).click();
+  await shows(page, "Connected");
+}
+
+test("two people reach one OAuth server, each as themselves", async (t) => {
+  const world = new World(t);
+  const server = await protectedServer(world);
+  const { node, tokens, start } = await teamWith(world, `url = "${server.url}"\npersonal.oauth = true`);
+  const [hosts, pages] = [{}, {}];
+  for (const [person, era] of [
+    [DEV, "legacy"],
+    [OPS, "modern"],
+  ]) {
+    const page = await invitedPage(world, person);
+    const consent = async () => ({ action: "accept" });
+    const host = await node.connect({ token: tokens[person], era, person: consent, modes: { url: {} } });
+    assert.deepEqual(await names(host), ["tracker__connect_account"]);
+    const calling = host.call("tracker__whoami");
+    await page.goto((await host.question()).url);
+    await assertAccessible(page);
+    server.provider.user = person;
+    await button(page, "Connect").click();
+    await shows(page, "Connected");
+    assert.equal(textOf(await calling), person);
+    assert.deepEqual(await names(host), ["tracker__scopes", "tracker__whoami"]);
+    [hosts[person], pages[person]] = [host, page];
+  }
+
+  // Each refresh token works once.
+  server.provider.access.clear();
+  const order = [DEV, OPS, DEV, OPS];
+  const results = await Promise.all(order.map((person) => hosts[person].call("tracker__whoami")));
+  assert.deepEqual(results.map(textOf), order);
+  assert.deepEqual(server.provider.grants, ["code", "code", "refresh", "refresh"]);
+  assertSealed(world, server.provider.secrets);
+
+  await button(pages[DEV], "Remove").click();
+  await shows(pages[DEV], "Not connected");
+  await node.process.stop();
+  const again = await start(new URL(node.origin).port);
+  assert.deepEqual(await names(await again.connect({ token: tokens[DEV] })), ["tracker__connect_account"]);
+  assert.equal(textOf(await (await again.connect({ token: tokens[OPS] })).call("tracker__whoami")), OPS);
+  assert.match(await cli.output(world, ["people", "revoke", OPS]), /Accounts at servers removed: 1/);
+});
+
+test("a secret from the page goes into its person's requests alone", async (t) => {
+  const world = new World(t);
+  const server = await mock(world);
+  const entry = `url = "${server.url}"\npersonal.header = "Authorization"`;
+  const { node, tokens } = await teamWith(world, entry, ["--wait", "0"]);
+  const [dev, ops] = [await node.connect({ token: tokens[DEV] }), await node.connect({ token: tokens[OPS] })];
+  const waiting = await dev.call("tracker__read");
+  assertOutcome(waiting, "pending");
+  assert.ok(textOf(waiting).includes(node.origin), textOf(waiting));
+
+  const page = await invitedPage(world, DEV);
+  await enterSecret(page, node.origin, " first-secret-of-dev\t");
+  assertRan(await dev.call("tracker__read"));
+  assertOutcome(await ops.call("tracker__read"), "pending");
+  const nobody = await node.connect({ token: await createKey(world, "ci") });
+  await assert.rejects(nobody.call("tracker__read"), /person/);
+
+  await enterSecret(page, node.origin, "second-secret-of-dev");
+  assertRan(await dev.call("tracker__read"));
+  assert.deepEqual(
+    server.all("tools/call").map((it) => it.headers.authorization),
+    ["Bearer first-secret-of-dev", "Bearer second-secret-of-dev"],
+  );
+  assertSealed(world, ["secret-of-dev"]);
+  assert.doesNotMatch((await page.content()) + node.process.stderr, /secret-of-dev/);
+});
+
+test("a program is started with its person's secret, and the host is told of its tools", async (t) => {
+  const world = new World(t);
+  const server = scripted(world);
+  const [command, ...args] = server.command;
+  const entry = `command = "${command}"\nargs = ${JSON.stringify(args)}\npersonal.env = "TRACKER_TOKEN"`;
+  const { node, tokens } = await teamWith(world, entry);
+  const host = await node.connect({ token: tokens[DEV] });
+  assert.deepEqual([await names(host), server.pids()], [["tracker__connect_account"], []]);
+  await enterSecret(await invitedPage(world, DEV), node.origin, "secret-of-dev");
+  await until("the server's tools", async () => (await names(host)).includes("tracker__read"));
+  assert.equal(server.env().TRACKER_TOKEN, "secret-of-dev");
+});
