@@ -82,6 +82,8 @@ for (const postgres of [false, true]) {
     const { world, files, host, write, runs, asks } = await rig(t, { config, postgres });
     await runs("a.js");
     await host.call("read_text_file", { path: files.path("missing") });
+    // It is written a moment later, and must come before the question that stops the pruning below.
+    await cli.audited(world, "ran");
     await terminal.mayi(world, ["inbox", "decline", await asks("b.js")]).finished();
     await terminal.mayi(world, ["inbox", "approve", await asks("no/c.js")]).finished();
     assert.ok((await write("no/c.js")).isError);

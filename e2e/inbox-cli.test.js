@@ -132,7 +132,7 @@ describe("deciding", () => {
     assert.equal(code, 0);
     assert.match(text, new RegExp(`path: a.txt\n+Approved ${id}\\.\nIt has not run yet`));
     assertRan(await call);
-    assert.match(await show(world, id), /approved by ada \(terminal\), forwarded/);
+    assert.match(await show(world, id), /Approved by ada at a terminal.* The call was forwarded/);
 
     for (const command of ["approve", "decline"]) {
       const late = await terminal.mayi(world, ["inbox", command, id]).finished();

@@ -13,7 +13,7 @@ import { SCRIPTS } from "./support/options.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { PROPOSAL, SELECTION, serve } from "./support/reviews.js";
 import { rig } from "./support/rig.js";
-import { invite, invitedPage, team, waiting } from "./support/team.js";
+import { invite, inviteApprovers, invitedPage, team, waiting } from "./support/team.js";
 import * as terminal from "./support/terminal.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
@@ -165,6 +165,7 @@ test("History and Grants follow the store", async (t) => {
 
 test("a tab follows its person's groups, another sign-in, and the end of its session", async (t) => {
   const { world, node, token } = await team(t);
+  await inviteApprovers(world);
   const page = await invitedPage(world, "one@example.com");
   await waiting(await node.connect({ token }), { target: "production" });
   await page.getByText("Nothing is waiting").waitFor();

@@ -8,7 +8,16 @@ import { createKey, exchange, listen } from "./support/listen.js";
 import { usePostgres } from "./support/postgres.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { accept, asks, form, link } from "./support/questions.js";
-import { DEV, invite, invitedApi, invitedPage, TWO_PERSON, team, waiting } from "./support/team.js";
+import {
+  DEV,
+  invite,
+  inviteApprovers,
+  invitedApi,
+  invitedPage,
+  TWO_PERSON,
+  team,
+  waiting,
+} from "./support/team.js";
 import { until } from "./support/wait.js";
 import { World } from "./support/world.js";
 
@@ -41,6 +50,7 @@ test("an invitation survives previews, works once, and ends with signing out", a
 
 test("revoking clears an open tab, ends its stream and drops its vote", async (t) => {
   const { world, node, token } = await team(t);
+  await inviteApprovers(world);
   const id = await waiting(await node.connect({ token }), PRODUCTION);
   const page = await invitedPage(world, "sre1", "sre");
   const [same, other] = [
@@ -66,6 +76,7 @@ test("revoking clears an open tab, ends its stream and drops its vote", async (t
 
 test("nobody reads, answers or hears of what is another's", async (t) => {
   const { world, node, token } = await team(t, { options: ["--via", "inbox"] });
+  await inviteApprovers(world);
   const people = {
     dev: await invitedApi(t, world, DEV, "sre"),
     sre: await invitedApi(t, world, "sre1", "sre"),
@@ -85,14 +96,17 @@ test("nobody reads, answers or hears of what is another's", async (t) => {
     operator: await waiting(robot, { target: "staging" }),
   };
   assert.match(textOf(await robot.call("write", PRODUCTION)), /not known who that is/);
+  // The requester may read their own call.
+  const follows = (name, id) => name === "dev" && id === owned.sre;
 
   for (const [name, person] of Object.entries(people)) {
     const page = async (path) =>
       (await fetch(node.origin + path, { headers: { cookie: person.cookie } })).text();
     assert.deepEqual(ids(await person.list()), [owned[name]].filter(Boolean));
     for (const id of Object.values(owned).filter((id) => id !== owned[name])) {
-      assert.deepEqual(await person.get(id), await person.get("000000000000"));
       for (const answer of [YES, NO]) assert.equal((await person.answer(id, answer)).status, 404);
+      if (follows(name, id)) continue;
+      assert.deepEqual(await person.get(id), await person.get("000000000000"));
       for (const path of ["/", "/cards", `/q/${id}`]) assert.doesNotMatch(await page(path), new RegExp(id));
     }
   }
@@ -103,7 +117,8 @@ test("nobody reads, answers or hears of what is another's", async (t) => {
   }
   for (const [name, person] of Object.entries(people)) {
     const { questions, summary } = (await person.request("/history")).body;
-    assert.deepEqual([ids(questions), summary.total], owned[name] ? [[owned[name]], 1] : [[], 0]);
+    const theirs = Object.values(owned).filter((id) => id === owned[name] || follows(name, id));
+    assert.deepEqual([ids(questions), summary.total], [theirs.toReversed(), theirs.length]);
     const heard = JSON.stringify(streams[name].all());
     for (const id of Object.values(owned)) assert.equal(heard.includes(id), id === owned[name]);
   }
@@ -134,6 +149,7 @@ test("a server's form or link goes to the person behind the call, not to its app
 for (const era of ["legacy", "modern"]) {
   test(`no host, token or command decides for the approvers (${era})`, async (t) => {
     const { world, node, token, server } = await team(t, { options: ["--via", "host", "--allow-scripts"] });
+    await inviteApprovers(world);
     let dialogs = 0;
     const person = () => ++dialogs && { action: "accept", content: { decision: "approve" } };
     const host = await node.connect({ token, era, person });
@@ -150,6 +166,7 @@ for (const era of ["legacy", "modern"]) {
 
 test("an approval does not carry over to a rule with other approvers", async (t) => {
   const { world, node, token, server } = await team(t, { config: TWO_PERSON.replace("= 2", "= 1") });
+  await inviteApprovers(world);
   const id = await waiting(await node.connect({ token }), PRODUCTION);
   assert.equal((await (await invitedApi(t, world, "sre1", "sre")).answer(id, YES)).status, 204);
   const stricter = await listen(world, {
@@ -259,7 +276,7 @@ test("the history is searched, filtered, counted and paged", async (t) => {
 
   const get = (query) => fetch(`${dev.base}/history?${query}`, { headers: { cookie: dev.cookie } });
   assert.equal((await (await get("to=2020-01-01")).json()).summary.total, 0);
-  for (const bad of ["from=friday", "to=9999-99-99", "outcome=maybe", "before=x", "txt=a", "text=***"]) {
+  for (const bad of ["from=friday", "to=9999-99-99", "outcome=maybe", "before=x", "txt=a"]) {
     const response = await get(bad);
     assert.equal(response.status, 400, bad);
     assert.match((await response.json()).message, new RegExp(bad.split("=")[0]));

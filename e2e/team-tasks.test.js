@@ -8,7 +8,7 @@ import * as cli from "./support/cli.js";
 import { createKey } from "./support/listen.js";
 import { assertOutcome, assertRan, textOf } from "./support/protocol.js";
 import { EXTENSION, TASKS, tasksOf } from "./support/tasks.js";
-import { DEV, invitedApi, team } from "./support/team.js";
+import { DEV, inviteApprovers, invitedApi, team } from "./support/team.js";
 import { until } from "./support/wait.js";
 
 const [PRODUCTION, STAGING] = [{ target: "production" }, { target: "staging" }];
@@ -18,6 +18,7 @@ const questionOf = (task) => task.statusMessage.match(/\/q\/(\w+)/)[1];
 
 async function rig(t, setup) {
   const made = await team(t, setup);
+  await inviteApprovers(made.world);
   const hostOf = (token, capabilities = TASKS) => made.node.raw({ era: "modern", token, capabilities });
   const host = await hostOf(made.token);
   return { ...made, hostOf, host, tasks: tasksOf(host) };
@@ -153,16 +154,14 @@ test("a legacy server's own task is its caller's alone, and so is its place in t
   }
 });
 
-test("a server may make tasks only where the host's dialog can answer their questions", async (t) => {
-  for (const [via, capabilities, isOffered] of [
-    ["auto", DIALOG, true],
-    ["auto", TASKS, false],
-    ["host", TASKS, true],
-    ["inbox", DIALOG, false],
+test("a server may make tasks wherever its questions go", async (t) => {
+  for (const [via, capabilities] of [
+    ["auto", TASKS],
+    ["inbox", DIALOG],
   ]) {
     const { server, token, hostOf } = await rig(t, { options: ["--via", via] });
     assertRan((await (await hostOf(token, capabilities)).call("read").done()).result);
-    assert.equal(JSON.stringify(server.all("tools/call")).includes(EXTENSION), isOffered, via);
+    assert.ok(JSON.stringify(server.all("tools/call")).includes(EXTENSION), via);
   }
 });
 

@@ -18,8 +18,8 @@ import { World } from "./support/world.js";
 
 const options = ["--no-open", ...NO_WAIT, ...SCRIPTS];
 
-/** A tab with two cards of one height, both ready for a press. */
-async function twoCards(t) {
+/** A tab with cards of one height, all ready for a press. With three, their group's heading stays when one goes. */
+async function cards(t, numbers = [1, 2, 3]) {
   const { world, host } = await rig(t, { options });
   const ids = [];
   for (const n of [1, 2]) ids.push(assertOutcome(await host.call("write", { n }), "pending"));
@@ -57,29 +57,29 @@ function clickAfterShift(page, [x, y]) {
 
 for (const name of ["Decline", "Cancel", "Approve"]) {
   test(`a double click on ${name} decides only the card that was seen`, async (t) => {
-    const { world, page, ids, centreOf, firstIsGone } = await twoCards(t);
+    const { world, page, ids, centreOf, firstIsGone } = await cards(t);
     const spot = await centreOf(name);
     await clickAfterShift(page, spot);
     await page.mouse.click(...spot);
     await firstIsGone();
     assert.equal(await page.evaluate(() => window.clicked), name, "the second click hit the next card");
     await sleep(300);
-    assert.equal((await cli.openQuestion(world)).id, ids[1]);
+    assert.equal((await cli.openQuestions(world, 2))[0].id, ids[1]);
   });
 }
 
 test("a click just after the top card was withdrawn decides nothing", async (t) => {
-  const { world, page, ids, centreOf, firstIsGone } = await twoCards(t);
+  const { world, page, ids, centreOf, firstIsGone } = await cards(t);
   await clickAfterShift(page, await centreOf("Decline"));
   await cli.output(world, ["inbox", "cancel", ids[0]]);
   await firstIsGone();
   assert.equal(await page.evaluate(() => window.clicked), "Decline");
   await sleep(300);
-  assert.equal((await cli.openQuestion(world)).id, ids[1]);
+  assert.equal((await cli.openQuestions(world, 2))[0].id, ids[1]);
 });
 
 test("a card that grows holds the cards that it pushes down, and not itself", async (t) => {
-  const { page, centreOf } = await twoCards(t);
+  const { page, centreOf } = await cards(t, [1, 2]);
   await centreOf("Decline");
   const held = await page.evaluate(async () => {
     document.querySelector("article summary").click();
@@ -97,7 +97,7 @@ test("keys typed ahead at one question in the terminal do not decide the next", 
   await screen.shows("Your decision");
   screen.press("Down", "Enter", "Down", "Enter");
   await screen.shows(/n: 2[\s\S]*Your decision/);
-  assert.equal((await cli.openQuestion(world)).id, ids[1]);
+  assert.equal((await cli.openQuestions(world, 2))[0].id, ids[1]);
 });
 
 test("when a server gives up on its question, the card says so and keeps what was typed", async (t) => {

@@ -42,6 +42,11 @@ export async function invite(world, name, ...groups) {
   return (await output(world, ["people", "invite", name, ...flags])).trim();
 }
 
+/** Gives the group `sre` the two members without whom a call under TWO_PERSON is refused at once. */
+export async function inviteApprovers(world) {
+  for (const name of ["sre1", "sre2"]) await invite(world, name, "sre");
+}
+
 /** A browser that has accepted an invitation. */
 export async function invitedPage(world, name, ...groups) {
   const page = await newPage(world);
