@@ -197,7 +197,7 @@ test("120 calls at once are counted in the tab and its title", async (t) => {
   for (let n = 0; n < 120; n++) host.call("write", { n });
   await page.locator("#count", { hasText: "120" }).waitFor();
   assert.equal(await page.title(), "(120) Waiting for you · mayi");
-  assert.match(await cli.output(world, ["inbox", "decline", "--all"]), /120/);
+  assert.equal((await cli.output(world, ["inbox", "decline", "--all"])).match(/^Declined /gm).length, 120);
   await page.getByText("Nothing is waiting").waitFor();
   assert.equal(await page.title(), "Waiting for you · mayi");
 });

@@ -22,7 +22,7 @@ const options = ["--no-open", ...NO_WAIT, ...SCRIPTS];
 async function cards(t, numbers = [1, 2, 3]) {
   const { world, host } = await rig(t, { options });
   const ids = [];
-  for (const n of [1, 2]) ids.push(assertOutcome(await host.call("write", { n }), "pending"));
+  for (const n of numbers) ids.push(assertOutcome(await host.call("write", { n }), "pending"));
   // Tall enough that nothing scrolls.
   const page = await open(world, { viewport: { width: 1_280, height: 1_400 } });
   await connected(page);
@@ -97,7 +97,7 @@ test("keys typed ahead at one question in the terminal do not decide the next", 
   await screen.shows("Your decision");
   screen.press("Down", "Enter", "Down", "Enter");
   await screen.shows(/n: 2[\s\S]*Your decision/);
-  assert.equal((await cli.openQuestions(world, 2))[0].id, ids[1]);
+  assert.equal((await cli.openQuestion(world)).id, ids[1]);
 });
 
 test("when a server gives up on its question, the card says so and keeps what was typed", async (t) => {

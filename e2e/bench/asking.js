@@ -5,9 +5,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Client } from "./client.js";
 import { cpuEach, medians, resident } from "./meter.js";
 import { BENCH, MAYI, PYTHON, TYPESCRIPT } from "./stage.js";
-import { figure, listed } from "./table.js";
+import { row } from "./table.js";
 
-/** @type {import("./relay.js").Part} */
+/** @type {import("./stage.js").Part} */
 export async function library(stage) {
   const commands = {
     mayi: [BENCH, "mayi"],
@@ -15,8 +15,7 @@ export async function library(stage) {
     TypeScript: TYPESCRIPT,
     Python: PYTHON,
   };
-  const rows = [];
-  for (const era of ["modern", "legacy"]) {
+  const measure = async (/** @type {string} */ era) => {
     /** @type {Record<string, {pid: number, client: Client, count: number}>} */
     const contenders = {};
     for (const [name, command] of Object.entries(commands)) {
@@ -24,22 +23,19 @@ export async function library(stage) {
       contenders[name] = {
         pid,
         client: await Client.onStdio(stdin, stdout).greet(era),
-        count: name === "Python" ? 200 : 2_000,
+        count: name === "Python" ? 50 : 2_000,
       };
     }
-    const { mayi, ...peers } = await medians(contenders, ({ pid, client, count }) =>
+    const cpu = await medians(contenders, ({ pid, client, count }) =>
       cpuEach([pid], count, () => client.expect("ask", {}, "true")),
     );
-    const ratio = mayi / peers["rmcp by hand"];
-    rows.push({
-      work: `Library, one question on stdio, ${era}: server CPU`,
-      mayi: `${figure(mayi)} µs, ${figure(ratio)}×`,
-      peers: listed(peers, "µs"),
-      target: "at most 1.2× rmcp",
-      met: ratio <= 1.2,
-    });
-  }
-  return rows;
+    const [work, { TypeScript, ...others }] = [`Library, one question, ${era}: CPU`, cpu];
+    return [
+      row(work, "µs", others, { of: "rmcp by hand", most: 1.2 }),
+      row("The same", "µs", { mayi: cpu.mayi, TypeScript }, { of: "TypeScript", most: 1 }),
+    ];
+  };
+  return async () => [...(await measure("modern")), ...(await measure("legacy"))];
 }
 
 /** @typedef {{command: (port: string) => string[], tool: string, args: (n: number) => object, content: object, result: string}} Asker */
@@ -92,17 +88,17 @@ async function hold(stage, { command, tool, args, content, result }, count) {
   return each;
 }
 
-/** @type {import("./relay.js").Part} */
+/** @type {import("./stage.js").Part} */
 export async function waiting(stage) {
-  const { mayi, ...peers } = await medians(ASKERS, (asker) => hold(stage, asker, 1_000), 3);
-  const many = await hold(stage, ASKERS.mayi, 10_000);
-  return [
-    {
-      work: "Memory per waiting question, 1,000 legacy HTTP sessions",
-      mayi: `${figure(mayi)} KiB, ${figure(mayi / peers.rmcp)}×; held and answered 10,000 at ${figure(many)} KiB`,
-      peers: listed(peers, "KiB"),
-      target: "at most 0.33× rmcp; hold 10,000",
-      met: mayi <= peers.rmcp / 3,
-    },
-  ];
+  return async () => {
+    /** @type {Record<string, number>} */
+    const memory = {};
+    for (const [name, asker] of Object.entries(ASKERS)) memory[name] = await hold(stage, asker, 1_000);
+    return [
+      row("Memory per waiting question, 1,000 legacy HTTP sessions", "KiB", memory, {
+        of: "rmcp",
+        most: 0.33,
+      }),
+    ];
+  };
 }

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { Agent, request } from "node:http";
 import { createInterface } from "node:readline";
 import { LEGACY, MODERN } from "../support/protocol.js";
+import { Connection } from "./connection.js";
 
 const CLIENT = { name: "bench", version: "1" };
 const CAPABILITIES = { elicitation: { form: {} } };
@@ -53,6 +54,29 @@ export class Client {
         post.on("error", failed).end(text);
       });
     return client;
+  }
+
+  /** A legacy session on a socket of its own, for one call at a time and no question. @param {string} url */
+  static onSocket(url, more = {}) {
+    const [client, { pathname }] = [new Client(), new URL(url)];
+    const headers = {
+      accept: "application/json, text/event-stream",
+      "content-type": "application/json",
+      ...more,
+    };
+    const connection = new Connection(url, headers);
+    client.#write = async (text) => {
+      const { head, body } = await connection.send(pathname, text);
+      const session = head.match(/mcp-session-id: (\S+)/i)?.[1];
+      if (session) Object.assign(headers, { "mcp-session-id": session, "mcp-protocol-version": LEGACY });
+      for (const [message] of body.matchAll(/\{.*/g)) client.#receive(message);
+    };
+    return client;
+  }
+
+  /** Calls the plain server's read-only tool. @param {number} n */
+  echo(n, name = "echo") {
+    return this.expect(name, { text: `hello ${n}`, n }, `hello ${n}`);
   }
 
   async greet(era = "legacy") {

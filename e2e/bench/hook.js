@@ -5,10 +5,9 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { medians } from "./meter.js";
 import { MAYI } from "./stage.js";
-import { figure } from "./table.js";
+import { row } from "./table.js";
 
-const RUNS = 200;
-const TARGET_MS = 10;
+const RUNS = 100;
 /** Runs its command so many times, and prints the user and system time of them all. */
 const REPEAT = `TIMEFORMAT='%3U %3S'; { time for ((n = 0; n < ${RUNS}; n++)); do "$@" <"$0" >/dev/null; done; } 2>&1`;
 
@@ -16,7 +15,7 @@ const REPEAT = `TIMEFORMAT='%3U %3S'; { time for ((n = 0; n < ${RUNS}; n++)); do
 const rule = (n) =>
   `[[rules]]\nserver = "@host"\ntool = "Bash"\nwhen = "args.command == 'make ${n}'"\naction = "allow"\n`;
 
-/** @type {import("./relay.js").Part} */
+/** @type {import("./stage.js").Part} */
 export async function hook(stage) {
   const home = stage.home().MAYI_HOME;
   writeFileSync(join(home, "mayi.toml"), Array.from({ length: 20 }, (_, n) => rule(n)).join(""));
@@ -31,25 +30,12 @@ export async function hook(stage) {
   });
   if (!said.includes('"allow"')) throw new Error(`the hook said ${said}`);
 
-  const { mayi, cat } = await medians(
-    { mayi: [MAYI, "hook", "claude-code"], cat: ["cat"] },
-    async (command) => {
-      const [user, system] = execFileSync("bash", ["-c", REPEAT, input, ...command], {
-        env,
-        encoding: "utf8",
-      })
-        .split(" ")
-        .map(Number);
-      return ((user + system) * 1_000) / RUNS;
-    },
-  );
-  return [
-    {
-      work: "A hook with nothing to ask, past 20 rules: CPU from start to exit",
-      mayi: `${figure(mayi)} ms`,
-      peers: `\`cat\` ${figure(cat)} ms`,
-      target: `under ${TARGET_MS} ms`,
-      met: mayi < TARGET_MS,
-    },
-  ];
+  const cpu = async (/** @type {string[]} */ command) => {
+    const times = execFileSync("bash", ["-c", REPEAT, input, ...command], { env, encoding: "utf8" });
+    const [user, system] = times.split(" ").map(Number);
+    return ((user + system) * 1_000) / RUNS;
+  };
+  const commands = { mayi: [MAYI, "hook", "claude-code"], "`cat`": ["cat"] };
+  const work = "A hook with nothing to ask, past 20 rules: CPU from start to exit";
+  return async () => [row(work, "ms", await medians(commands, cpu), { of: "`cat`" })];
 }

@@ -3,7 +3,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 
 /** Each figure is the median of this many rounds, in which the contenders take turns. */
-export const ROUNDS = 7;
+export const ROUNDS = 5;
 
 /** @param {number} pid @param {(task: string) => number} read */
 const overThreads = (pid, read) =>
@@ -13,9 +13,19 @@ const overThreads = (pid, read) =>
 const status = (folder, name) =>
   Number(readFileSync(`${folder}/status`, "utf8").match(`\n${name}:\\s*(\\d+)`)?.[1]);
 
-/** CPU time, user and system, in µs. @param {number} pid */
-export const cpu = (pid) =>
-  overThreads(pid, (task) => Number.parseInt(readFileSync(`${task}/schedstat`, "utf8"), 10)) / 1e3;
+/** The CPU time that each of a process's threads has used, user and system, in µs. @param {number} pid */
+function threadTimes(pid) {
+  /** @type {Map<string, number>} */
+  const times = new Map();
+  for (const task of readdirSync(`/proc/${pid}/task`)) {
+    try {
+      times.set(task, Number.parseInt(readFileSync(`/proc/${pid}/task/${task}/schedstat`, "utf8"), 10) / 1e3);
+    } catch {
+      // An idle thread has just ended.
+    }
+  }
+  return times;
+}
 
 /** How often it has slept and woken. @param {number} pid */
 export const wakeups = (pid) => overThreads(pid, (task) => status(task, "voluntary_ctxt_switches"));
@@ -23,14 +33,14 @@ export const wakeups = (pid) => overThreads(pid, (task) => status(task, "volunta
 /** Resident memory, in KiB. @param {number} pid */
 export const resident = (pid) => status(`/proc/${pid}`, "VmRSS");
 
-/** The part of it that no other process shares, in KiB. @param {number} pid */
-export const unshared = (pid) => status(`/proc/${pid}`, "RssAnon");
-
 /** The most that was ever resident, in KiB. @param {number} pid */
 export const peak = (pid) => status(`/proc/${pid}`, "VmHWM");
 
 /** @param {number[]} values */
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** @param {number[]} values */
+export const p99 = (values) => values.toSorted((a, b) => a - b)[Math.floor(values.length * 0.99)];
 
 /** The time that `work` takes, in ms. @param {() => Promise<unknown>} work */
 export async function timed(work) {
@@ -59,8 +69,8 @@ export async function medians(contenders, measure, rounds = ROUNDS) {
  * @param {number[]} pids @param {number} count @param {(n: number) => Promise<unknown>} operation
  */
 export async function cpuEach(pids, count, operation) {
-  const used = () => pids.reduce((sum, pid) => sum + cpu(pid), 0);
-  const before = used();
+  const used = () => pids.flatMap((pid) => [...threadTimes(pid)]);
+  const before = new Map(used());
   for (let n = 0; n < count; n++) await operation(n);
-  return (used() - before) / count;
+  return used().reduce((sum, [task, time]) => sum + time - (before.get(task) ?? 0), 0) / count;
 }

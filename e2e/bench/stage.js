@@ -2,26 +2,48 @@
 
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { Postgres } from "../support/postgres.js";
 import { until } from "../support/wait.js";
 
 export const ROOT = resolve(import.meta.dirname, "../..");
 const RELEASE = resolve(ROOT, process.env.CARGO_TARGET_DIR ?? "target", "release");
-export const MAYI = join(RELEASE, "mayi");
+export const MAYI = process.env.MAYI_BIN ?? join(RELEASE, "mayi");
+export const PEERS = join(ROOT, ".tools/bench");
+export const RELEASED = join(PEERS, "released/mayi");
 export const BENCH = join(RELEASE, "mayi-bench");
 export const PLAIN = [BENCH, "plain"];
 export const TYPESCRIPT = [process.execPath, join(import.meta.dirname, "servers/ask.js")];
 export const PYTHON = [join(ROOT, ".tools/py2/bin/python"), join(import.meta.dirname, "servers/ask.py")];
 
 /** @typedef {import("node:child_process").ChildProcessWithoutNullStreams & {pid: number}} Child */
+/** Sets some work up, and returns what measures it. @typedef {(stage: Stage) => Promise<() => Promise<import("./table.js").Row[]>>} Part */
 
 export class Stage {
   dir = mkdtempSync(join(tmpdir(), "mayi-bench-"));
   /** @type {Child[]} */
   #children = [];
+  /** @type {Postgres | undefined} */
+  #postgres;
+
+  /** Writes a file, and returns its path. @param {string} name @param {string | object} content */
+  file(name, content) {
+    const path = join(this.dir, name);
+    writeFileSync(path, typeof content === "string" ? content : JSON.stringify(content));
+    return path;
+  }
+
+  /** A new PostgreSQL database, as the variables that name it. */
+  async database() {
+    this.#postgres ??= new Postgres();
+    return {
+      MAYI_DATABASE_URL: await this.#postgres.database(),
+      MAYI_KEY: "one key for the processes of a benchmark",
+    };
+  }
 
   /** A new data folder, as the variables that name it. */
   home() {
@@ -36,7 +58,7 @@ export class Stage {
   spawn([program, ...args], env = this.home()) {
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith("MAYI_"));
     const child = /** @type {Child} */ (
-      spawn(program, args, { env: { ...Object.fromEntries(inherited), ...env } })
+      spawn(program, args, { cwd: this.dir, env: { ...Object.fromEntries(inherited), ...env } })
     );
     child.stdin.on("error", () => {});
     child.stderr.on("data", (text) => /error|panic/.test(text) && process.stderr.write(text));
@@ -44,13 +66,14 @@ export class Stage {
     return child;
   }
 
-  /** Starts a server on a free loopback port. @param {(port: string) => string[]} command */
-  async listen(command) {
+  /** Starts a server on a free loopback port. @param {(port: string) => string[]} command
+   * @param {Record<string, string>} [env] */
+  async listen(command, env) {
     const probe = createServer().listen(0, "127.0.0.1");
     await once(probe, "listening");
     const { port } = /** @type {import("node:net").AddressInfo} */ (probe.address());
     await once(probe.close(), "close");
-    const child = this.spawn(command(String(port)));
+    const child = this.spawn(command(String(port)), env);
     child.stdout.resume();
     await until(`${child.spawnfile} to listen`, () => {
       const socket = connect(port, "127.0.0.1");
@@ -64,6 +87,7 @@ export class Stage {
 
   async end() {
     await Promise.all(this.#children.map(stop));
+    await this.#postgres?.end();
     rmSync(this.dir, { recursive: true, force: true });
   }
 }

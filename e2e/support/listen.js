@@ -29,7 +29,7 @@ export async function listening(t, { scripts, ...setup } = {}) {
 
 /**
  * Starts mayi on a loopback port: `mayi wrap` if there is a `server`, else `mayi serve`.
- * `config` is the text of a mayi.toml. The rest is as for `World.wrap`.
+ * `config` is the text of a mayi.toml, and `under` a command that runs mayi. The rest is as for `World.wrap`.
  */
 export async function listen(world, { options = [], config, port = 0, ...setup } = {}) {
   const flags = ["--listen", `127.0.0.1:${port}`, ...options];

@@ -43,6 +43,12 @@ export class Process {
     this.#child.stdin.write(data);
   }
 
+  /** Lets its stderr fill up, as when nobody reads it. Returns what undoes that. */
+  neglectStderr() {
+    this.#child.stderr.pause();
+    return () => this.#child.stderr.resume();
+  }
+
   endInput() {
     this.#child.stdin.end();
   }

@@ -69,15 +69,15 @@ export class World {
   }
 
   /** Starts `mayi ARGS`. */
-  mayi(args, spawnOptions) {
-    return this.spawn([MAYI, ...args], spawnOptions);
+  mayi(args, { under = [], ...spawnOptions } = {}) {
+    return this.spawn([...under, MAYI, ...args], spawnOptions);
   }
 
   /** Starts `mayi wrap OPTIONS` in front of a server, which has either a `command` or a `url`; without one, `mayi serve`. */
-  wrap({ server, options = [], env, cwd }) {
-    if (!server) return this.mayi(["serve", ...options], { env, cwd });
+  wrap({ server, options = [], env, cwd, under }) {
+    if (!server) return this.mayi(["serve", ...options], { env, cwd, under });
     const upstream = server.url ? [server.url] : ["--", ...server.command];
-    return this.mayi(["wrap", ...options, ...upstream], { env, cwd });
+    return this.mayi(["wrap", ...options, ...upstream], { env, cwd, under });
   }
 
   async #end(t) {

@@ -1,7 +1,8 @@
-//! The servers that `scripts/bench` runs. Usage: `mayi-bench plain | mayi | rmcp | rmcp-http PORT`
+//! The servers that `scripts/bench` runs. Usage: `mayi-bench plain | mayi | rmcp | rmcp-http PORT | relay PORT COMMAND...`
 
 mod by_hand;
 mod plain;
+mod relay;
 mod with_ask;
 
 use std::net::Ipv4Addr;
@@ -34,7 +35,11 @@ async fn main() -> anyhow::Result<()> {
             let service = StreamableHttpService::new(|| Ok(by_hand::Server), sessions, config);
             axum::serve(listener, axum::Router::new().nest_service("/mcp", service)).await?;
         }
-        _ => anyhow::bail!("usage: mayi-bench plain | mayi | rmcp | rmcp-http PORT"),
+        ["relay", port, program, ref args @ ..] => {
+            let listener = tokio::net::TcpListener::bind((Ipv4Addr::LOCALHOST, port.parse()?)).await?;
+            relay::serve(listener, program, args).await?;
+        }
+        _ => anyhow::bail!("usage: mayi-bench plain | mayi | rmcp | rmcp-http PORT | relay PORT COMMAND..."),
     }
     Ok(())
 }

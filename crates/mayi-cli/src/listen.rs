@@ -37,6 +37,29 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
     address.map_err(|_| "expected an IP address and a port, such as 127.0.0.1:8080")
 }
 
+/// For many hosts: all cores, and as many files as the system allows.
+pub(crate) fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    #[cfg(unix)]
+    raise_file_limit();
+    // Threads for slow work. With many more than there are cores, the relay would get little of any.
+    let slow_threads = 8 + 2 * std::thread::available_parallelism().map_or(1, usize::from);
+    tokio::runtime::Builder::new_multi_thread().max_blocking_threads(slow_threads).enable_all().build()
+}
+
+/// The usual soft limit of 1,024 is for programs that use `select`.
+#[cfg(unix)]
+fn raise_file_limit() {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    // Servers inherit it, and some close every possible descriptor. macOS refuses more than the second.
+    for wanted in [65_536, 10_240].map(|most| maximum.unwrap_or(most).min(most)) {
+        let is_enough = current.is_none_or(|current| current >= wanted);
+        if is_enough || setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum }).is_ok() {
+            return;
+        }
+    }
+}
+
 pub(crate) async fn run(options: Options, role: Role, listen: Listen) -> anyhow::Result<()> {
     let mut first = Some(stop_signal()?);
     let stop = async || match first.take().map_or_else(stop_signal, Ok) {

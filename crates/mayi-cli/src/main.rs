@@ -25,6 +25,8 @@ mod running;
 mod serve;
 mod settings;
 mod status;
+#[cfg(unix)]
+mod stderr;
 mod stdio;
 mod store;
 mod wrap;
@@ -94,8 +96,22 @@ enum Command {
     Dialog,
 }
 
+impl Command {
+    /// Those of a command that stands between hosts and servers.
+    fn gateway_flags(&self) -> Option<&options::Flags> {
+        match self {
+            Self::Wrap(args) => Some(&args.flags),
+            Self::Serve(args) => Some(&args.flags),
+            _ => None,
+        }
+    }
+}
+
 fn main() -> ExitCode {
     let cli = Cli::parse();
+    // Without the buffer mayi works all the same, as long as its stderr is read.
+    #[cfg(unix)]
+    let _stderr = cli.command.gateway_flags().map(|_| stderr::Buffered::start());
     log::to_stderr(cli.log_format);
     run(cli.command).unwrap_or_else(|error| {
         tracing::error!("{error:#}");
@@ -104,7 +120,11 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    // One host needs only one thread, which is the lightest.
+    let runtime = match command.gateway_flags().and_then(|flags| flags.http.listen()) {
+        Some(_) => listen::runtime()?,
+        None => tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+    };
     let result = runtime.block_on(async {
         #[cfg(unix)]
         stdio::survive_file_size_limit()?;

@@ -19,7 +19,7 @@ use crate::{listen, pipes, running, stdio};
   mayi serve --config mayi.toml --flows flows")]
 pub(crate) struct Args {
     #[command(flatten)]
-    flags: Box<Flags>,
+    pub(crate) flags: Box<Flags>,
     /// Which of mayi's own tools to offer, or `none` [default: all]
     #[arg(long, value_name = "GLOB", value_delimiter = ',')]
     tools: Vec<String>,

@@ -16,7 +16,7 @@ use crate::serve;
   mayi wrap --header 'Authorization: Bearer ${TOKEN}' https://example.com/mcp")]
 pub(crate) struct Args {
     #[command(flatten)]
-    flags: Box<Flags>,
+    pub(crate) flags: Box<Flags>,
     /// A header for a remote server; ${VAR} is taken from the environment
     #[arg(long = "header", value_name = "NAME: VALUE", conflicts_with = "command")]
     headers: Vec<String>,

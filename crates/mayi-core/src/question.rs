@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::extras::Extras;
+use crate::extras::{Extras, Rider};
 use crate::form::{Error, Form};
 use crate::json::Exact;
 use crate::review::{Display, Review};
@@ -146,6 +146,22 @@ impl Approval {
     /// An approval of `tool` with these arguments.
     pub fn new(tool: impl Into<String>, description: Option<String>, arguments: Exact) -> Self {
         Self { tool: tool.into(), description, arguments, message: None, risk: None, extras: Box::default() }
+    }
+
+    /// Enough of a very long call to tell it from others in a list. Nobody may approve it on that.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn abridged(&self) -> Self {
+        let mut extras = Extras { redefinition: None, ..self.extras.masked() };
+        if let Some(Rider::Edit(arguments)) = &mut extras.rider {
+            *arguments = arguments.abridged();
+        }
+        Self {
+            description: None,
+            arguments: self.arguments.abridged(),
+            extras: extras.into(),
+            ..self.clone()
+        }
     }
 
     fn headline(&self, server: &str) -> String {

@@ -7,6 +7,9 @@ use serde_json::Value;
 
 use crate::config::Config;
 use crate::config::files;
+use crate::inspect::arguments::{self, Tool};
+use crate::inspect::commands::Place;
+use crate::inspect::sql;
 use crate::serve::flow::Flow;
 use crate::wire::sse::{Cursor, Event, Parser};
 use crate::wire::{Frame, Id};
@@ -68,4 +71,17 @@ pub fn events<'a>(chunks: impl Iterator<Item = &'a [u8]>, limits: Limits) -> (Ve
 pub fn flow(name: &str, text: &str) -> Result<Value, String> {
     let flow = files::parse(Path::new(name), text).and_then(|node| Flow::read(&node, &Config::default()));
     flow.map(|flow| flow.definition()).map_err(|problem| problem.to_string())
+}
+
+/// Reads a tool's arguments as a grant does. Gives the names of the plain commands in them, and whether all
+/// their SQL only reads.
+pub fn arguments(arguments: &Value) -> (Vec<String>, bool) {
+    let tool = Tool { name: "run", description: "", schema: &Value::Null, is_destructive: false };
+    let reading = arguments::Reading::of(&tool, arguments);
+    let place = Place { project: None, folder: Path::new("") };
+    let commands = reading.commands.iter().filter_map(|line| line.commands(place)).flatten();
+    (
+        commands.filter_map(|command| command.name).collect(),
+        reading.sql.iter().all(|it| sql::is_read_only(it)),
+    )
 }

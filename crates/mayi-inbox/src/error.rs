@@ -90,6 +90,15 @@ impl Error {
     pub(crate) fn at(path: &Path) -> impl FnOnce(io::Error) -> Self + '_ {
         move |cause| Self::File { path: path.into(), cause }
     }
+
+    /// The same failure of a database, for one more of those whom it concerns.
+    pub(crate) fn repeated(&self) -> Self {
+        match self {
+            Self::Unavailable(why) => Self::Unavailable(why.clone()),
+            Self::Database(why) => Self::Database(why.clone()),
+            other => Self::Database(other.to_string()),
+        }
+    }
 }
 
 impl From<sqlx::Error> for Error {

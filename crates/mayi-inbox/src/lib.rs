@@ -4,7 +4,10 @@ mod error;
 mod home;
 mod page;
 mod schema;
+#[doc(hidden)]
+pub mod serving;
 mod store;
+mod sync;
 
 pub use error::Error;
 pub use home::Home;

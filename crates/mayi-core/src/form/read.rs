@@ -181,8 +181,9 @@ impl Reader<'_> {
         let mut pattern = None;
         if let Some(source) = typed(keywords, "pattern", "text", Value::as_str)? {
             self.spend(PATTERN_WEIGHT + source.len())?;
-            let compiled = self.patterns.entry(source.into());
-            pattern = compiled.or_insert_with(|| Pattern::compile(source).map(Arc::new)).clone();
+            let earlier = self.patterns.len();
+            let known = self.patterns.entry(source.into());
+            pattern = known.or_insert_with(|| Pattern::new(source, earlier).map(Arc::new)).clone();
         }
         let rules = [
             keywords.get("format").and_then(Value::as_str).and_then(Format::named).map(Rule::Format),

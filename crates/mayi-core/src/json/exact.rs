@@ -1,5 +1,6 @@
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de, ser};
 use serde_json::Value;
@@ -14,6 +15,7 @@ const DEEPEST: usize = 256;
 /// Each [`Leaf`] repeats the keys above it.
 const MOST_PATH_BYTES: usize = 16 << 20;
 const LONGEST_INLINE: usize = 200;
+const ABRIDGED_ITEMS: usize = 8;
 
 /// A JSON value with one reading: no ambiguous keys, and numbers as they were written.
 ///
@@ -24,17 +26,17 @@ const LONGEST_INLINE: usize = 200;
 /// assert!(Exact::parse(r#"{"path": "a", "Path": "b"}"#).is_err());
 /// ```
 #[derive(Clone, Debug, PartialEq)]
-pub struct Exact(Node);
+pub struct Exact(Arc<Node>);
 
 #[derive(Clone, Debug, PartialEq)]
 enum Node {
     /// A number, `true`, `false` or `null`.
-    Literal(String),
+    Literal(Box<str>),
     Text(String),
     /// A string with half of a surrogate pair, which JavaScript makes when it cuts an emoji.
     Unpaired {
-        json: String,
-        shown: String,
+        json: Box<str>,
+        shown: Box<str>,
     },
     List(Vec<Node>),
     Map(Vec<(String, Node)>),
@@ -77,7 +79,7 @@ impl Exact {
         if node.path_bytes(0) > MOST_PATH_BYTES {
             return Err(Error::LongPaths(MOST_PATH_BYTES));
         }
-        Ok(Self(node))
+        Ok(Self(node.into()))
     }
 
     /// JSON text that is equal for equal values: keys sorted, no spaces, one way to escape.
@@ -87,18 +89,25 @@ impl Exact {
 
     /// A copy in which the values under secret-looking keys are masked.
     pub fn masked(&self) -> Self {
-        Self(self.0.masked())
+        let masked = self.0.masked();
+        // Most have no secret, and a large value is not worth keeping twice.
+        if masked == *self.0 { self.clone() } else { Self(masked.into()) }
+    }
+
+    /// The start of each text, list and object, with secrets masked.
+    pub(crate) fn abridged(&self) -> Self {
+        Self(self.masked().0.abridged(3).into())
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<Self> {
-        let Node::Map(members) = &self.0 else { return None };
-        members.iter().find(|(key, _)| key == name).map(|(_, value)| Self(value.clone()))
+        let Node::Map(members) = &*self.0 else { return None };
+        members.iter().find(|(key, _)| key == name).map(|(_, value)| Self(value.clone().into()))
     }
 
     /// Every value, in order. An empty object has none.
     pub fn leaves(&self) -> Vec<Leaf<'_>> {
         let mut leaves = Vec::new();
-        if self.0 != Node::Map(Vec::new()) {
+        if *self.0 != Node::Map(Vec::new()) {
             self.0.collect(String::new(), &mut leaves);
         }
         leaves
@@ -149,7 +158,9 @@ impl Node {
         Ok(match json.as_bytes().first() {
             Some(b'"') => match serde_json::from_str(json) {
                 Ok(text) => Self::Text(text),
-                Err(_) => Self::Unpaired { json: json.into(), shown: super::unpaired::spelled_out(json)? },
+                Err(_) => {
+                    Self::Unpaired { json: json.into(), shown: super::unpaired::spelled_out(json)?.into() }
+                }
             },
             Some(b'[') => {
                 let items: Vec<&RawValue> = serde_json::from_str(json)?;
@@ -195,6 +206,31 @@ impl Node {
         }
     }
 
+    fn abridged(&self, levels: usize) -> Self {
+        let start = |text: &str| match text.char_indices().nth(LONGEST_INLINE) {
+            Some((end, _)) => format!("{}…", &text[..end]),
+            None => text.into(),
+        };
+        let most = if levels == 0 { 0 } else { ABRIDGED_ITEMS };
+        match self {
+            Self::Text(text) => Self::Text(start(text)),
+            Self::Literal(text) | Self::Unpaired { shown: text, .. } if text.len() > LONGEST_INLINE => {
+                Self::Text(start(text))
+            }
+            Self::List(items) => {
+                Self::List(items.iter().take(most).map(|it| it.abridged(levels - 1)).collect())
+            }
+            Self::Map(members) => {
+                // A key that was cut could become the same as another.
+                let short = members.iter().filter(|(key, _)| key.len() <= LONGEST_INLINE);
+                Self::Map(
+                    short.take(most).map(|(key, value)| (key.clone(), value.abridged(levels - 1))).collect(),
+                )
+            }
+            scalar => scalar.clone(),
+        }
+    }
+
     fn masked(&self) -> Self {
         match self {
             Self::List(items) => Self::List(items.iter().map(Self::masked).collect()),
@@ -215,8 +251,9 @@ impl Node {
 
     fn collect<'a>(&'a self, path: String, leaves: &mut Vec<Leaf<'a>>) {
         match self {
-            Self::Text(text) | Self::Unpaired { shown: text, .. } => {
-                leaves.push(Leaf { path, text: text.into(), is_string: true });
+            Self::Text(text) => leaves.push(Leaf { path, text: text.into(), is_string: true }),
+            Self::Unpaired { shown, .. } => {
+                leaves.push(Leaf { path, text: Cow::Borrowed(shown), is_string: true })
             }
             Self::List(items) if !items.is_empty() => {
                 items.iter().enumerate().for_each(|(at, item)| item.collect(format!("{path}[{at}]"), leaves));

@@ -72,6 +72,7 @@ impl<'a> Prompt<'a> {
         new.host = host_name.into();
         new.allow_scripts = settings.allow_scripts;
         new.most_open = settings.limits.open_questions;
+        new.counted_as = host.counted_as();
         Self {
             context: &host.context,
             new,

@@ -22,7 +22,7 @@ pub(crate) struct PromptAnswer {
 impl Host {
     /// A host with no MCP connection, and so with no dialog. `scope` is part of its calls' fingerprints.
     pub(crate) fn unconnected(context: Arc<Context>, caller: Caller, name: &str, scope: String) -> Arc<Self> {
-        let host = Self::new(Outbox::new().0, context, caller, scope);
+        let host = Self::with(Outbox::new().0, context, caller, scope, false);
         let mut introduction = Object::default();
         introduction.set("clientInfo", json!({"name": name}));
         *lock(&host.session) = Some(Arc::new(Profile::from_initialize(&introduction)));

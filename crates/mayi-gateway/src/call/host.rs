@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt as _;
+use mayi_inbox::serving::slow;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -18,6 +19,9 @@ use crate::context::Context;
 use crate::sync::lock;
 use crate::wire::protocol::{INVALID_REQUEST, METHOD_NOT_FOUND, may_ask};
 use crate::wire::{Id, Message, Outbox, OwnIds};
+
+/// Work on a longer message takes long enough to hold up other callers.
+pub(crate) const LARGE_MESSAGE: usize = 64 << 10;
 
 pub(crate) struct Host {
     pub(crate) context: Arc<Context>,
@@ -41,6 +45,8 @@ pub(crate) struct Host {
     pub(super) subscriptions: Subscriptions,
     /// Which server this is; part of every call's fingerprint.
     pub(super) scope: String,
+    /// Whether it has a connection, and is not made for one hook's or one script's question.
+    is_connected: bool,
     pub(super) ids: OwnIds,
     load: Load,
     /// What a legacy host said in `initialize`.
@@ -54,7 +60,18 @@ pub(crate) struct Host {
 
 impl Host {
     pub(crate) fn new(out: Outbox, context: Arc<Context>, caller: Caller, scope: String) -> Arc<Self> {
+        Self::with(out, context, caller, scope, true)
+    }
+
+    pub(super) fn with(
+        out: Outbox,
+        context: Arc<Context>,
+        caller: Caller,
+        scope: String,
+        is_connected: bool,
+    ) -> Arc<Self> {
         Arc::new(Self {
+            is_connected,
             context,
             caller,
             out,
@@ -84,6 +101,13 @@ impl Host {
     /// Whether the host has opened no legacy session.
     pub(crate) fn is_modern(&self) -> bool {
         lock(&self.session).is_none()
+    }
+
+    /// Which of its caller's open questions count against one limit, if not all. Every agent on this machine is
+    /// the same caller, and one must not use up the others' share.
+    pub(crate) fn counted_as(&self) -> Option<String> {
+        (self.caller == Caller::local())
+            .then(|| if self.is_connected { &self.connection } else { &self.scope }.clone())
     }
 
     /// Runs `task` at once up to its first wait, so that a message reaches the server before what follows it.
@@ -116,7 +140,9 @@ impl Host {
             let why = "mayi can withdraw this host's dialogs only in a legacy revision: send initialize";
             return request.respond(call.error(METHOD_NOT_FOUND, why));
         }
-        self.run_in_order(async move {
+        // Over HTTP this process serves others too.
+        let is_large = has_stream && call.request.text().len() > LARGE_MESSAGE;
+        let task = async move {
             let request =
                 if may_ask(call.method()) { round::route(&call, request).await } else { Some(request) };
             let Some(request) = request else { return };
@@ -126,7 +152,8 @@ impl Host {
             };
             let work = handler.clone().serve(call.clone());
             driver::drive(&call, Phase::Answering(request), &handler, work).await;
-        });
+        };
+        if is_large { self.run_in_order(slow(task)) } else { self.run_in_order(task) }
     }
 
     /// Whether a decision in the inbox would leave this host's agent stuck behind a modern dialog.

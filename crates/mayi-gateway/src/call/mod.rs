@@ -37,7 +37,7 @@ pub(crate) use self::caller::Caller;
 pub(crate) use self::channel::{HostChannel, HostResponse, Posted};
 pub(crate) use self::deadline::in_time_for;
 pub(crate) use self::handler::Handler;
-pub(crate) use self::host::Host;
+pub(crate) use self::host::{Host, LARGE_MESSAGE};
 pub(crate) use self::inputs::{Attempt, Carried};
 pub(crate) use self::not_run::NotRun;
 pub(crate) use self::owner::Owner;

@@ -90,7 +90,11 @@ impl HostRequest {
     }
 
     pub(super) fn respond(self, response: Message) {
-        self.out.as_ref().unwrap_or(&self.host.out).send(response.addressed(&self.id));
+        let (response, out) =
+            (response.addressed(&self.id), self.out.as_ref().unwrap_or(&self.host.out).clone());
+        // The host may use the id again as soon as it has the response.
+        drop(self);
+        out.send(response);
     }
 }
 

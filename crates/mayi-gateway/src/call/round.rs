@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
+use mayi_core::json::Object;
 use mayi_core::seal::{Keyring, OpenError};
 use mayi_core::{Digest, random_id};
 use mayi_inbox::Error;
@@ -57,7 +58,16 @@ async fn keys(host: &Host) -> Result<&Keyring, Error> {
 /// Hands the request to the parked call that it continues, or refuses it. Returns it if it starts `call`.
 pub(super) async fn route(call: &Call, request: HostRequest) -> Option<HostRequest> {
     let parked = &call.host.parked;
-    let params = call.request.body();
+    let raw = call.request.raw_body();
+    let params = match Object::parse(raw) {
+        Ok(params) => params,
+        // The server might find answers in it that mayi has not seen.
+        Err(error) if raw.starts_with('{') => {
+            request.respond(call.error(INVALID_PARAMS, format!("mayi refused the call: in params, {error}")));
+            return None;
+        }
+        Err(_) => Object::default(),
+    };
     let Some(sealed) = params.get("requestState").filter(|sealed| call.is_modern && *sealed != "null") else {
         // Answers that come without state were never asked for, and are not looked at.
         return if parked.is_empty() { Some(request) } else { parked.resume(&call.fingerprint(), request) };

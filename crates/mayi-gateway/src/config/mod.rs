@@ -1,5 +1,6 @@
 //! What an operator sets in `mayi.toml`.
 
+mod by_tool;
 mod card;
 mod claims;
 pub(crate) mod expr;
@@ -107,6 +108,7 @@ pub(crate) struct Config {
     pub(crate) notify: BTreeMap<String, Receiver>,
     /// The file that it was read from.
     pub(crate) file: Option<PathBuf>,
+    by_tool: by_tool::ByTool,
 }
 
 impl Config {
@@ -131,6 +133,7 @@ impl Config {
             rules,
             notify: notify::read(notify, node.at("notify"))?,
             file: std::path::absolute(node.file()).ok(),
+            by_tool: by_tool::ByTool::default(),
         };
         for (name, scorer) in &config.scorers {
             scorer.validate(&config, node.at("scorers").at(name))?;

@@ -30,8 +30,14 @@ impl<K: Eq + Hash, V: Clone> Expiring<K, V> {
     pub(crate) fn insert(&self, key: K, value: V, lifetime: Duration) -> bool {
         let now = Instant::now();
         let mut entries = lock(&self.0);
-        entries.retain(|_, (_, until)| *until > now);
-        entries.insert(key, (value, now + lifetime)).is_some()
+        // Only before the table would grow, so that an insert does not cost as much as all the entries.
+        if entries.len() == entries.capacity() {
+            entries.retain(|_, (_, until)| *until > now);
+            let left = entries.len();
+            entries.shrink_to(2 * left);
+            entries.reserve(left);
+        }
+        entries.insert(key, (value, now + lifetime)).is_some_and(|(_, until)| until > now)
     }
 
     pub(crate) fn remove(&self, key: &K) {

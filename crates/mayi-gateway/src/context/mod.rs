@@ -6,12 +6,14 @@ pub(crate) mod health;
 mod heartbeat;
 mod inbox;
 pub(crate) mod lease;
+mod mail;
 mod memory;
 pub(crate) mod nodes;
 pub(crate) mod notify;
 mod outage;
 mod people;
 mod recorder;
+mod restarts;
 mod terminal;
 mod turns;
 
@@ -28,11 +30,13 @@ pub(crate) use self::clock::Clock;
 use self::health::Health;
 pub(crate) use self::heartbeat::Heartbeat;
 use self::lease::Leases;
+use self::mail::Mail;
 pub(crate) use self::memory::Expiring;
 use self::nodes::Nodes;
 pub(crate) use self::outage::persist;
 pub(crate) use self::people::People;
 use self::recorder::Recorder;
+use self::restarts::Restarts;
 pub(crate) use self::terminal::TerminalSize;
 pub(crate) use self::turns::Turn;
 use self::turns::Turns;
@@ -60,6 +64,8 @@ pub(crate) struct Context {
     pub(crate) servers_in_memory: Option<ServersInMemory>,
     pub(crate) nodes: Nodes,
     pub(crate) leases: Leases,
+    pub(crate) mail: Mail,
+    pub(crate) restarts: Restarts,
     /// The limits at which hosts were seen to give up, by caller and host.
     pub(crate) learned_limits: Expiring<Digest, Duration>,
     /// Identical calls to a flow share its journal, so they take turns.
@@ -83,6 +89,8 @@ impl Context {
             recorder: Recorder::new(store.clone()),
             health: Health::new(store.clone()),
             people: Arc::default(),
+            mail: Mail::new(store.clone()),
+            restarts: Restarts::default(),
             store,
             page,
             team: None,

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use mayi_core::json::Exact;
+use mayi_inbox::serving::slow;
 use mayi_inbox::{EndedCall, Store};
 use serde_json::Value;
 
@@ -58,7 +59,7 @@ impl Recorder {
             let recorder = self.clone();
             runtime.spawn(async move {
                 tokio::time::sleep(GATHERING).await;
-                recorder.write().await;
+                slow(recorder.write()).await;
             });
         }
     }
@@ -96,6 +97,9 @@ impl Recorder {
 fn bounded(arguments: &str) -> String {
     if arguments.len() <= LONGEST_ARGUMENTS {
         return arguments.into();
+    }
+    if mayi_core::json::check_size(arguments).is_err() {
+        return String::new();
     }
     let mut value = serde_json::from_str(arguments).unwrap_or_default();
     cut(&mut value);

@@ -99,7 +99,7 @@ async fn charge(
     reason: &Reason,
 ) -> Result<(), Message> {
     let config = gate.context.config.current();
-    if config.rules.iter().all(|rule| rule.limit.is_none()) {
+    if config.rules_for(tool).all(|rule| rule.limit.is_none()) {
         return Ok(());
     }
     let facts = gate.facts(&config, tool, arguments);

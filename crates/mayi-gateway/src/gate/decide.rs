@@ -119,7 +119,7 @@ impl<'a> Facts<'a> {
 
     /// Whether a rule hides the tool from this caller, before any other could let a call of it through.
     pub(super) fn is_hidden(&self, known: KnownHints) -> bool {
-        for rule in &self.config.rules {
+        for rule in self.config.rules_for(self.tool) {
             match self.fit_without_arguments(rule, known) {
                 Ok(Fit::No(_)) => {}
                 _ if rule.hides() => return true,
@@ -189,7 +189,7 @@ impl<'a> Facts<'a> {
         let mut decision =
             Decision { action: Action::Allow, rules: Vec::new(), flag: None, doubt: None, overspent: None };
         let mut is_matched = flag == Some(Action::Deny);
-        for rule in &self.config.rules {
+        for rule in self.config.rules_for(self.tool) {
             if is_matched {
                 break;
             }

@@ -19,6 +19,7 @@ mod card;
 mod card_edit;
 mod card_grants;
 mod card_preview;
+mod costs;
 mod day;
 mod decisions;
 mod definitions;

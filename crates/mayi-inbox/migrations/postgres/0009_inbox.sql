@@ -22,3 +22,11 @@ CREATE TABLE buttons (
     pressed_by TEXT NOT NULL DEFAULT '[]'
 );
 CREATE INDEX buttons_by_question ON buttons (question);
+
+-- For a very long call, a short version of `question` that lists can show.
+ALTER TABLE questions ADD COLUMN abridged TEXT;
+
+-- A digest of what its limit on open questions is counted for.
+ALTER TABLE questions ADD COLUMN counted_as TEXT;
+DROP INDEX questions_open_by_caller;
+CREATE INDEX questions_open_counted ON questions (counted_as, live_until) WHERE status = 'open';

@@ -1,49 +1,64 @@
 //! The event streams. Both follow the oldest open questions; the page's tells only their ids and count.
 
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use axum::response::sse::{Event, Sse};
+use axum::body::{Body, Bytes};
 use axum::response::{IntoResponse, Response};
-use futures_util::{StreamExt, stream};
-use mayi_core::Digest;
+use futures_util::stream;
+use serde::Serialize;
 use serde_json::json;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until, timeout};
 
+use super::api::Announcement;
 use super::viewer::Viewer;
 use crate::Watch;
-use crate::store::Pulse;
+use crate::store::{Brief, Pulse};
 
 /// Repeating the list keeps the connection alive.
 const REPEAT: Duration = Duration::from_secs(20);
+/// In a burst of changes, a stream looks no more often than this.
+const CALM: Duration = Duration::from_millis(25);
 
 /// How many open questions are followed. As they end, later ones take their places.
 pub(super) const FOLLOWED: usize = 100;
 
-pub(super) type Events = Vec<Result<Event, axum::Error>>;
-
-/// The ids of the oldest open questions.
-pub(super) fn followed(pulse: &Pulse) -> Vec<&String> {
-    pulse.open.iter().take(FOLLOWED).map(|(_, id)| id).collect()
+pub(super) enum Event {
+    Ready(Bytes),
+    /// It holds a whole question, so it is read only when its turn to be sent has come.
+    Later(Arc<Announcement>),
 }
 
-/// Changes whenever a view of this reader's may have.
-pub(super) fn version(pulse: &Pulse) -> String {
-    format!("{:.16}", Digest::of(&[&format!("{pulse:?}")]).to_string())
+/// An event as it is sent. JSON from serde has no line break.
+pub(super) fn text(name: &str, data: &impl Serialize) -> Bytes {
+    let mut text = format!("event: {name}\ndata: ").into_bytes();
+    let _ = serde_json::to_writer(&mut text, data);
+    text.extend(b"\n\n");
+    text.into()
+}
+
+/// The oldest open questions.
+pub(super) fn followed(pulse: &Pulse) -> &[Arc<Brief>] {
+    &pulse.open[..pulse.open.len().min(FOLLOWED)]
 }
 
 /// What a stream says before it lists the ids of the open questions.
 pub(super) trait Narrator: Send + 'static {
-    /// `None` if the store failed.
-    fn tell(&mut self, viewer: &Viewer, pulse: &Pulse) -> impl Future<Output = Option<Events>> + Send;
+    fn tell(&mut self, viewer: &Viewer, pulse: &Pulse) -> Vec<Event>;
 }
 
 /// Tells the page's script whose stream this is, and when to look again.
 pub(super) struct ForTabs;
 
 impl Narrator for ForTabs {
-    async fn tell(&mut self, viewer: &Viewer, pulse: &Pulse) -> Option<Events> {
-        let state = json!({"viewer": viewer.view().visitor.mark(), "count": pulse.open.len(), "version": version(pulse)});
-        Some(vec![Event::default().event("state").json_data(state)])
+    fn tell(&mut self, viewer: &Viewer, pulse: &Pulse) -> Vec<Event> {
+        let (viewer, version) = (viewer.view().visitor.mark(), format!("{:016x}", pulse.version));
+        vec![Event::Ready(text(
+            "state",
+            &json!({"viewer": viewer, "count": pulse.open.len(), "version": version}),
+        ))]
     }
 }
 
@@ -53,41 +68,69 @@ pub(super) async fn follow(viewer: Viewer, narrator: impl Narrator) -> Response 
         Ok(watch) => watch,
         Err(error) => return viewer.fail()(error),
     };
-    let follower = Follower { viewer, narrator, watch, told: Pulse::default(), repeat_at: Instant::now() };
+    let now = Instant::now();
+    let follower = Follower {
+        viewer,
+        narrator,
+        watch,
+        seen: Arc::default(),
+        unsent: VecDeque::new(),
+        look_at: now,
+        repeat_at: now,
+    };
     // On a failure the stream ends: the tab shows that, and tries again.
-    let batches = stream::unfold(follower, async |mut it| Some((stream::iter(it.next().await?), it)));
-    // Without this header nginx holds events back until its buffer is full.
-    ([("x-accel-buffering", "no")], Sse::new(batches.flatten())).into_response()
+    let events = stream::unfold(follower, async |mut it| Some((Ok::<_, Infallible>(it.next().await?), it)));
+    // Without the last, nginx holds events back until its buffer is full.
+    let headers =
+        [("content-type", "text/event-stream"), ("cache-control", "no-cache"), ("x-accel-buffering", "no")];
+    (headers, Body::from_stream(events)).into_response()
 }
 
 struct Follower<N> {
     viewer: Viewer,
     narrator: N,
     watch: Watch,
-    told: Pulse,
+    seen: Arc<Pulse>,
+    unsent: VecDeque<Event>,
+    look_at: Instant,
     repeat_at: Instant,
 }
 
 impl<N: Narrator> Follower<N> {
-    async fn next(&mut self) -> Option<Events> {
-        self.changed().await?;
-        let mut events = self.narrator.tell(&self.viewer, &self.told).await?;
-        events.push(Event::default().event("waiting").json_data(followed(&self.told)));
-        Some(events)
+    async fn next(&mut self) -> Option<Bytes> {
+        if self.unsent.is_empty() {
+            self.changed().await?;
+            self.unsent.extend(self.narrator.tell(&self.viewer, &self.seen));
+            let ids: Vec<_> = followed(&self.seen).iter().map(|brief| &brief.id).collect();
+            self.unsent.push_back(Event::Ready(text("waiting", &ids)));
+        }
+        match self.unsent.pop_front()? {
+            Event::Ready(text) => Some(text),
+            Event::Later(announcement) => announcement.text().await.ok(),
+        }
     }
 
     /// Passes over changes to others' questions: even an empty event would tell of them.
     async fn changed(&mut self) -> Option<()> {
         loop {
             let left = || self.viewer.until.duration_since(SystemTime::now()).ok();
+            if self.look_at > Instant::now() {
+                sleep_until(self.look_at).await;
+            }
             let wait = left()?.min(self.repeat_at.saturating_duration_since(Instant::now()));
-            let _ = tokio::time::timeout(wait, self.watch.changed()).await;
+            let _ = timeout(wait, self.watch.changed()).await;
             left()?;
             let now = self.viewer.pulse().await.ok()?;
+            self.look_at = Instant::now() + CALM;
+            let is_due = self.repeat_at <= Instant::now();
             // After the read, so that nothing asked since a revocation gets out.
-            self.viewer.is_current().await.ok()?.then_some(())?;
-            if now != self.told || self.repeat_at <= Instant::now() {
-                (self.told, self.repeat_at) = (now, Instant::now() + REPEAT);
+            if is_due || now.access != self.seen.access {
+                self.viewer.is_current().await.ok()?.then_some(())?;
+            }
+            let is_news = now.version != self.seen.version;
+            self.seen = now;
+            if is_news || is_due {
+                self.repeat_at = Instant::now() + REPEAT;
                 return Some(());
             }
         }

@@ -29,6 +29,7 @@ mod viewer;
 use axum::Router;
 use axum::middleware::{from_fn, map_response};
 
+pub(crate) use self::api::Announcements;
 pub use self::local::{Page, open_browser};
 pub use self::team::{
     Attempt, Connector, PersonalServer, Provider, ProviderReply, SignInError, SignInLink, Team,

@@ -13,6 +13,7 @@ use super::draft::Draft;
 use super::refusal::Refusal;
 use super::viewer::Viewer;
 use super::{activity, events, extras, panel, search};
+use crate::store::Length;
 use crate::{Error, Store};
 
 /// Fewer than the event stream follows, so that a tab learns when there is a next page.
@@ -80,7 +81,7 @@ async fn cards(viewer: Viewer, Query(cursor): Query<Cursor>) -> Reply {
 }
 
 async fn history(viewer: Viewer, uri: Uri) -> Reply {
-    let found = search::run(&viewer, &uri).await?;
+    let found = search::run(&viewer, &uri, Length::Abridged).await?;
     Ok(Html(viewer.view().history(&found).into()))
 }
 

@@ -11,7 +11,7 @@ use super::refusal::Refusal;
 use super::viewer::Viewer;
 use crate::Entry;
 use crate::page::routes::Reply;
-use crate::store::{Filter, Summary};
+use crate::store::{Filter, Length, Summary};
 
 const PAGE: usize = 25;
 const LONGEST_TEXT: usize = 200;
@@ -44,13 +44,13 @@ pub(super) struct Found {
     pub(super) older: Option<i64>,
 }
 
-pub(super) async fn run(viewer: &Viewer, uri: &Uri) -> Reply<Found> {
+pub(super) async fn run(viewer: &Viewer, uri: &Uri, length: Length) -> Reply<Found> {
     let refuse =
         |why: String| viewer.refuse(Refusal::new(StatusCode::BAD_REQUEST, format!("Cannot search: {why}.")));
     let Query(search) = Query::<Search>::try_from_uri(uri).map_err(|error| refuse(error.body_text()))?;
     let filter = search.filter().map_err(refuse)?;
     let (mut entries, summary) =
-        viewer.history(&filter, search.before, PAGE + 1).await.map_err(viewer.fail())?;
+        viewer.history(&filter, search.before, (PAGE + 1, length)).await.map_err(viewer.fail())?;
     let more = entries.len() > PAGE;
     entries.truncate(PAGE);
     let older = entries.last().filter(|_| more).map(|entry| entry.seq);

@@ -1,6 +1,8 @@
 //! Who is looking. Every route reads and decides through a [`Viewer`], which shows only what
 //! the store says its visitor may read.
 
+use std::collections::HashSet;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use axum::extract::FromRequestParts;
@@ -9,10 +11,11 @@ use axum::response::Response;
 use mayi_core::extras::Rider;
 use mayi_core::{Digest, Outcome};
 
+use super::api::Announcement;
 use super::refusal::{Refusal, Voice};
 use super::urls::Urls;
 use super::view::View;
-use crate::store::{Activity, CallRow, Filter, Pulse, Reader, Summary};
+use crate::store::{Activity, Brief, CallRow, Filter, Length, Pulse, Reader, Summary};
 use crate::{Channel, Decider, Entry, Error, Grant, Person, Store, Watch};
 
 /// How long an event stream lasts when the end of the sign-in is unknown.
@@ -93,8 +96,8 @@ pub(super) struct Page {
 /// What the list of waiting questions shows.
 pub(super) struct Waiting {
     pub(super) page: Page,
-    /// Of all the questions on this page.
-    pub(super) ids: Vec<String>,
+    /// Of all the questions on this page, with spaces between.
+    pub(super) ids: String,
     /// The yeses that can still be taken back.
     pub(super) unused: Vec<Entry>,
     /// The questions that wait for others, and that this visitor may follow.
@@ -128,42 +131,49 @@ impl FromRequestParts<Store> for Viewer {
 impl Viewer {
     /// The oldest `most` open questions after the [`Entry::seq`] given.
     pub(super) async fn open(&self, after: i64, most: usize) -> Result<Page, Error> {
-        let mut entries = self.store.open_for(&self.visitor.reader, after, most + 1).await?;
-        let has_more = entries.len() > most;
-        entries.truncate(most);
-        let next = entries.last().filter(|_| has_more).map(|entry| entry.seq);
-        Ok(Page { entries, after, next })
+        let pulse = self.pulse().await?;
+        let (ids, next) = page_of(&pulse, after, most);
+        Ok(Page { entries: self.open_entries(&ids, Length::Whole).await?, after, next })
     }
 
-    pub(super) async fn pulse(&self) -> Result<Pulse, Error> {
+    async fn open_entries(&self, ids: &[&str], length: Length) -> Result<Vec<Entry>, Error> {
+        let mut entries = self.store.entries(ids, length).await?;
+        entries.retain(|entry| entry.settlement.is_none());
+        Ok(entries)
+    }
+
+    pub(super) async fn pulse(&self) -> Result<Arc<Pulse>, Error> {
         self.store.pulse(&self.visitor.reader).await
+    }
+
+    /// The event of this name about a question that a [`Viewer::pulse`] has listed.
+    pub(super) fn announcement(&self, name: &'static str, brief: &Brief) -> Arc<Announcement> {
+        self.store.announcements().of(&self.store, name, brief)
     }
 
     /// A page of the open questions. Only those that are not `known` to the tab are read.
     pub(super) async fn waiting(&self, after: i64, most: usize, known: &[&str]) -> Result<Waiting, Error> {
         let pulse = self.pulse().await?;
-        let later: Vec<_> = pulse.open.iter().filter(|(seq, _)| *seq > after).collect();
-        let ids: Vec<_> = later.iter().take(most).map(|(_, id)| id.clone()).collect();
-        let wanted: Vec<_> = ids.iter().filter(|id| !known.contains(&id.as_str())).cloned().collect();
-        let mut entries = self.store.entries(wanted.iter()).await?;
-        entries.retain(|entry| entry.settlement.is_none());
-        let next = later.get(most - 1).filter(|_| later.len() > most).map(|(seq, _)| *seq);
+        let (ids, next) = page_of(&pulse, after, most);
+        let wanted: Vec<_> = ids.iter().copied().filter(|id| !known.contains(id)).collect();
+        let entries = self.open_entries(&wanted, Length::Abridged).await?;
 
-        let mut unused = self.store.entries(pulse.uncollected.iter().rev().take(MOST_RECENT)).await?;
+        let mut unused =
+            self.store.entries(&newest(&pulse.uncollected, MOST_RECENT), Length::Abridged).await?;
         unused.retain(|entry| entry.has_unused_yes());
         let troubles = self.store.troubles(&self.visitor.reader, RECENT, MOST_RECENT).await?;
-        let followed = self.store.entries(pulse.followed.iter().rev().take(most)).await?;
-        Ok(Waiting { page: Page { entries, after, next }, ids, unused, followed, troubles })
+        let followed = self.store.entries(&newest(&pulse.followed, most), Length::Abridged).await?;
+        Ok(Waiting { page: Page { entries, after, next }, ids: ids.join(" "), unused, followed, troubles })
     }
 
     pub(super) async fn history(
         &self,
         filter: &Filter,
         before: Option<i64>,
-        most: usize,
+        (most, length): (usize, Length),
     ) -> Result<(Vec<Entry>, Summary), Error> {
         let (store, reader) = (&self.store, &self.visitor.reader);
-        let mut entries = store.search(reader, filter, before, most).await?;
+        let mut entries = store.search(reader, filter, before, (most, length)).await?;
         for entry in &mut entries {
             store.add_answer(entry).await?;
             self.mask_for_an_auditor(entry);
@@ -244,15 +254,16 @@ impl Viewer {
 
     /// A grant is for whoever may see the question on whose card it was given.
     pub(super) async fn grants(&self) -> Result<Vec<Grant>, Error> {
-        let mut theirs = Vec::new();
-        for grant in self.store.grants().await? {
-            match self.read(&grant.id).await {
-                Ok(_) => theirs.push(grant),
-                Err(Error::Unknown(_)) => {}
-                Err(error) => return Err(error),
-            }
-        }
-        Ok(theirs)
+        let mut grants = self.store.grants().await?;
+        let ids: Vec<_> = grants.iter().map(|grant| grant.id.as_str()).collect();
+        let entries = self.store.entries(&ids, Length::Abridged).await?;
+        let theirs: HashSet<_> = entries
+            .iter()
+            .filter(|entry| self.visitor.reader.may_read(entry))
+            .map(|entry| &entry.id)
+            .collect();
+        grants.retain(|grant| theirs.contains(&grant.id));
+        Ok(grants)
     }
 
     pub(super) async fn revoke(&self, id: &str) -> Result<(), Error> {
@@ -274,4 +285,15 @@ impl Viewer {
     pub(super) fn fail(&self) -> impl FnOnce(Error) -> Response {
         |error| self.refuse(Refusal::of(&error))
     }
+}
+
+/// The ids of the oldest `most` open questions after a place, and the place after which the next page starts.
+fn page_of(pulse: &Pulse, after: i64, most: usize) -> (Vec<&str>, Option<i64>) {
+    let later = &pulse.open[pulse.open.partition_point(|brief| brief.seq <= after)..];
+    let next = later.get(most - 1).filter(|_| later.len() > most).map(|brief| brief.seq);
+    (later.iter().take(most).map(|brief| brief.id.as_str()).collect(), next)
+}
+
+fn newest(briefs: &[Arc<Brief>], most: usize) -> Vec<&str> {
+    briefs.iter().rev().take(most).map(|brief| brief.id.as_str()).collect()
 }

@@ -5,7 +5,8 @@ use std::time::{Duration, SystemTime};
 use mayi_core::extras::Ending;
 use mayi_core::json::Exact;
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
+use super::chain::Unwritten;
 use super::db::{Row, query};
 use super::decide::load;
 use super::rider::amend;
@@ -14,6 +15,8 @@ use crate::Error;
 
 /// How many characters of a call's arguments a row has.
 const GLIMPSE: usize = 160;
+pub(super) const CALLS: &str =
+    "calls (seq, at, question, caller, person, server, tool, path, why, outcome, arguments)";
 
 /// A call that was released, and is over.
 #[derive(Debug)]
@@ -91,16 +94,14 @@ impl Store {
     #[doc(hidden)]
     pub async fn record_calls(&self, calls: &[EndedCall]) -> Result<(), Error> {
         let mut tx = self.begin().await?;
-        let records: Vec<_> = calls.iter().map(EndedCall::record).collect();
-        let first = audit::append_all(&mut tx, records.clone()).await?;
-        for ((call, record), seq) in calls.iter().zip(records).zip(first..) {
+        for call in calls {
             let (path, why) = match &call.cause {
                 Cause::Approval(_) => (CallPath::Approved, "approved"),
                 Cause::Grant(_) => (CallPath::Unasked, "by a grant"),
                 Cause::Unasked(why) => (CallPath::Unasked, why.as_str()),
             };
             let arguments = call.arguments.as_ref().map(|it| it.glimpse(GLIMPSE)).unwrap_or_default();
-            add_row(&mut tx, &Record { seq, ..record }, path, why, arguments).await?;
+            tx.record_with_call(with_row(call.record(), path, why, arguments));
             if let Cause::Approval(id) = &call.cause {
                 match load(&mut tx, id).await {
                     Ok(entry) => amend(&mut tx, &entry, |extras| extras.ending = Some(call.ending)).await?,
@@ -203,45 +204,31 @@ impl EndedCall {
 }
 
 /// Adds the record of a call that was blocked, declined, cancelled or not answered.
-pub(super) async fn append_stopped(tx: &mut Tx, record: Record, arguments: &Exact) -> Result<(), Error> {
-    let seq = audit::append_all(tx, [record.clone()]).await?;
+pub(super) fn append_stopped(tx: &mut Tx, record: Record, arguments: &Exact) {
     let why = match (&record.by, &record.detail) {
         (Some(by), _) => format!("by {by}"),
         (None, detail) => detail.clone().unwrap_or_default(),
     };
-    // The id of a blocked call names no question.
-    let question = if record.event == Event::Blocked { String::new() } else { record.question.clone() };
-    add_row(tx, &Record { seq, question, ..record }, CallPath::Stopped, &why, arguments.glimpse(GLIMPSE))
-        .await
+    tx.record_with_call(with_row(record, CallPath::Stopped, &why, arguments.glimpse(GLIMPSE)));
 }
 
-async fn add_row(
-    tx: &mut Tx,
-    record: &Record,
-    path: CallPath,
-    why: &str,
-    arguments: String,
-) -> Result<(), Error> {
-    let insert = query(
-        "INSERT INTO calls (seq, at, question, caller, person, server, tool, path, why, outcome, arguments)
-         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
-    );
+fn with_row(record: Record, path: CallPath, why: &str, arguments: String) -> Unwritten {
     let line = |text: &str| {
         mayi_core::text::visible_line(&text.chars().take(GLIMPSE).collect::<String>()).into_owned()
     };
-    insert
-        .bind(record.seq)
-        .bind(clock::now())
-        .bind(&record.question)
-        .bind(&record.caller)
-        .bind(record.person.as_ref())
-        .bind(line(&record.server))
-        .bind(line(record.tool.as_deref().unwrap_or_default()))
-        .bind(path.name())
-        .bind(line(why))
-        .bind(record.outcome.map_or_else(|| record.event.to_string(), |ending| ending.to_string()))
-        .bind(arguments)
-        .execute(tx)
-        .await
-        .map(drop)
+    // The id of a blocked call names no question.
+    let question = if record.event == Event::Blocked { "" } else { &record.question };
+    let row = vec![
+        clock::now().into(),
+        question.into(),
+        record.caller.as_str().into(),
+        record.person.as_ref().into(),
+        line(&record.server).into(),
+        line(record.tool.as_deref().unwrap_or_default()).into(),
+        path.name().into(),
+        line(why).into(),
+        record.outcome.map_or_else(|| record.event.to_string(), |ending| ending.to_string()).into(),
+        arguments.into(),
+    ];
+    Unwritten { record, call: Some(row) }
 }

@@ -4,15 +4,18 @@ use std::fmt;
 
 use mayi_core::extras::Ending;
 use mayi_core::json::Exact;
-use mayi_core::{Digest, Question, random_id};
+use mayi_core::{Question, random_id};
 use serde::{Deserialize, Serialize};
 
-use super::db::{On, Row, query};
+use super::chain::read_head;
+use super::db::{Row, query};
 use super::decide::load;
-use super::{Channel, Decider, Entry, NewQuestion, Store, Tx, activity, clock};
+use super::{Channel, Decider, Entry, NewQuestion, Store, activity, clock};
 use crate::Error;
 
+/// A page of records ends at this many, or at the one that fills these bytes.
 pub(super) const PAGE: i64 = 500;
+const PAGE_BYTES: i64 = 1 << 20;
 
 /// One thing that happened to a question.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -199,7 +202,7 @@ impl Store {
     pub async fn note_host_ignored(&self, id: &str, why: &str) -> Result<(), Error> {
         let mut tx = self.begin().await?;
         let record = Record::about(&load(&mut tx, id).await?, Event::HostIgnored);
-        append(&mut tx, Record { detail: Some(why.into()), ..record }).await?;
+        tx.record(Record { detail: Some(why.into()), ..record });
         self.commit(tx).await
     }
 
@@ -213,9 +216,9 @@ impl Store {
         match &call.question {
             Question::Approval(blocked) => {
                 let person = call.person.as_deref().map(str::to_ascii_lowercase);
-                activity::append_stopped(&mut tx, Record { person, ..record }, &blocked.arguments).await?;
+                activity::append_stopped(&mut tx, Record { person, ..record }, &blocked.arguments);
             }
-            _ => append(&mut tx, record).await?,
+            _ => tx.record(record),
         }
         self.commit(tx).await?;
         Ok(id)
@@ -236,39 +239,49 @@ impl Store {
         read_head(self.db().await?).await
     }
 
+    /// A page of the records after number `after`: their numbers, their text and their hashes.
     pub(super) async fn audit_rows(&self, after: i64) -> Result<Vec<(i64, String, String)>, Error> {
-        let page = query("SELECT seq, record, hash FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
-        let rows = page.bind(after).bind(PAGE).all(self.db().await?).await?;
+        let db = self.db().await?;
+        let sizes =
+            query("SELECT seq, octet_length(record) AS size FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2");
+        let (mut last, mut bytes) = (after, 0);
+        for row in sizes.bind(after).bind(PAGE).all(db).await? {
+            (last, bytes) = (row.get("seq")?, bytes + row.get("size").unwrap_or(0));
+            if bytes >= PAGE_BYTES {
+                break;
+            }
+        }
+        let page = query("SELECT seq, record, hash FROM audit WHERE seq > $1 AND seq <= $2 ORDER BY seq");
+        let rows = page.bind(after).bind(last).all(db).await?;
         // What is not text reads as empty, which fits no chain and is no record.
         let text = |row: &Row, column| row.get(column).unwrap_or_default();
         rows.iter().map(|row| Ok((row.get("seq")?, text(row, "record"), text(row, "hash")))).collect()
     }
-}
 
-pub(super) async fn append(tx: &mut Tx, record: Record) -> Result<(), Error> {
-    append_all(tx, [record]).await.map(drop)
-}
-
-/// Returns the number of the first.
-pub(super) async fn append_all(tx: &mut Tx, records: impl IntoIterator<Item = Record>) -> Result<i64, Error> {
-    let mut head = read_head(&mut *tx).await?;
-    let first = head.seq + 1;
-    for record in records {
-        let seq = head.seq + 1;
-        let record = serde_json::to_string(&Record { seq, ..record })?;
-        head = Head { seq, hash: link(&head.hash, &record) };
-        let insert = query("INSERT INTO audit (seq, record, hash) VALUES ($1, $2, $3)");
-        insert.bind(seq).bind(record).bind(&head.hash).execute(&mut *tx).await?;
+    /// What the next records after number `after` are about. Their arguments are not loaded.
+    pub(super) async fn changes(&self, after: i64) -> Result<Vec<Change>, Error> {
+        let starts = query(
+            "SELECT seq, substr(record, 1, 200) AS start FROM audit WHERE seq > $1 ORDER BY seq LIMIT $2",
+        );
+        let mut changes = Vec::new();
+        for row in starts.bind(after).bind(PAGE).all(self.db().await?).await? {
+            // These are among a record's first members, and hold nothing that JSON escapes.
+            let start: String = row.get("start").unwrap_or_default();
+            let member = |key: &str| start.split_once(key).and_then(|(_, rest)| rest.split('"').next());
+            changes.push(Change {
+                seq: row.get("seq")?,
+                question: member(r#""question":""#).unwrap_or_default().into(),
+                is_of_a_person: member(r#""kind":""#) == Some("person"),
+            });
+        }
+        Ok(changes)
     }
-    query("UPDATE audit_head SET seq = $1, hash = $2").bind(head.seq).bind(head.hash).execute(tx).await?;
-    Ok(first)
 }
 
-pub(super) async fn read_head(on: impl Into<On<'_>>) -> Result<Head, Error> {
-    let row = query("SELECT seq, hash FROM audit_head").one(on).await?;
-    Ok(Head { seq: row.get("seq")?, hash: row.get("hash")? })
-}
-
-pub(super) fn link(previous: &str, record: &str) -> String {
-    Digest::of(&[previous, record]).to_string()
+/// A record, for those who follow the store.
+pub(super) struct Change {
+    pub(super) seq: i64,
+    pub(super) question: String,
+    /// Whether it is about somebody's access.
+    pub(super) is_of_a_person: bool,
 }

@@ -2,10 +2,10 @@
 
 use mayi_core::seal::Keyring;
 
-use super::db::Db;
 #[cfg(feature = "postgres")]
 use super::db::postgres::Postgres;
 use super::db::sqlite::Sqlite;
+use super::db::{Db, Engine};
 use super::keys::Keys;
 use crate::{Error, Home};
 
@@ -38,19 +38,22 @@ impl Place {
 
     pub(super) async fn open(&self, given: Option<&Keyring>) -> Result<Opened, Error> {
         let (db, keys) = match self {
-            Self::Memory => (Db::Sqlite(Sqlite::in_memory().await?), Keys::in_memory(given)),
+            Self::Memory => (Db::new(Engine::Sqlite(Sqlite::in_memory()?)), Keys::in_memory(given)),
             Self::Folder(home) => {
-                (Db::Sqlite(Sqlite::open(home).await?), Keys::of_folder(home, given).await?)
+                (Db::new(Engine::Sqlite(Sqlite::open(home).await?)), Keys::of_folder(home, given).await?)
             }
             #[cfg(feature = "postgres")]
             Self::Postgres(home, postgres) => {
                 postgres.migrate().await?;
-                let (db, keys) = (Db::Postgres(postgres.clone()), Keys::of_node(home, given).await?);
+                let (db, keys) =
+                    (Db::new(Engine::Postgres(postgres.clone())), Keys::of_node(home, given).await?);
                 keys.agree_with_other_nodes(&db, postgres.url().to_string()).await?;
                 (db, keys)
             }
             #[cfg(feature = "simulation")]
-            Self::Simulated(link) => (Db::Simulated(link.clone()), Keys::beside(link.key(), given)),
+            Self::Simulated(link) => {
+                (Db::new(Engine::Simulated(link.clone())), Keys::beside(link.key(), given))
+            }
         };
         Ok(Opened { db, keys })
     }

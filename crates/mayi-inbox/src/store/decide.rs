@@ -3,12 +3,12 @@
 use mayi_core::json::Exact;
 use mayi_core::{Digest, Outcome, Question, Silence};
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
 use super::db::{On, query};
 use super::history::terms;
 use super::rider::{self, Checked};
 use super::team::votes;
-use super::{Channel, Decider, Entry, Store, Tx, activity, clock, content, grants, outbox, review};
+use super::{Channel, Decider, Entry, Store, Tx, activity, clock, content, grants, listing, outbox, review};
 use crate::Error;
 
 /// A late yes waits for its call as long again as its question was open, within these bounds.
@@ -152,7 +152,7 @@ impl Store {
         let is_approval = matches!(entry.question, Question::Approval(_));
         if entry.is_accepted() {
             let event = if is_approval { Event::Forwarded } else { Event::Delivered };
-            audit::append(&mut tx, Record::about(&entry, event)).await?;
+            tx.record(Record::about(&entry, event));
         }
         close(&mut tx, &entry, true).await?;
         self.commit_erasing(tx, content::holds_secret(&entry)).await?;
@@ -206,9 +206,9 @@ pub(super) async fn settle(
         Outcome::Accepted(_) => expires.max(at + (expires - asked).clamp(LATE_YES_MS.0, LATE_YES_MS.1)),
         _ => at.saturating_add((expires - asked).max(NOTICE_MS)),
     };
-    query(
+    let settled = query(
         "UPDATE questions SET status = $2, detail = $3, decided_by = $4, channel = $5, decided_at = $6,
-                              live_until = $7 WHERE id = $1",
+                              live_until = $7 WHERE id = $1 RETURNING *",
     )
     .bind(&entry.id)
     .bind(status)
@@ -217,9 +217,9 @@ pub(super) async fn settle(
     .bind(by.map(|by| by.channel.to_string()))
     .bind(at)
     .bind(live_until)
-    .execute(&mut *tx)
+    .one(&mut *tx)
     .await?;
-    terms::index(tx, &entry.id).await?;
+    terms::index(tx, &settled).await?;
     outbox::wake_sent(tx, &entry.id).await?;
     let record = Record {
         by: by.map(|by| by.name.clone()),
@@ -230,30 +230,33 @@ pub(super) async fn settle(
     };
     match &entry.question {
         Question::Approval(call) if event != Event::Approved => {
-            activity::append_stopped(tx, record, &call.arguments).await
+            activity::append_stopped(tx, record, &call.arguments)
         }
-        _ => audit::append(tx, record).await,
+        _ => tx.record(record),
     }
+    Ok(())
 }
 
 pub(super) async fn discard(tx: &mut Tx, entry: &Entry, why: &str) -> Result<(), Error> {
     // Only a review stays live once it is delivered.
     let delivered = entry.settlement.as_ref().is_some_and(|settlement| settlement.delivered);
     if entry.is_accepted() && !delivered {
-        audit::append(tx, Record { detail: Some(why.into()), ..Record::about(entry, Event::NotForwarded) })
-            .await?;
+        tx.record(Record { detail: Some(why.into()), ..Record::about(entry, Event::NotForwarded) });
     }
     close(tx, entry, delivered).await
 }
 
 /// Frees the fingerprint, and erases the secrets that only a live question needs.
 async fn close(tx: &mut Tx, entry: &Entry, delivered: bool) -> Result<(), Error> {
+    let (whole, abridged) = listing::stored(&entry.question.masked())?;
     query(
-        "UPDATE questions SET live_until = NULL, content = NULL, delivered = $2, question = $3 WHERE id = $1",
+        "UPDATE questions SET live_until = NULL, content = NULL, delivered = $2, question = $3, abridged = $4
+         WHERE id = $1",
     )
     .bind(&entry.id)
     .bind(delivered)
-    .bind(serde_json::to_string(&entry.question.masked())?)
+    .bind(whole)
+    .bind(abridged)
     .execute(&mut *tx)
     .await?;
     Ok(())

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use mayi_core::Digest;
 use mayi_core::text::visible_line;
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
 use super::db::query;
 use super::{Store, grants};
 use crate::Error;
@@ -99,7 +99,7 @@ impl Store {
                     tool: Some(tool.into()),
                     ..Record::bare(Event::DefinitionChanged, "tool")
                 };
-                audit::append(&mut tx, record).await?;
+                tx.record(record);
             }
         }
         self.commit(tx).await

@@ -31,6 +31,9 @@ pub struct NewQuestion {
     pub allow_scripts: bool,
     /// How many open questions the caller may have.
     pub most_open: usize,
+    /// Which of the caller's questions are counted together for that, if not all.
+    #[doc(hidden)]
+    pub counted_as: Option<String>,
     /// The person behind the call. Unless there are `approvers`, the question is theirs alone.
     pub person: Option<String>,
     /// Who must approve. Make them part of the fingerprint: a question with others cannot be joined.
@@ -55,6 +58,7 @@ impl NewQuestion {
             host_only: false,
             allow_scripts: false,
             most_open: Limits::default().open_questions,
+            counted_as: None,
             person: None,
             approvers: None,
             notify: Vec::new(),
@@ -98,6 +102,8 @@ pub struct Entry {
     /// What was sent, for a review, once [`super::Store::add_answer`] has read it.
     #[doc(hidden)]
     pub sent: Option<Content>,
+    /// Whether it is a very long call, of which a list has read only the start.
+    pub(crate) is_abridged: bool,
     pub(super) fingerprint: String,
     pub(super) live_until: Option<i64>,
 }
@@ -197,6 +203,7 @@ impl Entry {
                 .transpose()?,
             votes: serde_json::from_str(&row.get::<String>("votes")?)?,
             sent: None,
+            is_abridged: row.get("is_abridged").unwrap_or(false),
             fingerprint: row.get("fingerprint")?,
             live_until: row.get("live_until")?,
         })

@@ -29,7 +29,7 @@ async fn a_grant_lapses_and_only_a_live_lease_is_renewed(site: Site) {
         let approved = store.collect(&id, &first.fingerprint).await.unwrap().unwrap().approved.unwrap();
         store.start_grant(approved, "ours").await.unwrap().unwrap();
         assert!(store.use_grant(&call("next"), "ours").await.unwrap());
-        assert_eq!(store.use_grant(&call("next"), "another").await.unwrap(), span == Span::Hour);
+        assert_eq!(store.use_grant(&call("next"), "another").await.unwrap(), span != Span::Connection);
         assert_eq!(store.renew_grant(&id).await.unwrap(), span == Span::Connection);
 
         run_out(&store).await;

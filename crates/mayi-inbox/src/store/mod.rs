@@ -6,6 +6,7 @@ mod audit;
 mod backup;
 mod budgets;
 mod buttons;
+mod chain;
 mod clock;
 mod connect;
 mod content;
@@ -21,6 +22,7 @@ mod grant_tests;
 mod grants;
 mod history;
 mod keys;
+mod listing;
 mod outbox;
 #[cfg(test)]
 mod outbox_tests;
@@ -50,6 +52,8 @@ mod verify;
 mod vetting;
 mod waiting;
 mod watch;
+#[cfg(test)]
+mod writer_tests;
 
 use std::fmt;
 use std::sync::Arc;
@@ -72,6 +76,7 @@ pub use self::definitions::{Definition, Lister};
 pub use self::entry::{Channel, Decider, Entry, NewQuestion, Settlement};
 pub use self::grants::Grant;
 pub(crate) use self::history::{Filter, Summary, what_matches};
+pub(crate) use self::listing::Length;
 pub use self::outbox::{Lease, Recipient, Turn};
 pub use self::prune::Pruned;
 pub use self::shelf::{Item, Shelf};
@@ -79,7 +84,7 @@ pub use self::status::{State, Status};
 pub(crate) use self::team::Reader;
 pub use self::team::{Account, Approvers, Credentials, Person, Revoked, Vote};
 pub use self::vetting::{Objection, Vetter};
-pub(crate) use self::waiting::Pulse;
+pub(crate) use self::waiting::{Brief, Pulse};
 pub use self::watch::Watch;
 use crate::{Error, Home};
 
@@ -92,7 +97,8 @@ struct Shared {
     given_keys: Option<Keyring>,
     opened: OnceCell<Opened>,
     watchers: watch::Watchers,
-    briefs: waiting::Briefs,
+    waiting: waiting::Waiting,
+    announcements: crate::page::Announcements,
     vetter: std::sync::RwLock<Option<Vetter>>,
     /// Fires when this process has asked a question that somebody is to be told of.
     queued: tokio::sync::watch::Sender<()>,
@@ -129,7 +135,8 @@ impl Store {
             given_keys,
             opened: OnceCell::new(),
             watchers: watch::Watchers::default(),
-            briefs: waiting::Briefs::default(),
+            waiting: waiting::Waiting::default(),
+            announcements: crate::page::Announcements::default(),
             vetter: std::sync::RwLock::default(),
             queued: tokio::sync::watch::Sender::new(()),
         }))
@@ -159,6 +166,10 @@ impl Store {
     /// Checks that the store opens and can be read, with one small query.
     pub async fn ping(&self) -> Result<(), Error> {
         self.head().await.map(drop)
+    }
+
+    pub(crate) fn announcements(&self) -> &crate::page::Announcements {
+        &self.0.announcements
     }
 
     async fn opened(&self) -> Result<&Opened, Error> {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::db::query;
 use super::verify::{pruning_note, read_start};
-use super::{Decider, Head, Record, Store, audit, clock, grants};
+use super::{Decider, Head, Record, Store, clock, grants};
 use crate::Error;
 
 /// Rows to a transaction, so that no call waits long for the write lock.
@@ -79,7 +79,7 @@ impl Store {
         }
         let update = query("UPDATE audit_head SET pruned_seq = $1, pruned_hash = $2");
         update.bind(last.seq).bind(&last.hash).execute(&mut tx).await?;
-        audit::append(&mut tx, Record::of_pruning(by, pruning_note(last))).await?;
+        tx.record(Record::of_pruning(by, pruning_note(last)));
         self.commit(tx).await
     }
 

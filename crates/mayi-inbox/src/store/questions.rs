@@ -2,11 +2,11 @@
 
 use mayi_core::{Digest, Question, random_id};
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
 use super::db::{On, Row, query};
 use super::decide::{lapse, load};
 use super::team::votes;
-use super::{Approvers, Entry, NewQuestion, Person, Store, clock, content, outbox};
+use super::{Approvers, Entry, NewQuestion, Person, Store, clock, content, listing, outbox};
 use crate::Error;
 
 impl Store {
@@ -23,7 +23,7 @@ impl Store {
     async fn open_or_join(&self, new: &NewQuestion) -> Result<Entry, Error> {
         votes::check_new(new)?;
         let person = new.person.as_deref().map(Person::name_from).transpose()?;
-        self.sweep().await?;
+        let (whole, abridged) = listing::stored(&new.question)?;
         let mut tx = self.begin().await?;
         votes::check_requester(&mut tx, person.as_deref()).await?;
         let fingerprint = new.fingerprint.to_string();
@@ -35,33 +35,44 @@ impl Store {
                 return Entry::from_row(&row);
             }
         }
-        if let Some(row) = live(&mut tx, &new.fingerprint).await? {
+        let (mut has_changes, mut erased_secret) = (false, false);
+        while let Some(row) = live(&mut tx, &new.fingerprint).await? {
             let entry = Entry::from_row(&row)?;
-            if (&entry.person, &entry.approvers) != (&person, &new.approvers) {
+            if entry.is_due() {
+                lapse(&mut tx, &entry).await?;
+                erased_secret |= content::holds_secret(&entry);
+                has_changes = true;
+            } else if (&entry.person, &entry.approvers) != (&person, &new.approvers) {
                 return Err(Error::Forbidden("the same question is already waiting for other people"));
+            } else {
+                if has_changes {
+                    self.commit(tx).await?;
+                }
+                return Ok(entry);
             }
-            return Ok(entry);
         }
-        let open: i64 = query("SELECT count(*) AS open FROM questions WHERE caller = $1 AND status = 'open'")
-            .bind(&new.caller)
-            .one(&mut tx)
-            .await?
-            .get("open")?;
+        let now = clock::now();
+        let counted_as =
+            Digest::of(&[&new.caller, new.counted_as.as_deref().unwrap_or_default()]).to_string();
+        let count = query(
+            "SELECT count(*) AS open FROM questions WHERE counted_as = $1 AND status = 'open' AND live_until > $2",
+        );
+        let open: i64 = count.bind(&counted_as).bind(now).one(&mut tx).await?.get("open")?;
         if usize::try_from(open).is_ok_and(|open| open >= new.most_open) {
             return Err(Error::TooMany(new.most_open));
         }
-        let now = clock::now();
         let row = query(
             "INSERT INTO questions (id, fingerprint, caller, host, server, question, host_only, allow_scripts,
-                                    asked_at, expires_at, live_until, status, person, approvers, excluded, binding, kind)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13, $14, $15) RETURNING *",
+                                    asked_at, expires_at, live_until, status, person, approvers, excluded, binding, kind,
+                                    abridged, counted_as)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $10, 'open', $11, $12, $13, $14, $15, $16, $17) RETURNING *",
         )
         .bind(random_id::<6>())
         .bind(&fingerprint)
         .bind(&new.caller)
         .bind(&new.host)
         .bind(&new.server)
-        .bind(serde_json::to_string(&new.question)?)
+        .bind(whole)
         .bind(new.host_only)
         .bind(new.allow_scripts)
         .bind(now)
@@ -71,14 +82,16 @@ impl Store {
         .bind(person.as_ref().filter(|_| new.approvers.as_ref().is_some_and(Approvers::excludes_requester)))
         .bind(binding(&new.question))
         .bind(new.question.kind())
+        .bind(abridged)
+        .bind(counted_as)
         .one(&mut tx)
         .await?;
         let entry = Entry::from_row(&row)?;
         content::note_key(&mut tx, &self.opened().await?.keys, &entry).await?;
         let asked = Record { detail: note(&entry.question), ..Record::about(&entry, Event::Asked) };
-        audit::append(&mut tx, asked.with_arguments(&entry.question)).await?;
+        tx.record(asked.with_arguments(&entry.question));
         outbox::queue(&mut tx, &entry, &new.notify).await?;
-        self.commit(tx).await?;
+        self.commit_erasing(tx, erased_secret).await?;
         Ok(entry)
     }
 
@@ -90,6 +103,10 @@ impl Store {
 
     /// One question, open or not.
     pub async fn get(&self, id: &str) -> Result<Entry, Error> {
+        let entry = load(self.db().await?, id).await?;
+        if !entry.is_due() {
+            return Ok(entry);
+        }
         self.sweep().await?;
         load(self.db().await?, id).await
     }
@@ -117,24 +134,24 @@ impl Store {
         rows.iter().map(Entry::from_row).collect()
     }
 
-    /// Ends what is overdue. Whoever reads does this, so expiry needs no process to be running.
-    pub(super) async fn sweep(&self) -> Result<(), Error> {
+    /// Ends what is overdue, and returns when the next thing will be. Whoever reads does this, so expiry needs
+    /// no process to be running. While another process keeps the write lock, it is left for later.
+    pub(super) async fn sweep(&self) -> Result<Option<i64>, Error> {
+        let db = self.db().await?;
         loop {
-            let due = query("SELECT id FROM questions WHERE live_until <= $1 LIMIT 100")
-                .bind(clock::now())
-                .all(self.db().await?)
-                .await?;
-            if due.is_empty() {
-                return Ok(());
+            let next = query("SELECT min(live_until) AS next FROM questions WHERE live_until IS NOT NULL");
+            let next: Option<i64> = next.one(db).await?.get("next")?;
+            if next.is_none_or(|next| next > clock::now()) {
+                return Ok(next);
             }
-            let mut tx = self.begin().await?;
+            let Some(mut tx) = db.begin_unless_locked_out().await? else { return Ok(next) };
+            let due = query("SELECT id FROM questions WHERE live_until <= $1 LIMIT 100");
+            let due = due.bind(clock::now()).all(&mut tx).await?;
             let mut erased_secret = false;
             for row in due {
                 let entry = load(&mut tx, &row.get::<String>("id")?).await?;
-                if entry.is_due() {
-                    lapse(&mut tx, &entry).await?;
-                    erased_secret |= content::holds_secret(&entry);
-                }
+                lapse(&mut tx, &entry).await?;
+                erased_secret |= content::holds_secret(&entry);
             }
             self.commit_erasing(tx, erased_secret).await?;
         }

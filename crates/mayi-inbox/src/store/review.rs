@@ -2,7 +2,7 @@
 
 use mayi_core::{Outcome, Question};
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
 use super::db::query;
 use super::decide::load;
 use super::{Entry, Store, clock, content};
@@ -52,7 +52,7 @@ impl Store {
                 .bind(true)
                 .execute(&mut tx)
                 .await?;
-            audit::append(&mut tx, Record::about(&entry, Event::Delivered)).await?;
+            tx.record(Record::about(&entry, Event::Delivered));
         }
         self.commit(tx).await?;
         Ok(Some(outcome))

@@ -4,10 +4,10 @@ use mayi_core::extras::{Extras, Rider, Scope, Span, changed};
 use mayi_core::json::Exact;
 use mayi_core::{Approval, Content, Outcome, Question};
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
 use super::db::query;
 use super::decide::load;
-use super::{Decider, Entry, Store, Tx, grants};
+use super::{Decider, Entry, Store, Tx, grants, listing};
 use crate::{Error, check_arguments};
 
 impl Store {
@@ -48,7 +48,7 @@ impl Store {
         let update = query("UPDATE questions SET delivered = $2 WHERE id = $1");
         update.bind(id).bind(false).execute(&mut tx).await?;
         let record = Record { detail: Some(why.into()), ..Record::about(&entry, Event::NotForwarded) };
-        audit::append(&mut tx, record).await?;
+        tx.record(record);
         self.commit(tx).await
     }
 }
@@ -106,7 +106,7 @@ pub(super) async fn attach(tx: &mut Tx, entry: &Entry, checked: &Checked, by: &D
             arguments: Some(edited.masked()),
             ..Record::about(entry, Event::Edited)
         };
-        audit::append(tx, record).await?;
+        tx.record(record);
     }
     amend(tx, entry, |extras| {
         extras.rider = Some(checked.rider.clone());
@@ -126,6 +126,7 @@ pub(super) async fn amend(tx: &mut Tx, entry: &Entry, change: impl FnOnce(&mut E
     if let Question::Approval(call) = &mut question {
         change(&mut call.extras);
     }
-    let update = query("UPDATE questions SET question = $2 WHERE id = $1");
-    update.bind(&entry.id).bind(serde_json::to_string(&question)?).execute(tx).await.map(drop)
+    let (whole, abridged) = listing::stored(&question)?;
+    let update = query("UPDATE questions SET question = $2, abridged = $3 WHERE id = $1");
+    update.bind(&entry.id).bind(whole).bind(abridged).execute(tx).await.map(drop)
 }

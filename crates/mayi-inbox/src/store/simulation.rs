@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use super::Store;
 use super::connect::Place;
-pub use super::db::simulated::{Conditions, Database, Link};
+pub use super::db::simulated::{Conditions, Database, Link, Usage};
 
 /// Every history starts on the first day of 2026.
 const START: Duration = Duration::from_secs(1_767_225_600);

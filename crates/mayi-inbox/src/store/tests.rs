@@ -121,7 +121,9 @@ async fn verify_finds_an_edited_or_removed_record(site: Site) {
         approve(&store, &store.ask(&call("{}")).await.unwrap().id).await.unwrap();
         assert_eq!(store.verify_audit().await.unwrap().seq, 2);
         assert!(run(&store, change).await.unwrap_err().to_string().contains("append-only"));
-        run(&store, unguard).await.unwrap();
+        for statement in unguard.split("; ") {
+            run(&store, statement).await.unwrap();
+        }
         run(&store, change).await.unwrap();
         assert!(store.verify_audit().await.unwrap_err().to_string().ends_with(found));
     }

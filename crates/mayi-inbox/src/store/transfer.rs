@@ -2,7 +2,7 @@
 
 use super::db::postgres::{load_rows, resume_counters};
 use super::db::{Tx, query, sqlite};
-use super::{Head, Place, Store, audit, verify};
+use super::{Head, Place, Store, chain, verify};
 use crate::Error;
 
 const BATCH: i64 = 100;
@@ -73,7 +73,7 @@ async fn copy(table: &str, from: &mut Tx, to: &mut Tx) -> Result<(), Error> {
 
 /// Updated in place, since its row is the write lock.
 async fn copy_head(from: &mut Tx, to: &mut Tx) -> Result<(), Error> {
-    let (head, start) = (audit::read_head(&mut *from).await?, verify::read_start(from).await?);
+    let (head, start) = (chain::read_head(&mut *from).await?, verify::read_start(from).await?);
     let update = query("UPDATE audit_head SET seq = $1, hash = $2, pruned_seq = $3, pruned_hash = $4");
     update.bind(head.seq).bind(head.hash).bind(start.seq).bind(start.hash).execute(to).await.map(drop)
 }

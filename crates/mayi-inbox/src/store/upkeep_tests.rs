@@ -11,6 +11,7 @@ use super::tests::{call, events, run};
 use super::*;
 
 on_both_engines!(
+    a_commit_of_another_process_is_announced,
     pruning_keeps_what_is_live_and_a_chain_that_verifies,
     records_cannot_be_dropped_as_if_pruned,
     the_folders_key_opens_what_it_sealed_before_keys_were_given,
@@ -132,12 +133,9 @@ async fn a_move_brings_everything_or_nothing() {
     assert!(matches!(new.move_from_sqlite().await, Err(Error::NotEmpty { .. })));
 }
 
-#[cfg(feature = "postgres")]
-#[tokio::test]
-async fn a_commit_on_another_node_is_announced() {
-    let site = Site::postgres();
+async fn a_commit_of_another_process_is_announced(site: Site) {
     let (store, changed) = (site.open(), tokio::sync::Notify::new());
-    let Db::Postgres(postgres) = store.db().await.unwrap() else { panic!("it is not on PostgreSQL") };
+    let engine = store.db().await.unwrap().engine();
     let heard = async {
         // The first signal says that it listens.
         changed.notified().await;
@@ -145,7 +143,7 @@ async fn a_commit_on_another_node_is_announced() {
         changed.notified().await;
     };
     tokio::select! {
-        never = postgres.listen(&changed) => match never {},
+        never = engine.listen(&changed) => match never {},
         heard = tokio::time::timeout(Duration::from_secs(45), heard) => heard.unwrap(),
     }
 }

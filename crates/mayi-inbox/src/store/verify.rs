@@ -1,6 +1,6 @@
 //! Checking the audit's chain.
 
-use super::audit::link;
+use super::chain::link;
 use super::db::{On, query};
 use super::{Event, Head, Record, Store};
 use crate::Error;

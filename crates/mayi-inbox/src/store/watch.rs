@@ -11,13 +11,14 @@ use std::time::Duration;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
-use super::Store;
+use super::audit::Change;
+use super::{Store, clock};
 use crate::Error;
 
-const POLL: Duration = Duration::from_millis(100);
-/// Where commits are announced, a poll only finds expiries and what a lost connection missed.
-#[cfg(any(feature = "postgres", feature = "simulation"))]
-const FALLBACK_POLL: Duration = Duration::from_secs(1);
+/// Commits are announced, so this only finds one whose process died at that moment, or whose connection did.
+const LONGEST_PAUSE: Duration = Duration::from_secs(5);
+/// After a failure, or when what is overdue could not be ended.
+const RETRY: Duration = Duration::from_millis(500);
 /// How long those who wait are left undisturbed by a database that is away, as for a restart.
 const OUTAGE: Duration = Duration::from_secs(30);
 
@@ -54,6 +55,13 @@ impl Watchers {
         self.changed.notify_one();
     }
 
+    fn add(&self, signals: &mut Signals, id: Option<&str>) -> Watch {
+        let signal = signals.entry(id.map(String::from)).or_insert_with(|| {
+            Arc::new(Signal { number: self.made.fetch_add(1, Ordering::Relaxed), ..Signal::default() })
+        });
+        Watch { signal: signal.clone(), seen: signal.changes.load(Ordering::SeqCst) }
+    }
+
     fn lock(&self) -> MutexGuard<'_, Option<Signals>> {
         self.signals.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -84,43 +92,45 @@ impl Watch {
 impl Store {
     /// Watches one question, or all of them.
     pub async fn watch(&self, id: Option<&str>) -> Result<Watch, Error> {
-        let seen = self.head().await?.seq;
         let watchers = &self.0.watchers;
+        if let Some(signals) = watchers.lock().as_mut() {
+            return Ok(watchers.add(signals, id));
+        }
+        let seen = self.head().await?.seq;
         let mut signals = watchers.lock();
         let signals = signals.get_or_insert_with(|| {
             tokio::spawn(self.clone().follow(seen));
             Signals::new()
         });
-        let signal = signals.entry(id.map(String::from)).or_insert_with(|| {
-            Arc::new(Signal { number: watchers.made.fetch_add(1, Ordering::Relaxed), ..Signal::default() })
-        });
-        Ok(Watch { signal: signal.clone(), seen: signal.changes.load(Ordering::SeqCst) })
+        Ok(watchers.add(signals, id))
     }
 
     async fn follow(self, seen: i64) {
-        #[cfg(feature = "postgres")]
-        if let super::Place::Postgres(_, postgres) = &self.0.place {
-            return tokio::select! {
-                () = self.read_feed(seen, FALLBACK_POLL) => {}
-                never = postgres.listen(&self.0.watchers.changed) => match never {},
-            };
+        // It is open, since `seen` was read from it.
+        let Ok(db) = self.db().await else { return };
+        tokio::select! {
+            biased;
+            never = db.engine().listen(&self.0.watchers.changed) => match never {},
+            () = self.read_feed(seen) => {}
         }
-        #[cfg(feature = "simulation")]
-        if let super::Place::Simulated(link) = &self.0.place {
-            return tokio::select! {
-                biased;
-                never = link.listen(&self.0.watchers.changed) => match never {},
-                () = self.read_feed(seen, FALLBACK_POLL) => {}
-            };
-        }
-        self.read_feed(seen, POLL).await;
     }
 
-    async fn read_feed(&self, mut seen: i64, poll: Duration) {
-        let (watchers, mut last_read) = (&self.0.watchers, Instant::now());
+    /// The changes after `seen`, and how long it is until the next look.
+    async fn look(&self, seen: i64) -> Result<(Vec<Change>, Duration), Error> {
+        let pause = match self.sweep().await?.map(|next| u64::try_from(next - clock::now())) {
+            Some(Ok(millis)) => Duration::from_millis(millis + 1).min(LONGEST_PAUSE),
+            Some(Err(_)) => RETRY,
+            None => LONGEST_PAUSE,
+        };
+        Ok((self.changes(seen).await?, pause))
+    }
+
+    async fn read_feed(&self, mut seen: i64) {
+        let (watchers, mut last_read, mut pause) = (&self.0.watchers, Instant::now(), Duration::ZERO);
         loop {
-            let _ = tokio::time::timeout(poll, watchers.changed.notified()).await;
-            let records = self.audit(seen).await;
+            let _ = tokio::time::timeout(pause, watchers.changed.notified()).await;
+            let looked = self.look(seen).await;
+            pause = looked.as_ref().map_or(RETRY, |(_, pause)| *pause);
             let mut guard = watchers.lock();
             let Some(signals) = guard.as_mut() else { return };
             signals.retain(|_, signal| Arc::strong_count(signal) > 1);
@@ -128,8 +138,8 @@ impl Store {
                 *guard = None;
                 return;
             }
-            match records {
-                Ok(records) => {
+            match looked {
+                Ok((records, _)) => {
                     last_read = Instant::now();
                     if i64::try_from(records.len()) == Ok(super::audit::PAGE) {
                         watchers.poke();

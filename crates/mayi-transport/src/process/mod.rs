@@ -3,6 +3,8 @@
 #[cfg(unix)]
 mod descendants;
 mod tree;
+#[cfg(unix)]
+mod watchdog;
 
 use std::ffi::{OsStr, OsString};
 use std::process::Stdio;

@@ -7,7 +7,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, KillOnDrop};
 use tokio::process::{ChildStdin, ChildStdout, Command};
 
 #[cfg(unix)]
-use super::descendants::Descendants;
+use super::{descendants::Descendants, watchdog::Watched};
 
 /// Dropping it kills all of it.
 pub(super) struct Tree {
@@ -15,6 +15,8 @@ pub(super) struct Tree {
     group: Box<dyn ChildWrapper>,
     #[cfg(unix)]
     descendants: Descendants,
+    #[cfg(unix)]
+    watched: Option<Watched>,
     /// Its ids may be given to other processes after that, so it is killed only once.
     is_killed: bool,
 }
@@ -40,6 +42,8 @@ impl Tree {
         let tree = Self {
             #[cfg(unix)]
             descendants: Descendants::of(group.id()),
+            #[cfg(unix)]
+            watched: group.id().map(Watched::new),
             group,
             is_killed: false,
         };
@@ -60,7 +64,10 @@ impl Tree {
         // The server itself may have left its group.
         let _ = self.group.inner_mut().start_kill();
         #[cfg(unix)]
-        self.descendants.signal(rustix::process::Signal::KILL);
+        {
+            self.descendants.signal(rustix::process::Signal::KILL);
+            self.watched = None;
+        }
     }
 }
 

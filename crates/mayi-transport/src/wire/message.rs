@@ -13,6 +13,8 @@ use super::skim::{self, Skim};
 
 const ENVELOPE: &[&str] = &["jsonrpc", "id", "method", "params", "result", "error"];
 const LONGEST_BATCH: usize = 10_000;
+/// Far fewer than an [`Object`] can have, so that a message to which a member is added can still be read.
+const MOST_MEMBERS: usize = 1_000;
 
 /// One JSON-RPC message, as one line of text. Clones share the text.
 #[derive(Clone, Debug)]
@@ -92,7 +94,7 @@ impl Unreadable {
 }
 
 impl Message {
-    fn parse(mut text: String) -> Result<Self, Unreadable> {
+    fn parse(text: String) -> Result<Self, Unreadable> {
         let refuse = |code, reason: String| Skim::of(text.as_bytes()).unreadable(code, reason);
         let envelope =
             Object::parse(&text).map_err(|error| match serde_json::from_str::<&RawValue>(&text) {
@@ -101,6 +103,9 @@ impl Message {
                 Err(_) => refuse(PARSE_ERROR, format!("it is not JSON: {error}")),
             })?;
         let invalid = |reason: &str| refuse(INVALID_REQUEST, reason.into());
+        if envelope.members().count() > MOST_MEMBERS {
+            return Err(invalid(&format!("it has more than {MOST_MEMBERS} members")));
+        }
         envelope.unambiguous(ENVELOPE).map_err(|error| invalid(&error.to_string()))?;
         let id = envelope.get("id").filter(|id| *id != "null");
         let id = id
@@ -115,12 +120,7 @@ impl Message {
         }
         let start = body.map_or(0, |body| body.as_ptr().addr() - text.as_ptr().addr());
         let (body, is_error) = (start..start + body.map_or(0, str::len), error.is_some());
-        // In valid JSON these can only be white space. Left in, a reader that splits lines at them
-        // would find a second message inside this one, which the gate never saw.
-        if memchr::memchr2(b'\r', b'\n', text.as_bytes()).is_some() {
-            text = text.replace(['\r', '\n'], " ");
-        }
-        Ok(Self { text: Arc::new(text), id, method, body, is_error })
+        Ok(Self { text: Arc::new(on_one_line(text)), id, method, body, is_error })
     }
 
     /// Builds a message from parts that are known to be JSON on one line.
@@ -206,27 +206,53 @@ impl Message {
         Object::parse(self.raw_body()).unwrap_or_default()
     }
 
-    /// The same message with its body changed.
+    /// The same message with its body changed. A result that cannot be read, as one with too many members, stays as it is.
     pub fn edited(&self, change: impl FnOnce(&mut Object<'_>)) -> Self {
-        let mut body = self.body();
-        change(&mut body);
-        let key = match (&self.method, self.is_error) {
-            (Some(_), _) => "params",
-            (None, true) => "error",
-            (None, false) => "result",
+        let mut body = match Object::parse(self.raw_body()) {
+            Ok(body) => body,
+            Err(_) if self.method.is_none() && self.raw_body().starts_with('{') => return self.clone(),
+            Err(_) => Object::default(),
         };
-        self.with_member(key, body)
+        change(&mut body);
+        self.with_member(self.body_key(), body)
     }
 
     /// The same message under `id`.
     pub fn addressed(self, id: &Id) -> Self {
-        if self.id() == Some(id) { self } else { self.with_member("id", id) }
+        if self.id() == Some(id) { self } else { Self { id: Some(id.clone()), ..self.with_member("id", id) } }
+    }
+
+    fn body_key(&self) -> &'static str {
+        match (&self.method, self.is_error) {
+            (Some(_), _) => "params",
+            (None, true) => "error",
+            (None, false) => "result",
+        }
     }
 
     fn with_member(&self, key: &str, json: impl Display) -> Self {
         let mut envelope = Object::parse(&self.text).unwrap_or_default();
         envelope.set(key, json);
-        Self::parse(envelope.to_string()).expect("a valid message stays valid when a member is set to JSON")
+        let (mut text, mut body) = (String::with_capacity(self.text.len() + 64), 0..0);
+        for (key, value) in envelope.members() {
+            text.push(if text.is_empty() { '{' } else { ',' });
+            text.extend([&Value::from(key).to_string(), ":"]);
+            if key == self.body_key() {
+                body = text.len()..text.len() + value.len();
+            }
+            text += value;
+        }
+        text.push('}');
+        Self { text: Arc::new(on_one_line(text)), body, ..self.clone() }
+    }
+}
+
+/// In valid JSON a line break can only be white space. Left in, a reader that splits lines at it would find a
+/// second message inside this one, which the gate never saw.
+fn on_one_line(text: String) -> String {
+    match memchr::memchr2(b'\r', b'\n', text.as_bytes()) {
+        Some(_) => text.replace(['\r', '\n'], " "),
+        None => text,
     }
 }
 
@@ -270,6 +296,16 @@ mod tests {
             assert!(refused.reason.contains(reason), "{refused:?}");
             assert_eq!((refused.id, refused.has_method), (Id::parse("7"), true));
         }
+    }
+
+    #[test]
+    fn a_quarter_of_a_million_members_are_refused_or_kept() {
+        let members = |count| (0..count).map(|n| format!(r#""k{n}":0"#)).collect::<Vec<_>>().join(",");
+        let parse = |text: String| Frame::parse(text.into(), &Limits::default()).into_members().remove(0);
+        let refused = parse(format!(r#"{{"id":7,"method":"ping",{}}}"#, members(249_998))).unwrap_err();
+        assert_eq!((refused.reason.as_str(), refused.id), ("it has more than 1000 members", Id::parse("7")));
+        let wide = parse(format!(r#"{{"id":7,"result":{{{}}}}}"#, members(250_001))).unwrap();
+        assert_eq!(wide.edited(|result| result.set("a", 1)).text(), wide.text());
     }
 
     #[test]

@@ -56,6 +56,8 @@ pub(super) struct Skim {
     nesting: Nesting,
     string_length: usize,
     outline: Vec<u8>,
+    /// Where the last whole member in it ends.
+    whole: usize,
     start: Vec<u8>,
 }
 
@@ -74,6 +76,9 @@ impl Skim {
             self.string_length = if self.nesting.in_string { self.string_length + 1 } else { 0 };
             let on_top = before.min(self.nesting.depth) <= 1;
             if on_top && self.string_length <= LONGEST_STRING && self.outline.len() < KEPT {
+                if byte == b',' && !self.nesting.in_string {
+                    self.whole = self.outline.len();
+                }
                 self.outline.push(byte);
             }
         }
@@ -84,7 +89,11 @@ impl Skim {
         self.unreadable(INVALID_REQUEST, reason)
     }
 
-    pub(super) fn unreadable(self, code: i64, reason: String) -> Unreadable {
+    pub(super) fn unreadable(mut self, code: i64, reason: String) -> Unreadable {
+        if self.outline.len() == KEPT {
+            self.outline.truncate(self.whole);
+            self.outline.push(b'}');
+        }
         let outline = String::from_utf8_lossy(&self.outline);
         let envelope = Object::parse(&outline).unwrap_or_default();
         let has_method = envelope.get("method").is_some();

@@ -135,6 +135,22 @@ impl Task {
             }
         }
     }
+
+    /// Like [`Task::change`], and tells whichever process runs the task.
+    pub(super) async fn change_for_host(
+        &self,
+        change: impl Fn(&mut Record),
+    ) -> Result<Option<[Record; 2]>, Error> {
+        let changed = self.change(change).await?;
+        if let Some([before, after]) = &changed
+            && before != after
+            && matches!(before.stage, Stage::Running { .. })
+            && let Err(error) = self.host.context.mail.send(&self.key().to_string()).await
+        {
+            tracing::debug!("a task learns of its change only at its next look: {error}");
+        }
+        Ok(changed)
+    }
 }
 
 impl Record {

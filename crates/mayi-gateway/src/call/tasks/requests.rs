@@ -116,7 +116,7 @@ async fn update(task: &Task, call: &Call, tasks: &Arc<Tasks>) -> Result<Option<(
     let params = call.request.body();
     let responses = params.child("inputResponses");
     let now = task.host.context.clock.now();
-    let changed = task.change(|record| {
+    let changed = task.change_for_host(|record| {
         for request in record.inputs.iter_mut().filter(|request| request.reply.is_none()) {
             let response = responses.get(&request.key).zip(request.shown);
             request.reply =
@@ -128,7 +128,7 @@ async fn update(task: &Task, call: &Call, tasks: &Arc<Tasks>) -> Result<Option<(
 }
 
 async fn cancel(task: &Task, tasks: &Tasks) -> Result<Option<()>, Error> {
-    let changed = task.change(|record| match &mut record.stage {
+    let changed = task.change_for_host(|record| match &mut record.stage {
         Stage::Waiting(_) => record.enter(Stage::Cancelled),
         Stage::Running { is_cancelled, .. } => *is_cancelled = true,
         _ => {}

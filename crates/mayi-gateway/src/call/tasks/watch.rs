@@ -9,8 +9,10 @@ use super::record::{InputRequest, Stage, Task};
 use crate::call::state::State;
 use crate::call::{Attempt, Call};
 
-/// How soon what the host told another process is seen here.
-const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// The host's changes come by mail. This finds one whose mail was lost.
+const LOOK_EVERY: Duration = Duration::from_secs(30);
+/// For the first look, and after one that failed.
+const SOON: Duration = Duration::from_millis(500);
 
 /// Where a call that is not held waits for a person. Its work can be dropped there.
 pub(super) struct Halt {
@@ -45,6 +47,7 @@ pub(super) fn note(state: &State) -> Option<String> {
 
 /// Returns when the call halts. It must be polled together with the call's work.
 pub(super) async fn until_halt(task: &Task, call: &Call, lease: &str) -> Halt {
+    let (mail, mut pause) = (call.host.context.mail.open(task.key().to_string()), SOON);
     loop {
         if let Some(halt) = Halt::of(&call.state()).filter(|_| !call.cancelled.is_cancelled()) {
             return halt;
@@ -52,14 +55,24 @@ pub(super) async fn until_halt(task: &Task, call: &Call, lease: &str) -> Halt {
         tokio::select! {
             biased;
             () = call.changed.notified() => {}
-            () = sleep(LOOK_EVERY) => {}
+            () = mail.notified() => {}
+            () = sleep(pause) => {}
         }
         // The halt itself tells the store what such a call asks.
         let is_halting = Halt::of(&call.state()).is_some();
-        if !is_halting && let Err(error) = exchange(task, call, lease).await {
-            tracing::debug!("could not update a running task: {error}");
+        pause = SOON;
+        if !is_halting {
+            match exchange(task, call, lease).await {
+                Ok(()) => pause = until_a_dialog_times_out(call).unwrap_or(LOOK_EVERY).min(LOOK_EVERY),
+                Err(error) => tracing::debug!("could not update a running task: {error}"),
+            }
         }
     }
+}
+
+fn until_a_dialog_times_out(call: &Call) -> Option<Duration> {
+    let first_shown = call.state().inputs.waiting.iter().filter_map(|input| input.shown).min()?;
+    Some(call.host.context.settings.timeout.saturating_sub(first_shown.elapsed()))
 }
 
 async fn exchange(task: &Task, call: &Call, lease: &str) -> Result<(), Error> {

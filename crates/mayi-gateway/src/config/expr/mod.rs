@@ -14,7 +14,7 @@ mod tree;
 
 use std::collections::BTreeMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use minijinja::value::{Serde, ValueKind};
 use serde::Serialize;
@@ -53,11 +53,16 @@ pub(crate) struct Reference {
 
 /// The variables of an evaluation. Cheap to clone.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Scope(BTreeMap<Arc<str>, minijinja::Value>);
+pub(crate) struct Scope {
+    variables: BTreeMap<Arc<str>, minijinja::Value>,
+    /// All of them as one value, which is made once for any number of expressions.
+    root: OnceLock<minijinja::Value>,
+}
 
 impl Scope {
     pub(crate) fn set(&mut self, name: &str, value: impl Serialize) {
-        self.0.insert(name.into(), Serde(value).into());
+        self.variables.insert(name.into(), Serde(value).into());
+        self.root.take();
     }
 
     pub(crate) fn with(mut self, name: &str, value: impl Serialize) -> Self {
@@ -66,7 +71,8 @@ impl Scope {
     }
 
     fn root(&self) -> minijinja::Value {
-        minijinja::Value::from_pairs(self.0.iter().map(|(name, value)| (Arc::clone(name), value.clone())))
+        let pairs = self.variables.iter().map(|(name, value)| (Arc::clone(name), value.clone()));
+        self.root.get_or_init(|| minijinja::Value::from_pairs(pairs)).clone()
     }
 }
 

@@ -1,7 +1,6 @@
 //! `/mcp`: finds a request's era and its session.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::{Request, State};
@@ -9,23 +8,20 @@ use axum::http::header::ALLOW;
 use axum::http::{HeaderMap, HeaderValue, Method, StatusCode};
 use axum::response::{IntoResponse, Response};
 use mayi_core::Limits;
+use mayi_inbox::serving::{BodyRefused, slow};
 use mayi_transport::body;
-use tokio::time::timeout;
 
 use super::headers::{self, EVENTS, JSON, SESSION};
 use super::refusal::Refusal;
 use super::response::Responder;
 use super::session::Session;
-use super::{Node, PATH, forward};
-use crate::call::Caller;
+use super::{Node, PATH, descriptors, forward};
+use crate::call::{Caller, LARGE_MESSAGE};
 use crate::upstream::is_tool_call;
 use crate::wire::protocol::may_ask;
 use crate::wire::{Frame, Message};
 
-/// How long a body may take to arrive.
-const UPLOAD: Duration = Duration::from_secs(60);
-
-pub(super) async fn serve(State(node): State<Arc<Node>>, request: Request) -> Response {
+pub(super) async fn serve(node: Arc<Node>, request: Request) -> Response {
     let response = route(&node, request).await.into_response();
     node.metrics.responded(response.status());
     response
@@ -58,7 +54,10 @@ async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
             headers::is_json(headers)?;
             let message = read(body, &node.context.settings.limits).await?;
             let id = message.method().and(message.id().cloned());
-            post(node, &caller, headers, message).await.map_err(|refusal| refusal.to(id.as_ref()))
+            let is_large = message.text().len() > LARGE_MESSAGE;
+            let posting = post(node, &caller, headers, message);
+            let response = if is_large { slow(posting).await } else { posting.await };
+            response.map_err(|refusal| refusal.to(id.as_ref()))
         }
         Method::GET if headers.contains_key(SESSION) => {
             headers::accepts(headers, EVENTS)?;
@@ -75,21 +74,26 @@ async fn route(node: &Node, request: Request) -> Result<Response, Refusal> {
 
 pub(super) async fn read_body(body: Body, limits: &Limits) -> Result<Vec<u8>, Refusal> {
     let most = limits.message_bytes;
-    match timeout(UPLOAD, body::read(body.into_data_stream(), most)).await {
-        Ok(Ok(bytes)) => Ok(bytes),
-        Ok(Err(body::Error::TooLarge)) => {
+    body::read(body.into_data_stream(), most).await.map_err(|error| match error {
+        body::Error::TooLarge => {
             let why = format!("the message is larger than {most} bytes (limit message-bytes)");
-            Err(Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why))
+            Refusal::new(StatusCode::PAYLOAD_TOO_LARGE, why)
         }
-        Ok(Err(body::Error::Broken(_))) => {
-            Err(Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"))
-        }
-        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, "the body took more than a minute")),
-    }
+        body::Error::Broken(cause) => match cause.into_inner().downcast_ref() {
+            Some(why @ BodyRefused::NoRoom) => Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, why, 1),
+            Some(why @ BodyRefused::TooSlow) => Refusal::new(StatusCode::REQUEST_TIMEOUT, why),
+            None => Refusal::new(StatusCode::BAD_REQUEST, "the body was cut short"),
+        },
+    })
 }
 
 async fn read(body: Body, limits: &Limits) -> Result<Message, Refusal> {
-    match Frame::parse(read_body(body, limits).await?, limits) {
+    let bytes = read_body(body, limits).await?;
+    let frame = match bytes.len() > LARGE_MESSAGE {
+        true => slow(async { Frame::parse(bytes, limits) }).await,
+        false => Frame::parse(bytes, limits),
+    };
+    match frame {
         Frame::One(Ok(message)) => Ok(message),
         Frame::One(Err(unreadable)) => Err(Refusal::of(StatusCode::BAD_REQUEST, unreadable.to_error("host"))),
         Frame::Batch(_) => Err(Refusal::new(
@@ -141,6 +145,10 @@ async fn post(
     }
     if !is_answer {
         node.rate.spend(caller)?;
+    }
+    let needs_session = if is_modern { !node.sessions.has_modern(caller) } else { method == "initialize" };
+    if needs_session {
+        Box::pin(descriptors::make_way(node)).await?;
     }
     let (session, is_opening) = match (is_modern, method) {
         (true, _) => (node.sessions.modern(caller)?, false),

@@ -2,6 +2,7 @@
 
 mod asking;
 mod auth;
+mod descriptors;
 mod endpoint;
 mod forward;
 mod headers;
@@ -20,13 +21,17 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use axum::Router;
+use axum::extract::Request;
+use axum::response::Response;
 use axum::routing::{any, post};
-use axum::serve::ListenerExt as _;
-use futures_util::future::join;
+use futures_util::future::{BoxFuture, join};
 use mayi_core::Digest;
+use mayi_inbox::serving::{Server, slow};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt as _;
 
 use self::auth::Callers;
 use self::forward::Forwarder;
@@ -72,6 +77,7 @@ impl Listen {
 /// What every request of this process shares.
 struct Node {
     context: Arc<Context>,
+    server: Arc<Server>,
     site: Site,
     callers: Callers,
     rate: Rate,
@@ -113,6 +119,7 @@ pub(crate) async fn run(
     let sessions = Sessions::new(context.clone(), offer, settings.clone());
     let node = Arc::new(Node {
         hooks: Hooks::new(context.clone()),
+        server: Server::new(context.settings.limits.in_flight_bytes),
         context,
         site,
         callers,
@@ -122,15 +129,13 @@ pub(crate) async fn run(
         metrics: Arc::default(),
         metrics_token: settings.metrics_token.as_ref().map(|token| Digest::of(&[token.trim()])),
     });
-    let routes = probes::router().merge(asking::router()).route(PATH, any(endpoint::serve));
+    let routes = probes::router().merge(asking::router());
     let routes =
         MISTAKEN_PATHS.into_iter().fold(routes, |routes, path| routes.route(path, any(endpoint::elsewhere)));
     let routes = routes.route("/", post(endpoint::elsewhere).fallback_service(page.clone()));
-    let app = routes.with_state(node.clone()).fallback_service(page);
-    // Else a small event waits for the acknowledgement of the one before.
-    let listener = listener.tap_io(|socket| drop(socket.set_nodelay(true)));
-    let serving = axum::serve(listener, app.into_make_service());
-    let serving = tokio::spawn(serving.with_graceful_shutdown(ended.clone().cancelled_owned()).into_future());
+    let others: Router = routes.with_state(node.clone()).fallback_service(page).with_state(());
+    let serving = node.server.clone().serve(listener, handler(node.clone(), others), ended.clone());
+    let serving = tokio::spawn(serving);
     tokio::spawn(ended.clone().run_until_cancelled_owned(sweep(node.clone())));
     tokio::spawn(ended.clone().run_until_cancelled_owned(follow_keys(node.clone())));
     tracing::info!("listening at http://{}{PATH}", node.site.addr);
@@ -147,6 +152,17 @@ pub(crate) async fn run(
     node.context.nodes.leave().await;
     let _ = timeout(FLUSHING, serving).await;
     Ok(())
+}
+
+/// `/mcp` is the relay. Whatever else is asked for, such as a page with a long call on it, must not hold that up.
+fn handler(node: Arc<Node>, others: Router) -> impl Fn(Request) -> BoxFuture<'static, Response> + Clone {
+    move |request| {
+        if request.uri().path() == PATH {
+            return Box::pin(endpoint::serve(node.clone(), request));
+        }
+        let response = others.clone().oneshot(request);
+        Box::pin(slow(async { response.await.unwrap_or_else(|never| match never {}) }))
+    }
 }
 
 /// Where the other nodes reach this one; empty if that is not known.

@@ -13,6 +13,7 @@ use mayi_core::Digest;
 use tokio::time::timeout;
 
 use super::auth::{METADATA, bearer};
+use super::descriptors;
 use super::metrics::Figures;
 use super::refusal::Refusal;
 use super::{Node, PATH};
@@ -33,6 +34,9 @@ pub(super) fn router() -> Router<Arc<Node>> {
 async fn ready(State(node): State<Arc<Node>>, uri: Uri) -> (StatusCode, String) {
     if node.sessions.is_draining() {
         return (StatusCode::SERVICE_UNAVAILABLE, "draining\n".into());
+    }
+    if descriptors::make_way(&node).await.is_err() {
+        return (StatusCode::SERVICE_UNAVAILABLE, "out of file descriptors\n".into());
     }
     let Some(Figures { open_questions, servers_down, failing_receivers }) = figures(&node).await else {
         return (StatusCode::SERVICE_UNAVAILABLE, "the store is unavailable\n".into());

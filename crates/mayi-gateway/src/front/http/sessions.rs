@@ -32,6 +32,8 @@ pub(super) struct Sessions {
     offer: Offer,
     settings: Arc<ListenSettings>,
     table: Mutex<Table>,
+    /// Held while a session is opened, and while they are all closed.
+    opening: Mutex<()>,
     /// One task for each session, until its servers have ended.
     running: TaskTracker,
     draining: AtomicBool,
@@ -68,8 +70,8 @@ impl Table {
 
 impl Sessions {
     pub(super) fn new(context: Arc<Context>, offer: Offer, settings: Arc<ListenSettings>) -> Arc<Self> {
-        let (table, running, draining) = Default::default();
-        Arc::new(Self { context, offer, settings, table, running, draining })
+        let (table, opening, running, draining) = Default::default();
+        Arc::new(Self { context, offer, settings, table, opening, running, draining })
     }
 
     fn get(&self, caller: &Caller, key: &str) -> Option<Arc<Session>> {
@@ -85,11 +87,20 @@ impl Sessions {
         self.get(caller, MODERN).map_or_else(|| self.open(caller, None), Ok)
     }
 
+    pub(super) fn has_modern(&self, caller: &Caller) -> bool {
+        self.get(caller, MODERN).is_some()
+    }
+
     pub(super) fn open_legacy(self: &Arc<Self>, caller: &Caller) -> Result<Arc<Session>, Refusal> {
         self.open(caller, Some(self.context.nodes.mark(random_id::<16>())))
     }
 
     fn open(self: &Arc<Self>, caller: &Caller, id: Option<String>) -> Result<Arc<Session>, Refusal> {
+        let _alone = lock(&self.opening);
+        // Another of the caller's first requests may have come first.
+        if let Some(session) = self.get(caller, MODERN).filter(|_| id.is_none()) {
+            return Ok(session);
+        }
         if self.running.is_closed() {
             return Err(Refusal::for_now(StatusCode::SERVICE_UNAVAILABLE, "this server is stopping", 1));
         }
@@ -102,6 +113,8 @@ impl Sessions {
             ));
         }
         self.make_room(&mut table, caller)?;
+        // Starting a process takes a while, and every request needs the table.
+        drop(table);
         let (out, strays) = Outbox::shedding(STRAY_BYTES);
         let connection = Connection::open(self.context.clone(), &self.offer, caller.clone(), out);
         let connection = connection.map_err(|error| {
@@ -114,6 +127,7 @@ impl Sessions {
         })?;
         let key = id.clone().unwrap_or_else(|| MODERN.into());
         let session = Arc::new(Session::new(id, connection, strays, self.settings.clone()));
+        let mut table = lock(&self.table);
         table.by_caller.entry(caller.clone()).or_default().insert(key, session.clone());
         table.count += 1;
         self.running.spawn(self.clone().attend(session.clone()));
@@ -151,6 +165,16 @@ impl Sessions {
         lock(&self.table).end(session);
     }
 
+    /// Ends up to `most` of those that have no call. Returns whether there was any.
+    pub(super) fn end_idlest(&self, most: usize) -> bool {
+        let mut table = lock(&self.table);
+        for ended in 0..most {
+            let Some(session) = idlest(table.all()) else { return ended > 0 };
+            table.end(&session);
+        }
+        true
+    }
+
     pub(super) fn end_if(&self, is_over: impl Fn(&Session) -> bool) {
         let mut table = lock(&self.table);
         let over: Vec<_> = table.all().filter(|session| is_over(session)).cloned().collect();
@@ -178,8 +202,11 @@ impl Sessions {
     }
 
     pub(super) async fn close(&self) {
-        self.running.close();
-        self.end_if(|_| true);
+        {
+            let _alone = lock(&self.opening);
+            self.running.close();
+            self.end_if(|_| true);
+        }
         self.running.wait().await;
     }
 }

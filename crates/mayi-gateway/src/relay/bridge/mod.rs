@@ -59,6 +59,7 @@ impl Bridge {
         use crate::sync::lock;
         vec![
             ("requests of the server", lock(&self.requests).len()),
+            ("requests passed on to the host", lock(&self.relayed).len()),
             ("awaited completions", lock(&self.completions).len()),
             ("claimed questions", lock(&self.claimed).len()),
         ]

@@ -63,6 +63,8 @@ pub(crate) fn on_request(relay: &Arc<Relay>, id: Id, request: Message, origin: O
                 () = unwanted => Message::error(Some(&id), INTERNAL_ERROR, "the call has ended"),
             }
         };
+        // The server may ask again as soon as it has the response.
+        drop(owners);
         // A request that the server cancelled gets no response.
         if lock(&relay.bridge.requests).remove(&id).is_some() {
             relay.upstream.send(response);
@@ -82,6 +84,9 @@ pub(crate) fn on_response(relay: &Relay, response: Message) {
 /// Takes the server's `notifications/cancelled`. Returns it if it is about a request that the host has.
 pub(super) fn on_cancelled(relay: &Relay, notice: Message) -> Option<Message> {
     let id = notice.body().get("requestId").and_then(Id::parse);
+    if let Some(id) = &id {
+        lock(&relay.bridge.relayed).remove(id);
+    }
     let Some(withdrawn) = id.and_then(|id| lock(&relay.bridge.requests).remove(&id)) else {
         let is_relayed = matches!(relay.crossing(relay.host.is_modern()), Crossing::None);
         return (is_relayed && !relay.upstream.is_member).then_some(notice);

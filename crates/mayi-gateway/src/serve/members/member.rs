@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
+use mayi_core::Digest;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_util::sync::CancellationToken;
 
@@ -162,7 +163,7 @@ impl Member {
     async fn supervise(self: Arc<Self>, host: Arc<Host>) {
         let mut pause = FIRST_PAUSE;
         loop {
-            let started = Instant::now();
+            let (started, mut was_tried) = (Instant::now(), true);
             let why = match (&self.personal, &self.named.personal) {
                 (Some(personal), _) => {
                     let life = self.shutdown.closing.run_until_cancelled(self.run_as(personal, &host));
@@ -178,7 +179,13 @@ impl Member {
                     ));
                     return;
                 }
-                (None, None) => self.run(&host, &self.named.server, self.shutdown.child()).await,
+                (None, None) => match host.context.restarts.may_try(&self.start_key(), &host.connection) {
+                    Ok(()) => self.run(&host, &self.named.server, self.shutdown.child()).await,
+                    Err(why) => {
+                        was_tried = false;
+                        why
+                    }
+                },
             };
             let was_up = matches!(self.enter(State::Down(why.clone())), State::Up(_));
             if host.gone.is_cancelled() || self.shutdown.closing.is_cancelled() {
@@ -188,13 +195,18 @@ impl Member {
             if self.personal.is_none() {
                 host.context.health.note_failure(Part::Server, &self.named.name, &why);
             }
+            if self.personal.is_none() && was_tried && !was_up {
+                host.context.restarts.note_failure(self.start_key(), &host.connection, &why);
+            }
             if was_up {
                 announce(&host);
             }
             if started.elapsed() > LONGEST_PAUSE {
                 pause = FIRST_PAUSE;
             }
-            tracing::warn!("{}: {why}; starting it again in {pause:?}", self.named.name);
+            if was_tried {
+                tracing::warn!("{}: {why}; starting it again in {pause:?}", self.named.name);
+            }
             let waited =
                 host.gone.run_until_cancelled(self.shutdown.closing.run_until_cancelled(sleep(pause))).await;
             if waited.flatten().is_none() {
@@ -202,6 +214,16 @@ impl Member {
             }
             pause = LONGEST_PAUSE.min(pause * 2);
         }
+    }
+
+    /// The same for those who start it in the same way. A server may refuse only some hosts.
+    fn start_key(&self) -> Digest {
+        let Profile { revision, capabilities, .. } = &*self.profile;
+        Digest::of(&[
+            &self.named.server.identity(Some(&self.named.name)),
+            revision,
+            &capabilities.to_string(),
+        ])
     }
 
     /// One life of the server under a person's credentials. Returns how it ended, or `None` if they changed.
@@ -243,6 +265,7 @@ impl Member {
             server.ended().await;
             return why;
         }
+        host.context.restarts.note_success(&self.start_key());
         lock(&self.late).clear();
         let before = self.enter(State::Up(server.clone()));
         if !matches!(before, State::Starting) || self.added.elapsed() >= LISTS_WAIT {

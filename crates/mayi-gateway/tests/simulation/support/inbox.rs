@@ -1,10 +1,13 @@
 //! A person at the inbox. They go through the page's JSON API, on a link to the store that never fails.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::http::Request;
+use axum::response::Response;
 use axum::{Extension, Router};
+use futures_util::StreamExt as _;
+use mayi_inbox::simulation::{self, Link};
 use mayi_inbox::{Store, Visitor};
 use serde_json::{Value, json};
 use tower::ServiceExt as _;
@@ -14,13 +17,14 @@ use super::{string, until};
 #[derive(Clone)]
 pub(crate) struct Inbox {
     pub(crate) store: Store,
+    pub(crate) link: Link,
     /// Made on first use, since that takes longer than most histories.
     api: Arc<OnceLock<Router>>,
 }
 
 impl Inbox {
-    pub(super) fn new(store: Store) -> Self {
-        Self { store, api: Arc::default() }
+    pub(super) fn new(link: Link) -> Self {
+        Self { store: simulation::store(&link), link, api: Arc::default() }
     }
 
     /// A GET, or with a `body` a POST, of a path under `/api`. Returns the status, and the body's text.
@@ -35,7 +39,20 @@ impl Inbox {
         text
     }
 
-    async fn send(&self, path: &str, body: Option<String>) -> (u16, String) {
+    /// Opens an event stream. The list fills with its events.
+    pub(crate) async fn follow(&self, path: &str) -> Arc<Mutex<Vec<Bytes>>> {
+        let (mut stream, events) =
+            (self.respond(path, None).await.into_body().into_data_stream(), Arc::default());
+        let heard: Arc<Mutex<Vec<Bytes>>> = Arc::clone(&events);
+        tokio::spawn(async move {
+            while let Some(Ok(event)) = stream.next().await {
+                heard.lock().unwrap().push(event);
+            }
+        });
+        events
+    }
+
+    async fn respond(&self, path: &str, body: Option<String>) -> Response {
         let signed_in = || mayi_inbox::router(self.store.clone()).layer(Extension(Visitor::new("tester")));
         let request = Request::builder()
             .method(if body.is_some() { "POST" } else { "GET" })
@@ -44,7 +61,11 @@ impl Inbox {
             .header("origin", "http://127.0.0.1:7391")
             .header("content-type", "application/json")
             .body(Body::from(body.unwrap_or_default()));
-        let response = self.api.get_or_init(signed_in).clone().oneshot(request.unwrap()).await.unwrap();
+        self.api.get_or_init(signed_in).clone().oneshot(request.unwrap()).await.unwrap()
+    }
+
+    async fn send(&self, path: &str, body: Option<String>) -> (u16, String) {
+        let response = self.respond(path, body).await;
         let status = response.status().as_u16();
         let bytes = axum::body::to_bytes(response.into_body(), usize::MAX).await.unwrap();
         (status, String::from_utf8(bytes.into()).unwrap())

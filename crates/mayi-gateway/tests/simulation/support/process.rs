@@ -23,7 +23,7 @@ static PAGE: LazyLock<Page> = LazyLock::new(|| {
 
 pub(crate) struct Process {
     pub(crate) connection: Connection,
-    link: Link,
+    pub(crate) link: Link,
     config: Option<ConfigFile>,
     stop: CancellationToken,
     /// A killed process's tasks go on for a while, but reach neither store, server nor host.

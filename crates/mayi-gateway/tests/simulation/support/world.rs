@@ -22,7 +22,7 @@ impl World {
         log::start();
         simulation::start_clock();
         let database = Database::new().unwrap();
-        let inbox = Inbox::new(simulation::store(&database.link()));
+        let inbox = Inbox::new(database.link());
         Self { inbox, database, servers: Arc::default(), processes: Mutex::default() }
     }
 

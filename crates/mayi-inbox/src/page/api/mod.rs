@@ -1,9 +1,8 @@
 //! The JSON API, for apps with a UI of their own. `assets/openapi.json` describes it.
 
+mod announcements;
 mod answer;
 mod item;
-
-use std::collections::BTreeSet;
 
 use axum::body::Bytes;
 use axum::extract::Query;
@@ -11,20 +10,21 @@ use axum::extract::rejection::BytesRejection;
 use axum::http::header::{CONTENT_TYPE, LINK};
 use axum::http::request::Parts;
 use axum::http::{StatusCode, Uri};
-use axum::response::sse::Event;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde::Serialize;
 
+use self::announcements::Announced;
+pub(crate) use self::announcements::{Announcement, Announcements};
 use self::item::Item;
-use super::events::{self, Events, Narrator};
+use super::events;
 use super::refusal::Refusal;
 use super::routes::{Cursor, PathId, Reply, recorded};
 use super::search;
 use super::viewer::Viewer;
-use crate::store::{Pulse, Summary};
-use crate::{Entry, Store};
+use crate::Store;
+use crate::store::{Length, Summary};
 
 const OPENAPI: &str = include_str!("../../../assets/openapi.json");
 
@@ -60,7 +60,7 @@ struct History<'a> {
 }
 
 async fn history(viewer: Viewer, uri: Uri) -> Reply<Response> {
-    let found = search::run(&viewer, &uri).await?;
+    let found = search::run(&viewer, &uri, Length::Whole).await?;
     let questions = found.entries.iter().map(Item::of).collect();
     Ok(Json(History { questions, summary: &found.summary, older: found.older }).into_response())
 }
@@ -95,24 +95,4 @@ async fn grants(viewer: Viewer) -> Reply<Response> {
 async fn revoke(viewer: Viewer, PathId(id): PathId) -> Reply<StatusCode> {
     viewer.revoke(&id).await.map_err(viewer.fail())?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-/// The ids of the questions that a stream has announced, and not yet as settled.
-#[derive(Default)]
-struct Announced(BTreeSet<String>);
-
-impl Narrator for Announced {
-    async fn tell(&mut self, viewer: &Viewer, pulse: &Pulse) -> Option<Events> {
-        let event = |name, entry: &Entry| Event::default().event(name).json_data(Item::of(entry));
-        let open = events::followed(pulse);
-        let before = std::mem::replace(&mut self.0, open.iter().map(|id| (*id).clone()).collect());
-        let mut events = Events::new();
-        for id in before.difference(&self.0) {
-            events.push(event("settled", &viewer.get(id).await.ok()?));
-        }
-        for id in open.into_iter().filter(|id| !before.contains(*id)) {
-            events.push(event("question", &viewer.get(id).await.ok()?));
-        }
-        Some(events)
-    }
 }

@@ -8,24 +8,35 @@ mod sign_in;
 
 use std::convert::Infallible;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use axum::Router;
 use axum::middleware::{from_fn_with_state, map_response};
+use mayi_core::Limits;
+use tokio::net::TcpListener;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tower::ServiceExt as _;
 
 pub use self::browser::open_browser;
 use self::guard::Names;
-use self::page_lock::PageLock;
+use self::page_lock::{PageLock, Served, Slot};
 use self::presence::Summons;
 use super::urls::Urls;
 use super::{assets, headers, private};
+use crate::serving::Server;
 use crate::store::Credential;
+use crate::sync::lock;
 use crate::{Channel, Decider, Error, Home, Store};
 
 const DEFAULT_PORT: u16 = 7391;
 /// How long a page that is starting or changing hands may take to come up.
 const STARTING: Duration = Duration::from_secs(3);
 const CHANGING_HANDS: Duration = Duration::from_millis(500);
+/// For how long another process's page is taken to be where it last answered.
+const TRUSTED: Duration = Duration::from_millis(100);
 
 /// The inbox's web page. Of the processes that share a data folder, one serves it at a time.
 #[derive(Clone, Debug)]
@@ -35,6 +46,25 @@ pub struct Page {
     wanted: SocketAddr,
     /// Where links point, once the page is part of another server.
     mounted: Option<String>,
+    shared: Arc<Shared>,
+}
+
+#[derive(Debug, Default)]
+struct Shared {
+    /// Where this process serves the page, if it does.
+    own: Mutex<Option<Served>>,
+    last_found: Mutex<Option<(Served, Instant)>>,
+    /// Tells [`Page::serve`] that the process which serves the page is stopped.
+    needs_stand_in: Notify,
+}
+
+/// Forgets that this process serves the page.
+struct Serving<'a>(&'a Shared);
+
+impl Drop for Serving<'_> {
+    fn drop(&mut self) {
+        *lock(&self.0.own) = None;
+    }
 }
 
 impl Page {
@@ -44,7 +74,7 @@ impl Page {
         if !wanted.ip().is_loopback() {
             return Err(Error::NotLoopback(wanted));
         }
-        Ok(Self { home, store, wanted, mounted: None })
+        Ok(Self { home, store, wanted, mounted: None, shared: Arc::default() })
     }
 
     /// The page's routes, for a server that has bound the loopback address `addr`, perhaps behind a proxy
@@ -52,7 +82,7 @@ impl Page {
     pub fn mount(&mut self, addr: SocketAddr, public: Option<&str>) -> Router {
         self.wanted = addr;
         self.mounted = Some(public.map_or_else(|| format!("http://{addr}"), String::from));
-        self.router(Names { addr, public: public.map(Into::into) })
+        self.router(Names { addr, public: public.map(Into::into) }, Slot::USUAL)
     }
 
     /// Waits until no other process serves the page, then serves it for ever.
@@ -61,14 +91,43 @@ impl Page {
             let _lock = PageLock::take_at(&self.home, self.wanted).await?;
             return std::future::pending().await;
         }
-        let (lock, listener) = PageLock::take(&self.home, self.wanted).await?;
-        let ended = axum::serve(listener, self.router(Names { addr: lock.addr, public: None })).await;
-        Err(ended.map_or_else(Error::Listen, |()| Error::NoPage))
+        let usual = async { self.serve_on(PageLock::take(&self.home, self.wanted).await?).await };
+        let standing_in = async {
+            loop {
+                self.shared.needs_stand_in.notified().await;
+                if let Ok(taken) = PageLock::stand_in(&self.home, self.wanted).await {
+                    let addr = taken.0.served.addr;
+                    tracing::warn!(
+                        "the process that serves the inbox does not answer; it is also at http://{addr}"
+                    );
+                    return self.serve_on(taken).await;
+                }
+            }
+        };
+        tokio::select! {
+            biased;
+            ended = usual => ended,
+            ended = standing_in => ended,
+        }
+    }
+
+    async fn serve_on(&self, (page, listener): (PageLock, TcpListener)) -> Result<Infallible, Error> {
+        let (Served { addr, slot }, _serving) = (page.served, Serving(&self.shared));
+        *lock(&self.shared.own) = Some(page.served);
+        let router = self.router(Names { addr, public: None }, slot).with_state(());
+        let handle = move |request| {
+            let response = router.clone().oneshot(request);
+            async { response.await.unwrap_or_else(|never| match never {}) }
+        };
+        Server::new(Limits::default().in_flight_bytes)
+            .serve(listener, handle, CancellationToken::new())
+            .await;
+        Err(Error::NoPage)
     }
 
     /// Whether some process serves the page.
     pub async fn is_served(&self) -> bool {
-        page_lock::find(&self.home, CHANGING_HANDS).await.is_ok()
+        self.find(CHANGING_HANDS).await.is_ok()
     }
 
     /// The URL of one question, or `None` if there is no page. It signs nobody in.
@@ -90,8 +149,9 @@ impl Page {
 
     /// Like [`Page::open`], unless a tab is watching or a browser is already on its way.
     pub async fn summon(&self) -> Result<(), Error> {
+        let slot = if self.mounted.is_some() { Slot::USUAL } else { self.find(STARTING).await?.slot };
         let summons = Summons::lock(&self.home).await?;
-        if summons.is_recent() || presence::is_watched(&self.home)? {
+        if summons.is_recent() || presence::is_watched(&self.home, slot)? {
             return Ok(());
         }
         self.launch(summons).await
@@ -107,12 +167,24 @@ impl Page {
         if let Some(base) = &self.mounted {
             return Ok(Urls::under(base));
         }
-        Ok(Urls::under(&format!("http://{}", page_lock::find(&self.home, STARTING).await?)))
+        Ok(Urls::under(&format!("http://{}", self.find(STARTING).await?.addr)))
     }
 
-    fn router(&self, names: Names) -> Router {
+    async fn find(&self, patience: Duration) -> Result<Served, Error> {
+        let Shared { own, last_found, needs_stand_in } = &*self.shared;
+        let recent = lock(last_found).filter(|(_, at)| at.elapsed() < TRUSTED).map(|(served, _)| served);
+        if let Some(served) = lock(own).or(recent) {
+            return Ok(served);
+        }
+        let served = page_lock::find(&self.home, patience, || needs_stand_in.notify_one()).await?;
+        *lock(last_found) = Some((served, Instant::now()));
+        Ok(served)
+    }
+
+    fn router(&self, names: Names, slot: Slot) -> Router {
         let urls = Urls::default();
-        let inbox = private(self.store.clone()).layer(from_fn_with_state(self.home.clone(), presence::track));
+        let inbox =
+            private(self.store.clone()).layer(from_fn_with_state((self.home.clone(), slot), presence::track));
         sign_in::around(inbox, &self.home, self.store.clone(), urls)
             .merge(assets::router())
             .layer(from_fn_with_state(names, guard::check))

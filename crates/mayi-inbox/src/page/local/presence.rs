@@ -11,6 +11,7 @@ use axum::middleware::Next;
 use axum::response::Response;
 use futures_util::StreamExt;
 
+use super::page_lock::Slot;
 use crate::{Error, Home};
 
 /// Each open event stream holds a shared lock on it.
@@ -40,17 +41,21 @@ impl Summons {
 }
 
 /// Ask only while holding the [`Summons`]: two who probe at once would take each other for tabs.
-pub(super) fn is_watched(home: &Home) -> Result<bool, Error> {
-    Ok(matches!(home.file(WATCHED)?.try_lock(), Err(TryLockError::WouldBlock)))
+pub(super) fn is_watched(home: &Home, slot: Slot) -> Result<bool, Error> {
+    Ok(matches!(home.file(&slot.file(WATCHED))?.try_lock(), Err(TryLockError::WouldBlock)))
 }
 
 /// Counts each event stream as a watching tab, for as long as its body lives.
-pub(super) async fn track(State(home): State<Home>, request: Request, next: Next) -> Response {
+pub(super) async fn track(
+    State((home, slot)): State<(Home, Slot)>,
+    request: Request,
+    next: Next,
+) -> Response {
     let response = next.run(request).await;
     if response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind != "text/event-stream") {
         return response;
     }
-    let watching = arrive(&home).await;
+    let watching = arrive(&home, slot).await;
     response.map(|body| {
         Body::from_stream(body.into_data_stream().inspect(move |_| {
             let _held = &watching;
@@ -58,9 +63,9 @@ pub(super) async fn track(State(home): State<Home>, request: Request, next: Next
     })
 }
 
-async fn arrive(home: &Home) -> Option<File> {
+async fn arrive(home: &Home, slot: Slot) -> Option<File> {
     let summons = Summons::lock(home).await.ok()?;
-    let watching = home.file(WATCHED).ok()?;
+    let watching = home.file(&slot.file(WATCHED)).ok()?;
     watching.try_lock_shared().ok()?;
     let _ = summons.0.set_len(0);
     Some(watching)

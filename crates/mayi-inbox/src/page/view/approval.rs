@@ -76,12 +76,21 @@ pub(super) fn reason(id: &str) -> Markup {
 }
 
 pub(super) fn controls(id: &str) -> Markup {
+    choices(id, html! { button.primary name="decision" value="approve" { "Approve" } })
+}
+
+/// The same, without a yes.
+pub(super) fn refusals(id: &str) -> Markup {
+    choices(id, html! {})
+}
+
+fn choices(id: &str, yes: Markup) -> Markup {
     html! {
         (reason(id))
         .choices {
             button.quiet name="decision" value="cancel" title="Dismiss without deciding. Nothing runs." { "Cancel" }
             button name="decision" value="decline" { "Decline" }
-            button.primary name="decision" value="approve" { "Approve" }
+            (yes)
         }
     }
 }

@@ -18,6 +18,10 @@ const SUMMARY: usize = 120;
 
 impl View<'_> {
     pub(super) fn card(&self, entry: &Entry, refused: Option<&Draft>) -> Markup {
+        if entry.is_abridged {
+            // A yes is offered only where the whole call is.
+            return self.card_with(entry, || approval::refusals(&entry.id));
+        }
         self.card_with(entry, || controls(entry, refused))
     }
 
@@ -76,6 +80,12 @@ impl View<'_> {
     fn body(&self, entry: &Entry, decidable: bool) -> Markup {
         let panel_url = || self.urls.question(&entry.id) + "/view";
         match &entry.question {
+            _ if entry.is_abridged => html! {
+                p.warning {
+                    "This call is too long for a list. "
+                    a href=(self.urls.question(&entry.id)) { @if decidable { "Read it whole, and decide" } @else { "Read it whole" } }
+                }
+            },
             Question::Approval(call) => html! { (approval::body(call)) (extras::body(call)) },
             Question::Form(asked) => form::body(asked, decidable),
             Question::Link(asked) => link::body(asked, entry.is_live()),

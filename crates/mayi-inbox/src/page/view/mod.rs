@@ -70,7 +70,7 @@ impl View<'_> {
     /// The cards that a tab lacks, with the ids of all that were open at the same moment.
     pub(super) fn update(&self, waiting: &Waiting) -> Markup {
         html! {
-            div data-open=(waiting.ids.join(" ")) {
+            div data-open=(waiting.ids) {
                 @for entry in &waiting.page.entries { (self.card(entry, None)) }
                 (self.pages(&waiting.page))
                 (self.recent(waiting))

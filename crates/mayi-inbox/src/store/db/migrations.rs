@@ -1,9 +1,7 @@
 //! The schema.
 
 use sqlx::SqlSafeStr;
-use sqlx::migrate::{MigrateError, Migration, MigrationType, Migrator};
-
-use crate::Error;
+use sqlx::migrate::{Migration, MigrationType};
 
 /// `migrations/NAME.sql`, which both engines run.
 macro_rules! shared {
@@ -47,24 +45,16 @@ pub(in crate::store) enum Dialect {
     Postgres,
 }
 
-pub(super) fn migrator(dialect: Dialect) -> Migrator {
+pub(super) fn all(dialect: Dialect) -> Vec<Migration> {
     let migrations = (1..).zip(MIGRATIONS).map(|(version, (name, sql))| {
         let sql = sql[dialect as usize].into_sql_str();
         Migration::new(version, (*name).into(), MigrationType::Simple, sql, false)
     });
-    Migrator::with_migrations(migrations.collect())
+    migrations.collect()
 }
 
 /// The SQL of each migration, in order.
 #[cfg(feature = "simulation")]
 pub(super) fn scripts(dialect: Dialect) -> impl Iterator<Item = &'static str> {
     MIGRATIONS.iter().map(move |(_, sql)| sql[dialect as usize])
-}
-
-/// Why the store at `place` could not be brought up to date.
-pub(super) fn refusal(place: &str, error: MigrateError) -> Error {
-    match error {
-        MigrateError::VersionMissing(_) => Error::Newer(place.into()),
-        error => Error::Database(format!("{place}: {error}")),
-    }
 }

@@ -13,7 +13,9 @@
 //! through the [`Db`], which may have no other connection. A table whose rows belong to a question
 //! declares `REFERENCES questions (id) ON DELETE CASCADE`, so that pruning takes them along.
 
+mod bell;
 mod drive;
+mod engine;
 mod migrations;
 #[cfg(feature = "postgres")]
 pub(super) mod postgres;
@@ -22,35 +24,26 @@ mod query;
 pub(super) mod simulated;
 pub(super) mod sqlite;
 mod value;
+mod writer;
 
+use std::sync::Arc;
+
+pub(super) use self::engine::{Engine, EngineTx};
 pub(super) use self::migrations::Dialect;
-use self::query::Query;
-pub(super) use self::query::query;
-pub(super) use self::value::Row;
+pub(super) use self::query::{Query, insert_rows, query};
+pub(super) use self::value::{Param, Row};
+pub(super) use self::writer::Tx;
+use self::writer::Writer;
 use crate::Error;
 
 /// An open database.
-pub(super) enum Db {
-    Sqlite(sqlite::Sqlite),
-    #[cfg(feature = "postgres")]
-    Postgres(postgres::Postgres),
-    #[cfg(feature = "simulation")]
-    Simulated(simulated::Link),
-}
+pub(super) struct Db(Arc<Writer>);
 
-/// A write transaction. Only one runs at a time across all processes. Dropping it rolls it back.
-pub(super) enum Tx {
-    Sqlite(sqlite::Tx),
-    #[cfg(feature = "postgres")]
-    Postgres(postgres::Tx),
-    #[cfg(feature = "simulation")]
-    Simulated(simulated::Tx),
-}
-
-/// Where a query runs. Both `&Db` and `&mut Tx` turn into one.
+/// Where a query runs. `&Db`, `&mut Tx` and `&mut EngineTx` each turn into one.
 pub(super) enum On<'a> {
     Db(&'a Db),
     Tx(&'a mut Tx),
+    Engine(&'a mut EngineTx),
 }
 
 /// What a statement gave.
@@ -60,78 +53,49 @@ struct Output {
     changed: u64,
 }
 
-// The engines' futures are boxed here, or every call that waits for a person would keep room for them.
 impl Db {
+    pub(super) fn new(engine: Engine) -> Self {
+        Self(Writer::new(engine))
+    }
+
+    pub(super) fn engine(&self) -> &Engine {
+        &self.0.engine
+    }
+
     /// For the few statements that must differ.
     pub(super) fn dialect(&self) -> Dialect {
-        match self {
-            Self::Sqlite(_) => Dialect::Sqlite,
-            #[cfg(feature = "postgres")]
-            Self::Postgres(_) => Dialect::Postgres,
-            #[cfg(feature = "simulation")]
-            Self::Simulated(_) => Dialect::Sqlite,
-        }
+        self.engine().dialect()
     }
 
     pub(super) async fn begin(&self) -> Result<Tx, Error> {
-        Ok(match self {
-            Self::Sqlite(db) => Tx::Sqlite(Box::pin(db.begin()).await?),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(db) => Tx::Postgres(Box::pin(db.begin()).await?),
-            #[cfg(feature = "simulation")]
-            Self::Simulated(db) => Tx::Simulated(Box::pin(db.begin()).await?),
-        })
+        self.0.begin().await
+    }
+
+    /// Like [`Db::begin`], for work that can be left to later. `None` while another process keeps the write lock.
+    pub(super) async fn begin_unless_locked_out(&self) -> Result<Option<Tx>, Error> {
+        tokio::select! {
+            biased;
+            tx = self.begin() => tx.map(Some),
+            () = self.0.locked_out() => Ok(None),
+        }
     }
 
     /// Removes the copies of erased rows, where the engine can.
     pub(super) async fn scrub(&self) -> Result<(), Error> {
-        match self {
-            Self::Sqlite(_) => query("PRAGMA wal_checkpoint(TRUNCATE)").execute(self).await.map(drop),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(_) => Ok(()),
-            #[cfg(feature = "simulation")]
-            Self::Simulated(_) => Ok(()),
+        if matches!(self.engine(), Engine::Sqlite(_)) {
+            query("PRAGMA wal_checkpoint(TRUNCATE)").execute(self).await?;
         }
-    }
-}
-
-impl Tx {
-    /// Commits a change that nobody waits for. `Store::commit` also wakes the watchers.
-    pub(super) async fn commit(self) -> Result<(), Error> {
-        match self {
-            Self::Sqlite(tx) => Ok(Box::pin(tx.commit()).await?),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(tx) => Box::pin(tx.commit(false)).await,
-            #[cfg(feature = "simulation")]
-            Self::Simulated(tx) => Box::pin(tx.commit(false)).await,
-        }
-    }
-
-    /// Commits, and tells the other processes if the engine can.
-    pub(super) async fn commit_and_announce(self) -> Result<(), Error> {
-        match self {
-            Self::Sqlite(tx) => Ok(Box::pin(tx.commit()).await?),
-            #[cfg(feature = "postgres")]
-            Self::Postgres(tx) => Box::pin(tx.commit(true)).await,
-            #[cfg(feature = "simulation")]
-            Self::Simulated(tx) => Box::pin(tx.commit(true)).await,
-        }
+        Ok(())
     }
 }
 
 impl On<'_> {
+    // Boxed, or every call that waits for a person would keep room for the engines' futures.
     async fn run(self, query: Query) -> Result<Output, Error> {
         match self {
-            Self::Db(Db::Sqlite(db)) => Box::pin(db.run(query)).await,
-            Self::Tx(Tx::Sqlite(tx)) => Box::pin(sqlite::run(tx, query)).await,
-            #[cfg(feature = "postgres")]
-            Self::Db(Db::Postgres(db)) => Box::pin(db.run(query)).await,
-            #[cfg(feature = "postgres")]
-            Self::Tx(Tx::Postgres(tx)) => Box::pin(tx.run(query)).await,
-            #[cfg(feature = "simulation")]
-            Self::Db(Db::Simulated(db)) => Box::pin(db.run(query)).await,
-            #[cfg(feature = "simulation")]
-            Self::Tx(Tx::Simulated(tx)) => tx.run(query),
+            Self::Db(db) => Box::pin(db.0.read(query)).await,
+            Self::Tx(tx) => tx.run(query).await,
+            Self::Engine(tx) => Box::pin(tx.run(query)).await,
         }
     }
 }
@@ -145,5 +109,11 @@ impl<'a> From<&'a Db> for On<'a> {
 impl<'a> From<&'a mut Tx> for On<'a> {
     fn from(tx: &'a mut Tx) -> Self {
         Self::Tx(tx)
+    }
+}
+
+impl<'a> From<&'a mut EngineTx> for On<'a> {
+    fn from(tx: &'a mut EngineTx) -> Self {
+        Self::Engine(tx)
     }
 }

@@ -1,23 +1,18 @@
 //! SQLite on the caller's own thread, for the gateway's simulator.
 //!
-//! sqlx runs SQLite on another thread. Under tokio's paused clock, time would jump while that thread works,
-//! and no history would replay. Here a step takes as long as its [`Conditions`] say, and fails when they say.
+//! The real engine waits for the disk on other threads, so no history would replay. Here a step takes as long as its [`Conditions`] say, and fails when they say.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use mayi_core::seal::Keyring;
 use rusqlite::Connection;
-use rusqlite::types::{ToSqlOutput, ValueRef};
 use tokio::sync::{Notify, OwnedMutexGuard};
 
 use super::migrations::{self, Dialect};
-use super::value::{Cell, Param};
-use super::{Output, Query, Row};
+use super::sqlite::statement::{PREPARED_STATEMENTS, failed, run};
+use super::{Output, Query};
 use crate::Error;
-
-/// More than the store has statements.
-const PREPARED_STATEMENTS: usize = 256;
 
 /// A database in memory, which any number of simulated processes share.
 #[derive(Clone)]
@@ -32,6 +27,22 @@ pub struct Database {
 pub struct Link {
     database: Database,
     conditions: Arc<Mutex<Conditions>>,
+    usage: Arc<Mutex<Usage>>,
+}
+
+/// The work that a [`Link`] has done.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Usage {
+    /// How many were run.
+    pub statements: usize,
+    /// How many they returned.
+    pub rows: usize,
+    /// The size of those rows.
+    pub bytes: usize,
+    /// The most bytes that one statement returned.
+    pub largest_result: usize,
+    /// How many transactions were committed.
+    pub commits: usize,
 }
 
 /// How a [`Link`] behaves.
@@ -64,7 +75,7 @@ impl Database {
 
     /// A new link, on which every step works at once.
     pub fn link(&self) -> Link {
-        Link { database: self.clone(), conditions: Arc::default() }
+        Link { database: self.clone(), conditions: Arc::default(), usage: Arc::default() }
     }
 }
 
@@ -94,7 +105,23 @@ impl Link {
     }
 
     pub(super) async fn run(&self, query: Query) -> Result<Output, Error> {
-        run(&*self.connect().await?, query).map_err(failed)
+        let connection = self.connect().await?;
+        self.run_on(&connection, &query)
+    }
+
+    fn run_on(&self, connection: &Connection, query: &Query) -> Result<Output, Error> {
+        let output = run(connection, query)?;
+        let bytes = output.rows.iter().map(|row| row.bytes()).sum::<usize>();
+        let mut usage = self.usage.lock().unwrap_or_else(PoisonError::into_inner);
+        (usage.statements, usage.rows, usage.bytes) =
+            (usage.statements + 1, usage.rows + output.rows.len(), usage.bytes + bytes);
+        usage.largest_result = usage.largest_result.max(bytes);
+        Ok(output)
+    }
+
+    /// What has gone over it since the last call of this.
+    pub fn take_usage(&self) -> Usage {
+        std::mem::take(&mut self.usage.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     async fn connect(&self) -> Result<OwnedMutexGuard<Connection>, Error> {
@@ -122,9 +149,9 @@ impl Link {
 }
 
 impl Tx {
-    pub(super) fn run(&self, query: Query) -> Result<Output, Error> {
+    pub(super) fn run(&self, query: &Query) -> Result<Output, Error> {
         self.link.check()?;
-        run(&self.connection, query).map_err(failed)
+        self.link.run_on(&self.connection, query)
     }
 
     pub(super) async fn commit(self, announces: bool) -> Result<(), Error> {
@@ -133,6 +160,7 @@ impl Tx {
         link.check()?;
         self.connection.execute_batch("COMMIT").map_err(failed)?;
         drop(self);
+        link.usage.lock().unwrap_or_else(PoisonError::into_inner).commits += 1;
         if announces {
             link.database.commits.notify_waiters();
         }
@@ -151,46 +179,4 @@ impl Drop for Tx {
             let _ = self.connection.execute_batch("ROLLBACK");
         }
     }
-}
-
-fn run(connection: &Connection, query: Query) -> rusqlite::Result<Output> {
-    let mut statement = connection.prepare_cached(&query.sql)?;
-    for (number, param) in (1..).zip(&query.params) {
-        // SQLite takes `$2` for a name, and numbers the names in the order in which they first appear.
-        let Some(index) = statement.parameter_index(&format!("${number}"))? else { continue };
-        statement.raw_bind_parameter(index, ToSqlOutput::Borrowed(bound(param)))?;
-    }
-    let is_read_only = statement.readonly();
-    let mut rows: Vec<Row> = Vec::new();
-    let mut found = statement.raw_query();
-    while let Some(row) = found.next()? {
-        let columns: Arc<[String]> = match rows.first() {
-            Some(first) => first.columns.clone(),
-            None => row.as_ref().column_names().map(String::from).collect(),
-        };
-        let cells = (0..columns.len()).map(|at| row.get_ref(at).map(cell)).collect::<Result<_, _>>()?;
-        rows.push(Row { columns, cells });
-    }
-    Ok(Output { rows, changed: if is_read_only { 0 } else { connection.changes() } })
-}
-
-fn bound(param: &Param) -> ValueRef<'_> {
-    match param {
-        Param::Number(Some(number)) => ValueRef::Integer(*number),
-        Param::Flag(Some(flag)) => ValueRef::Integer((*flag).into()),
-        Param::Text(Some(text)) => ValueRef::Text(text.as_bytes()),
-        Param::Number(None) | Param::Flag(None) | Param::Text(None) => ValueRef::Null,
-    }
-}
-
-fn cell(value: ValueRef<'_>) -> Cell {
-    match value {
-        ValueRef::Null => Cell::Null,
-        ValueRef::Integer(number) => Cell::Number(number),
-        other => other.as_str().map_or(Cell::Other, |text| Cell::Text(text.into())),
-    }
-}
-
-fn failed(error: rusqlite::Error) -> Error {
-    Error::Database(error.to_string())
 }

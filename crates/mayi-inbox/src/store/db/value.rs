@@ -74,20 +74,15 @@ pub(in crate::store) struct Row {
 }
 
 impl Row {
+    #[cfg(feature = "simulation")]
+    pub(super) fn bytes(&self) -> usize {
+        self.cells.iter().map(|cell| if let Cell::Text(text) = cell { text.len() } else { 8 }).sum()
+    }
+
     /// The column of this name. Name a computed one with `AS`.
     pub(in crate::store) fn get<T: FromCell>(&self, column: &str) -> Result<T, Error> {
         let cell = self.columns.iter().zip(&self.cells).find(|(name, _)| *name == column);
         cell.and_then(|(_, cell)| T::from_cell(cell))
             .ok_or_else(|| Error::Database(format!("column {column} is missing or of the wrong type")))
     }
-}
-
-/// Copies a driver's row onto the end of `rows`, which all share one list of names.
-pub(super) fn push_row<R: sqlx::Row>(rows: &mut Vec<Row>, row: &R, cell: fn(&R, usize) -> Cell) {
-    use sqlx::Column as _;
-    let columns = match rows.first() {
-        Some(first) => Arc::clone(&first.columns),
-        None => row.columns().iter().map(|column| column.name().to_owned()).collect(),
-    };
-    rows.push(Row { columns, cells: (0..row.len()).map(|at| cell(row, at)).collect() });
 }

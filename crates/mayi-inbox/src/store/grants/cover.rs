@@ -5,7 +5,7 @@ use mayi_core::extras::{GrantOffer, Scope, Span};
 
 use super::{Grant, end, end_overdue, record};
 use crate::Error;
-use crate::store::audit::{self, Event, Record};
+use crate::store::audit::{Event, Record};
 use crate::store::db::{On, query};
 use crate::store::questions::live;
 use crate::store::{NewQuestion, Store, clock};
@@ -114,7 +114,7 @@ impl Store {
         if let Some(grant) = used.first() {
             let record = record(grant, Event::GrantUsed, None, &format!("granted by {}", grant.granted_by));
             let record = Record { host: new.host.clone(), ..record.with_arguments(&new.question) };
-            audit::append(&mut tx, record).await?;
+            tx.record(record);
         }
         self.commit(tx).await?;
         Ok(used.first().map(|grant| grant.id.clone()))

@@ -8,7 +8,7 @@ use mayi_core::{Approval, Content, Outcome, Question};
 use super::cover::{covering, held};
 use super::{Grant, NEVER, end, record};
 use crate::Error;
-use crate::store::audit::{self, Event};
+use crate::store::audit::Event;
 use crate::store::db::query;
 use crate::store::decide::settle;
 use crate::store::rider::amend;
@@ -93,7 +93,8 @@ async fn insert(
     .one(&mut *tx)
     .await?;
     let grant = Grant::from_row(&row)?;
-    audit::append(tx, record(&grant, Event::Granted, Some(by), &format!("{span}: {}", grant.scope))).await
+    tx.record(record(&grant, Event::Granted, Some(by), &format!("{span}: {}", grant.scope)));
+    Ok(())
 }
 
 async fn settle_covered(tx: &mut Tx, binding: &str, by: &Decider) -> Result<(), Error> {

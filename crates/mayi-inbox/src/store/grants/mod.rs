@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use mayi_core::extras::Span;
 use serde::{Serialize, Serializer};
 
-use super::audit::{self, Event, Record};
+use super::audit::{Event, Record};
 use super::db::{Row, query};
 use super::{Decider, Store, Tx, clock};
 use crate::Error;
@@ -77,10 +77,18 @@ impl Grant {
 impl Store {
     /// The grants in force, oldest first.
     pub async fn grants(&self) -> Result<Vec<Grant>, Error> {
-        let mut tx = self.begin().await?;
-        end_overdue(&mut tx).await?;
-        let rows = query("SELECT * FROM grants ORDER BY granted_at, id").all(&mut tx).await?;
-        self.commit(tx).await?;
+        let (db, now) = (self.db().await?, clock::now());
+        let overdue = query("SELECT id FROM grants WHERE expires_at <= $1 LIMIT 1").bind(now);
+        if overdue.optional(db).await?.is_some()
+            && let Some(mut tx) = db.begin_unless_locked_out().await?
+        {
+            end_overdue(&mut tx).await?;
+            self.commit(tx).await?;
+        }
+        let rows = query("SELECT * FROM grants WHERE expires_at > $1 ORDER BY granted_at, id")
+            .bind(now)
+            .all(db)
+            .await?;
         rows.iter().map(Grant::from_row).collect()
     }
 
@@ -152,7 +160,8 @@ async fn end_overdue(tx: &mut Tx) -> Result<(), Error> {
 async fn end(tx: &mut Tx, grant: &Grant, by: Option<&Decider>, why: &str) -> Result<(), Error> {
     query("DELETE FROM grants WHERE id = $1").bind(&grant.id).execute(&mut *tx).await?;
     let event = if by.is_some() { Event::GrantRevoked } else { Event::GrantEnded };
-    audit::append(tx, record(grant, event, by, why)).await
+    tx.record(record(grant, event, by, why));
+    Ok(())
 }
 
 fn record(grant: &Grant, event: Event, by: Option<&Decider>, detail: &str) -> Record {

@@ -1,5 +1,7 @@
 //! Searching the settled questions that one reader may see.
 
+#[cfg(feature = "postgres")]
+mod postgres;
 mod summary;
 pub(super) mod terms;
 #[cfg(test)]
@@ -11,8 +13,8 @@ use std::time::SystemTime;
 pub(crate) use self::summary::Summary;
 use self::terms::Facet;
 pub(crate) use self::terms::what_matches;
-use super::db::{Db, Dialect, Row, query};
-use super::{Reader, clock};
+use super::db::{Db, Dialect, Query, Row, query};
+use super::{Length, Reader, clock};
 use crate::{Entry, Error, Store};
 
 /// How far the clocks of two nodes may disagree, and with them the order of asking and its times.
@@ -56,9 +58,9 @@ impl Store {
         reader: &Reader,
         filter: &Filter,
         before: Option<i64>,
-        most: usize,
+        (most, length): (usize, Length),
     ) -> Result<Vec<Entry>, Error> {
-        let rows = self.matches("questions.*", reader, filter, before, most).await?;
+        let rows = self.matches(length.columns(), reader, filter, before, most).await?;
         rows.iter().map(Entry::from_row).collect()
     }
 
@@ -78,35 +80,19 @@ impl Store {
         let db = self.db().await?;
         let (since, until) = (filter.since.map(clock::millis), filter.until.map(clock::millis));
         let (after, beyond) = seq_bounds(db, since, until).await?;
-        let any: Vec<_> = reader.names().iter().map(|name| Facet::Audience.token(name)).collect();
-        let all = Vec::from_iter(filter.tokens());
-        let (source, seq, wanted) = match db.dialect() {
-            Dialect::Sqlite => (
-                "questions_terms CROSS JOIN questions ON seq = questions_terms.rowid WHERE questions_terms MATCH $1",
-                "questions_terms.rowid",
-                // Tokens hold only letters and digits, and none is an operator.
-                all.iter().fold(format!("({})", any.join(" OR ")), |so_far, token| so_far + " AND " + token),
-            ),
-            #[cfg(feature = "postgres")]
-            Dialect::Postgres => (
-                "questions WHERE string_to_array(terms, ' ') && string_to_array(split_part($1, '|', 1), ' ')
-                   AND string_to_array(terms, ' ') @> string_to_array(split_part($1, '|', 2), ' ')",
-                "seq",
-                format!("{}|{}", any.join(" "), all.join(" ")),
-            ),
+        let wanted = Wanted {
+            columns,
+            any: reader.names().iter().map(|name| Facet::Audience.token(name)).collect(),
+            all: Vec::from_iter(filter.tokens()),
+            period: (since.unwrap_or(0), until.unwrap_or(i64::MAX)),
         };
-        query(format!(
-            "SELECT {columns} FROM {source} AND {seq} > $2 AND {seq} < $3 AND asked_at >= $4 AND asked_at < $5
-             ORDER BY {seq} DESC LIMIT $6"
-        ))
-        .bind(wanted)
-        .bind(after)
-        .bind(beyond.min(before.unwrap_or(i64::MAX)))
-        .bind(since.unwrap_or(0))
-        .bind(until.unwrap_or(i64::MAX))
-        .bind(i64::try_from(most).unwrap_or(i64::MAX))
-        .all(db)
-        .await
+        let (places, most) =
+            ((after, beyond.min(before.unwrap_or(i64::MAX))), i64::try_from(most).unwrap_or(i64::MAX));
+        match db.dialect() {
+            Dialect::Sqlite => wanted.on_sqlite(places, most).all(db).await,
+            #[cfg(feature = "postgres")]
+            Dialect::Postgres => postgres::find(db, &wanted, places, most).await,
+        }
     }
 
     /// Indexes what a mayi without the index has settled.
@@ -119,10 +105,44 @@ impl Store {
             }
             let mut tx = self.begin().await?;
             for row in older {
-                terms::index(&mut tx, &row.get::<String>("id")?).await?;
+                let whole = query("SELECT * FROM questions WHERE id = $1").bind(row.get::<String>("id")?);
+                if let Some(row) = whole.optional(&mut tx).await? {
+                    terms::index(&mut tx, &row).await?;
+                }
             }
             tx.commit().await?;
         }
+    }
+}
+
+/// A search, in tokens.
+struct Wanted {
+    columns: &'static str,
+    /// A match has one of these,
+    any: Vec<String>,
+    /// and all of these,
+    all: Vec<String>,
+    /// and was asked at the first of these times or later, and before the second.
+    period: (i64, i64),
+}
+
+impl Wanted {
+    /// Starts a statement for the newest `$5` matches between the places `$1` and `$2`, asked from `$3` to `$4`.
+    fn query(&self, sql: String, (after, before): (i64, i64), most: i64) -> Query {
+        query(sql).bind(after).bind(before).bind(self.period.0).bind(self.period.1).bind(most)
+    }
+
+    fn on_sqlite(&self, places: (i64, i64), most: i64) -> Query {
+        let sql = format!(
+            "SELECT {} FROM questions_terms CROSS JOIN questions ON seq = questions_terms.rowid
+             WHERE questions_terms MATCH $6 AND questions_terms.rowid > $1 AND questions_terms.rowid < $2
+               AND asked_at >= $3 AND asked_at < $4 ORDER BY questions_terms.rowid DESC LIMIT $5",
+            self.columns
+        );
+        // Tokens hold only letters and digits, and none is an operator.
+        let audience = format!("({})", self.any.join(" OR "));
+        self.query(sql, places, most)
+            .bind(self.all.iter().fold(audience, |so_far, token| so_far + " AND " + token))
     }
 }
 

@@ -7,7 +7,7 @@ use mayi_core::{Digest, Outcome, Question};
 use unicode_normalization::UnicodeNormalization as _;
 
 use crate::store::Tx;
-use crate::store::db::query;
+use crate::store::db::{Row, query};
 use crate::{Entry, Error};
 
 /// How many different words of one question are indexed.
@@ -96,11 +96,16 @@ pub(crate) fn what_matches(entry: &Entry, search: &str) -> Option<String> {
     Some(if start > 0 { format!("… {excerpt}") } else { excerpt })
 }
 
-/// Makes a settled question findable.
-pub(in crate::store) async fn index(tx: &mut Tx, id: &str) -> Result<(), Error> {
-    let row = query("SELECT * FROM questions WHERE id = $1").bind(id).one(&mut *tx).await?;
-    let terms = of(&Entry::from_row(&row)?, &row.get::<String>("status")?);
-    query("UPDATE questions SET terms = $2 WHERE id = $1").bind(id).bind(terms).execute(tx).await.map(drop)
+/// Makes the settled question in `row` findable.
+pub(in crate::store) async fn index(tx: &mut Tx, row: &Row) -> Result<(), Error> {
+    let entry = Entry::from_row(row)?;
+    let terms = of(&entry, &row.get::<String>("status")?);
+    query("UPDATE questions SET terms = $2 WHERE id = $1")
+        .bind(entry.id)
+        .bind(terms)
+        .execute(tx)
+        .await
+        .map(drop)
 }
 
 /// What a question can be found by. Short texts come first, since only so many words are indexed.

@@ -15,7 +15,13 @@ fn text(text: &str) -> Filter {
 }
 
 async fn found(store: &Store, reader: &Reader, filter: &Filter) -> Vec<i64> {
-    store.search(reader, filter, None, 99).await.unwrap().iter().map(|entry| entry.seq).collect()
+    store
+        .search(reader, filter, None, (99, crate::store::Length::Whole))
+        .await
+        .unwrap()
+        .iter()
+        .map(|entry| entry.seq)
+        .collect()
 }
 
 async fn each_filter_narrows(site: Site) {
@@ -74,7 +80,8 @@ async fn periods_pages_and_figures(site: Site) {
         found(&store, &Reader::Local, &Filter { since: hour(2), until: hour(5), ..text("") }).await,
         [4, 3, 2]
     );
-    let page = store.search(&Reader::Local, &text(""), Some(4), 2).await.unwrap();
+    let page =
+        store.search(&Reader::Local, &text(""), Some(4), (2, crate::store::Length::Whole)).await.unwrap();
     assert_eq!(page.iter().map(|entry| entry.seq).collect::<Vec<_>>(), [3, 2]);
     let it = store.summarize(&Reader::Local, &text("")).await.unwrap();
     assert_eq!([it.total, it.accepted, it.declined, it.cancelled, it.unanswered], [6, 4, 1, 0, 1]);

@@ -4,7 +4,7 @@ use mayi_core::{Outcome, Silence};
 
 use super::person::{Person, check_group};
 use super::{accounts, votes};
-use crate::store::audit::{self, Event, Record};
+use crate::store::audit::{Event, Record};
 use crate::store::credentials::{self, Credential};
 use crate::store::db::{On, query};
 use crate::store::{Tx, api_keys, decide, grants};
@@ -70,7 +70,7 @@ impl Store {
         let code = credentials::issue(&mut tx, Credential::Invitation, &name).await?;
         votes::recount(&mut tx, &name).await?;
         let detail = (!groups.is_empty()).then(|| format!("groups: {}", groups.join(", ")));
-        audit::append(&mut tx, Record::of_person(&name, Event::Invited, detail)).await?;
+        tx.record(Record::of_person(&name, Event::Invited, detail));
         self.commit(tx).await?;
         Ok(code)
     }
@@ -110,7 +110,7 @@ impl Store {
         for kind in [Credential::InvitedSession, Credential::ProviderSession] {
             ended.sessions += credentials::void(&mut tx, kind, &name).await?;
         }
-        audit::append(&mut tx, Record::of_person(&name, Event::AccessRevoked, None)).await?;
+        tx.record(Record::of_person(&name, Event::AccessRevoked, None));
         ended.keys = api_keys::revoke_those_of(&mut tx, &name).await?;
         ended.grants = grants::end_those_of(&mut tx, &name).await?;
         ended.accounts = accounts::remove_those_of(&mut tx, &name).await?;

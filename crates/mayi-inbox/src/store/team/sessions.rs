@@ -6,7 +6,7 @@ use mayi_core::{Digest, random_id};
 
 use super::person::{Account, Person};
 use super::votes;
-use crate::store::audit::{self, Event, Record};
+use crate::store::audit::{Event, Record};
 use crate::store::credentials::{self, Credential};
 use crate::store::db::query;
 use crate::store::{Tx, clock};
@@ -92,7 +92,7 @@ impl Store {
         let mut tx = self.begin().await?;
         for kind in [Credential::InvitedSession, Credential::ProviderSession] {
             if let Some(name) = credentials::take(&mut tx, kind, secret).await? {
-                audit::append(&mut tx, Record::of_person(&name, Event::SignedOut, None)).await?;
+                tx.record(Record::of_person(&name, Event::SignedOut, None));
             }
         }
         self.commit(tx).await
@@ -108,7 +108,7 @@ impl Store {
         let seen = query("UPDATE people SET signed_in_at = $2 WHERE name = $1");
         seen.bind(name).bind(clock::now()).execute(&mut tx).await?;
         let secret = credentials::issue_as(&mut tx, kind, name, secret).await?;
-        audit::append(&mut tx, Record::of_person(name, Event::SignedIn, Some(how.into()))).await?;
+        tx.record(Record::of_person(name, Event::SignedIn, Some(how.into())));
         votes::recount(&mut tx, name).await?;
         self.commit(tx).await?;
         Ok(secret)

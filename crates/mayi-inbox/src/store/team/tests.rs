@@ -14,7 +14,7 @@ on_both_engines!(
     one_decline_ends_it,
     no_other_channel_gets_round_the_approvers,
     each_question_has_its_audience,
-    a_page_of_open_questions_passes_over_those_of_others,
+    the_list_of_open_questions_passes_over_those_of_others,
     a_vote_goes_with_its_voters_right,
     a_question_that_its_rule_cannot_hold_is_refused,
     no_grant_or_edit_gets_round_the_approvers,
@@ -120,11 +120,14 @@ async fn each_question_has_its_audience(site: Site) {
         for is_open in [true, false] {
             for name in ["dev", "sre1", "op", "guest", "local"] {
                 let reader = reader(&store, name).await;
-                let seen = match is_open {
-                    true => store.open_for(&reader, 0, 99).await,
-                    false => store.search(&reader, &Default::default(), None, 99).await,
+                let sees = if is_open {
+                    store.pulse(&reader).await.unwrap().open.iter().any(|brief| brief.id == id)
+                } else {
+                    let found = store
+                        .search(&reader, &Default::default(), None, (99, crate::store::Length::Whole))
+                        .await;
+                    found.unwrap().iter().any(|entry| entry.id == id && reader.may_act_on(entry))
                 };
-                let sees = seen.unwrap().iter().any(|entry| entry.id == id);
                 assert_eq!(sees, audience.contains(&name), "{name} and {audience:?}");
             }
             store.withdraw(&id).await.unwrap();
@@ -132,7 +135,7 @@ async fn each_question_has_its_audience(site: Site) {
     }
 }
 
-async fn a_page_of_open_questions_passes_over_those_of_others(site: Site) {
+async fn the_list_of_open_questions_passes_over_those_of_others(site: Site) {
     let store = team(&site).await;
     let mut theirs = Vec::new();
     for n in 0..12 {
@@ -142,12 +145,8 @@ async fn a_page_of_open_questions_passes_over_those_of_others(site: Site) {
         theirs.extend(Some(store.ask(&new).await.unwrap().seq).filter(|_| who == "guest"));
     }
     let guest = reader(&store, "guest").await;
-    let page = async |after| -> Vec<_> {
-        store.open_for(&guest, after, 2).await.unwrap().iter().map(|entry| entry.seq).collect()
-    };
-    assert_eq!(page(0).await, theirs[..2]);
-    assert_eq!(page(theirs[1]).await, theirs[2..]);
-    assert!(page(theirs[2]).await.is_empty());
+    let open: Vec<_> = store.pulse(&guest).await.unwrap().open.iter().map(|brief| brief.seq).collect();
+    assert_eq!(open, theirs);
 }
 
 async fn a_vote_goes_with_its_voters_right(site: Site) {

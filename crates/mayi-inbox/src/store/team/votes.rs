@@ -7,7 +7,7 @@ use mayi_core::extras::Rider;
 use serde::{Deserialize, Serialize};
 
 use super::{Reader, people};
-use crate::store::audit::{self, Event, Record};
+use crate::store::audit::{Event, Record};
 use crate::store::db::query;
 use crate::store::{Tx, clock};
 use crate::{Approvers, Channel, Decider, Entry, Error, NewQuestion};
@@ -105,7 +105,7 @@ pub(in crate::store) async fn cast(tx: &mut Tx, entry: &Entry, by: &Decider) -> 
         detail: Some(format!("{} of {required}", votes.len())),
         ..Record::about(entry, Event::Voted)
     };
-    audit::append(tx, record).await?;
+    tx.record(record);
     Ok(votes.len() >= required)
 }
 
@@ -118,7 +118,7 @@ pub(super) async fn recount(tx: &mut Tx, name: &str) -> Result<u64, Error> {
         if entry.has_vote_of(name) && !may_act(tx, name, &entry).await? {
             save(tx, &entry, &entry.votes.iter().filter(|vote| vote.by != name).collect::<Vec<_>>()).await?;
             let record = Record { by: Some(name.into()), ..Record::about(&entry, Event::VoteDropped) };
-            audit::append(tx, record).await?;
+            tx.record(record);
             dropped += 1;
         }
     }

@@ -21,6 +21,8 @@ const STATEMENT_LIMIT: Duration = Duration::from_secs(12);
 const QUEUE_LIMIT: Duration = Duration::from_secs(30);
 /// After the server was silent, callers fail at once for this long, and do not each wait in turn.
 const REST: Duration = Duration::from_secs(1);
+/// No server restarts in less time, so a connection that was used since needs no check.
+const FRESH: Duration = Duration::from_millis(20);
 
 pub(super) struct Connections {
     pub(super) url: DatabaseUrl,
@@ -30,7 +32,8 @@ pub(super) struct Connections {
 
 #[derive(Default)]
 struct State {
-    idle: Vec<PgConnection>,
+    /// With the time of each one's last use.
+    idle: Vec<(PgConnection, Instant)>,
     silent_at: Option<Instant>,
     working: Option<PgConnectOptions>,
 }
@@ -65,7 +68,10 @@ impl Connections {
 
     /// An idle connection that still works. None does after the server has restarted.
     async fn reuse(&self) -> Result<Option<PgConnection>, Error> {
-        let Some(mut connection) = self.state().idle.pop() else { return Ok(None) };
+        let Some((mut connection, used)) = self.state().idle.pop() else { return Ok(None) };
+        if used.elapsed() < FRESH {
+            return Ok(Some(connection));
+        }
         if let Ok(Ok(())) = timeout(CONNECT_LIMIT / 2, connection.ping()).await {
             return Ok(Some(connection));
         }
@@ -98,6 +104,8 @@ impl Connections {
             connected = way.connect().await.or(connected);
         }
         let mut connection = connected.map_err(|error| self.failure(&error))?;
+        // Compiling one of mayi's queries takes far longer than running it.
+        connection.execute("SET jit = off").await.map_err(|error| self.failure(&error))?;
         if self.url.hosts.len() > 1 {
             let is_standby =
                 sqlx::query_scalar("SELECT pg_is_in_recovery()").fetch_one(&mut connection).await;
@@ -187,13 +195,13 @@ impl Drop for Lease {
         let Some(mut connection) = self.connection.take() else { return };
         if !self.in_transaction {
             connection.shrink_buffers();
-            self.from.state().idle.push(connection);
+            self.from.state().idle.push((connection, Instant::now()));
         } else if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             let (from, place) = (Arc::clone(&self.from), self.place.take());
             runtime.spawn(async move {
                 if let Ok(Ok(_)) = timeout(CONNECT_LIMIT, connection.execute(sqlx::raw_sql("ROLLBACK"))).await
                 {
-                    from.state().idle.push(connection);
+                    from.state().idle.push((connection, Instant::now()));
                 }
                 drop(place);
             });

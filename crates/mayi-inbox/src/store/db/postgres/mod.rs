@@ -9,6 +9,7 @@ mod statement;
 use std::sync::Arc;
 
 use sqlx::Connection as _;
+use sqlx::migrate::{MigrateError, Migrator};
 
 pub use self::address::DatabaseUrl;
 use self::connections::{Connections, Lease};
@@ -48,7 +49,7 @@ impl Postgres {
         if let Some(other) = encoding.filter(|name| name != "UTF8") {
             return Err(Error::Database(format!("{} has the encoding {other}, and needs UTF8", self.url())));
         }
-        let migrator = migrations::migrator(Dialect::Postgres);
+        let migrator = Migrator::with_migrations(migrations::all(Dialect::Postgres));
         let known = migrator.iter().map(|migration| Some(hex::encode(&migration.checksum)));
         let applied =
             query("SELECT encode(checksum, 'hex') AS checksum FROM _sqlx_migrations ORDER BY version");
@@ -60,7 +61,10 @@ impl Postgres {
         let mut connection = self.0.connect().await?;
         let migrated = migrator.run_direct(None, &mut connection, false).await;
         let _ = connection.close().await;
-        migrated.map_err(|error| migrations::refusal(&self.url().to_string(), error))
+        migrated.map_err(|error| match error {
+            MigrateError::VersionMissing(_) => Error::Newer(self.url().to_string()),
+            error => Error::Database(format!("{}: {error}", self.url())),
+        })
     }
 
     pub(super) async fn begin(&self) -> Result<Tx, Error> {

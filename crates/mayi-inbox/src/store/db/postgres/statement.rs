@@ -2,9 +2,11 @@
 
 use futures_util::TryStreamExt as _;
 use sqlx::postgres::PgRow;
-use sqlx::{AssertSqlSafe, Either, Executor as _, PgConnection, Row as _, TypeInfo as _, ValueRef as _};
+use sqlx::{
+    AssertSqlSafe, Column as _, Either, Executor as _, PgConnection, Row as _, TypeInfo as _, ValueRef as _,
+};
 
-use super::super::value::{Cell, Param, push_row};
+use super::super::value::{Cell, Param, Row};
 use super::{Output, Query};
 
 pub(super) async fn run(connection: &mut PgConnection, query: Query) -> sqlx::Result<Output> {
@@ -20,10 +22,19 @@ pub(super) async fn run(connection: &mut PgConnection, query: Query) -> sqlx::Re
     while let Some(step) = steps.try_next().await? {
         match step {
             Either::Left(done) => output.changed += done.rows_affected(),
-            Either::Right(row) => push_row(&mut output.rows, &row, cell),
+            Either::Right(row) => push_row(&mut output.rows, &row),
         }
     }
     Ok(output)
+}
+
+/// All rows of a result share one list of names.
+fn push_row(rows: &mut Vec<Row>, row: &PgRow) {
+    let columns = match rows.first() {
+        Some(first) => first.columns.clone(),
+        None => row.columns().iter().map(|column| column.name().to_owned()).collect(),
+    };
+    rows.push(Row { columns, cells: (0..row.len()).map(|at| cell(row, at)).collect() });
 }
 
 fn cell(row: &PgRow, at: usize) -> Cell {
