@@ -4,23 +4,14 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
 import * as cli from "./support/cli.js";
+import { commands } from "./support/reference.js";
 import { MAYI, World } from "./support/world.js";
 
-/** Yields the words and the help of this command and of all below it. */
-async function* commands(world, words = []) {
-  const help = await cli.output(world, [...words, "--help"]);
-  yield { words, help };
-  const listed = help.match(/^Commands:\n((?:.+\n)+)/m)?.[1] ?? "";
-  for (const [, name] of listed.matchAll(/^ {2}(\S+)/gm)) {
-    if (name !== "help") yield* commands(world, [...words, name]);
-  }
-}
-
-test("every command's help has examples, and mayi knows each example's options", async (t) => {
+test("every command's help has examples, and mayi knows each example's options", (t) => {
   const world = new World(t);
   const seen = [];
   const lacking = [];
-  for await (const { words, help } of commands(world)) {
+  for (const { words, help } of commands()) {
     const name = ["mayi", ...words].join(" ");
     seen.push(name);
     const examples = help.split("\nExamples:\n")[1] ?? "";

@@ -1,4 +1,4 @@
-// Every host with every server, with the official SDKs at both ends. docs/compatibility.md has the table.
+// Every host with every server, with the official SDKs at both ends. See docs/reference/compatibility.md.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";

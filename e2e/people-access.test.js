@@ -183,7 +183,7 @@ test("a requester sees the votes on their own call, and cannot vote", async (t) 
   assert.equal((await cli.list(world)).length, 1);
 });
 
-for (const file of ["README.md", "docs/team.md"]) {
+for (const file of ["README.md", "docs/guides/team.md"]) {
   test(`the team's commands in ${file} run as they are typed`, async (t) => {
     const world = new World(t);
     symlinkSync(join(ROOT, "examples"), world.path("examples"));

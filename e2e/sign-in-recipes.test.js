@@ -1,4 +1,4 @@
-// The recipes of docs/sign-in.md as they are written there, each against a mock of its provider.
+// The recipes of docs/guides/sign-in.md as they are written there, each against a mock of its provider.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
@@ -12,7 +12,7 @@ import { scripted } from "./support/servers.js";
 import { until } from "./support/wait.js";
 import { ROOT, World } from "./support/world.js";
 
-const GUIDE = readFileSync(join(ROOT, "docs/sign-in.md"), "utf8");
+const GUIDE = readFileSync(join(ROOT, "docs/guides/sign-in.md"), "utf8");
 const MEMBER = { sub: "one", email: "dev@example.com", groups: ["sre"] };
 
 async function following(t, name, { secret = SECRET, change = (recipe) => recipe } = {}) {

@@ -111,7 +111,8 @@ test("make the kept store", async (t) => {
   }
   const version = (await cli.output(world, ["--version"])).trim().split(" ").at(-1);
   const folder = join(import.meta.dirname, version);
-  mkdirSync(folder, { recursive: true });
+  // This fails if the version has its folder already: a released one is never made again.
+  mkdirSync(folder);
   writeFileSync(join(folder, "inbox.db.gz"), gzipSync(store, { level: 9 }));
   writeFileSync(join(folder, "kept.json"), text);
 });

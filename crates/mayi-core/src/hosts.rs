@@ -1,5 +1,5 @@
 //! What is known about particular hosts, by the name that each gives itself. It is shared by mayi's own
-//! crates, and is no part of the API. `docs/compatibility.md` says on which version each fact was seen.
+//! crates, and is no part of the API. `docs/reference/compatibility.md` has the versions that were seen.
 
 use std::time::Duration;
 

@@ -5,6 +5,11 @@
 //! The modules are layers, and each imports only those below it. `docs/architecture.md` has their order, and
 //! `tests/layers.rs` holds them to it.
 
+#![cfg_attr(
+    not(unix),
+    expect(dead_code, unused_imports, reason = "hooks need Unix sockets, and reach every layer")
+)]
+
 mod ask;
 mod call;
 mod check;

@@ -37,11 +37,11 @@ fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
 
-/// Compiles the manual's examples. One of them uses the inbox's store.
-#[cfg(all(doctest, feature = "inbox"))]
+/// Compiles the manual's examples.
+#[cfg(doctest)]
 mod manual {
-    #[doc = include_str!("../../../docs/servers.md")]
+    #[doc = include_str!("../../../docs/guides/rust-server.md")]
     struct Servers;
-    #[doc = include_str!("../../../docs/tool-search.md")]
-    struct ToolSearch;
+    #[doc = include_str!("../../../docs/reference/server-library.md")]
+    struct Reference;
 }

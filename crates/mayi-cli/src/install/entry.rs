@@ -48,7 +48,7 @@ impl Wrapper {
     fn check_local(&self, command: &str, entry: &Object) -> Result<(), &'static str> {
         let path = Path::new(command);
         let transport = entry.get("type").and_then(Value::as_str).unwrap_or("stdio");
-        if command == self.binary || path.file_stem().is_some_and(|stem| stem == "mayi") {
+        if command == self.binary || is_mayi(path, entry) {
             Err("it already runs mayi")
         } else if !["stdio", "local"].contains(&transport) || remote::url_key(entry).is_some() {
             Err("it has both a command and a remote transport")
@@ -78,6 +78,13 @@ impl Wrapper {
         // It has the mark, so this only raises the host's limit.
         self.wrap("", &entry).unwrap_or(entry)
     }
+}
+
+/// By its own name, or by its package's, as in `npx mayi-mcp@latest`.
+fn is_mayi(command: &Path, entry: &Object) -> bool {
+    let is_package = |word: &String| word.split(['@', '=']).next() == Some("mayi-mcp");
+    command.file_stem().is_some_and(|stem| stem == "mayi" || stem == "mayi-mcp")
+        || words(entry).is_some_and(|args| args.iter().any(is_package))
 }
 
 /// A host may expand a variable, start in another folder or bring another `PATH`, so only a plain case counts.

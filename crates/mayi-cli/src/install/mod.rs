@@ -7,6 +7,7 @@ mod file;
 mod format;
 mod hooks;
 mod hosts;
+mod lasting;
 mod limit;
 mod own_config;
 mod plan;
@@ -25,6 +26,7 @@ use inquire::Confirm;
 use self::change::{Additions, Change};
 use self::entry::Wrapper;
 use self::hosts::{Host, Scope};
+use self::lasting::Binary;
 pub(crate) use self::survey::{Installation, survey};
 use crate::inbox::terminal::{is_attended, print};
 
@@ -76,9 +78,9 @@ struct Target {
 
 pub(crate) fn install(args: InstallArgs) -> anyhow::Result<ExitCode> {
     let InstallArgs { target, serve, oauth, no_hooks } = args;
-    let binary = std::env::current_exe().context("cannot find this binary's path")?;
-    let binary = binary.to_str().context("this binary's path is not UTF-8")?.to_owned();
-    let wrapper = Wrapper { host: target.host, binary, oauth };
+    let binary = Binary::find()?;
+    let path = binary.path.to_str().context("this binary's path is not UTF-8")?;
+    let wrapper = Wrapper { host: target.host, binary: path.into(), oauth };
     let hooks_file = if no_hooks { None } else { target.file_for_new_hooks()? };
     let files = target.files(serve, hooks_file.as_deref())?;
     let changes = plan_each(&files, |file| {
@@ -100,11 +102,20 @@ pub(crate) fn install(args: InstallArgs) -> anyhow::Result<ExitCode> {
             path.display()
         ))?;
     }
-    target.carry_out(
-        &changes,
-        config.as_deref(),
-        "there is no terminal to ask at; pass --yes to make this change",
-    )
+    // An upgrade changes the binary alone.
+    match binary.describe() {
+        Some(copying) => print(&copying)?,
+        None if changes.iter().all(Change::is_empty) => return nothing_to_change(),
+        None => {}
+    }
+    if let Some(status) = target.confirm("there is no terminal to ask at; pass --yes to make this change")? {
+        return Ok(status);
+    }
+    binary.put_in_place()?;
+    if let Some(path) = &config {
+        own_config::write(path).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    target.carry_out(&changes)
 }
 
 pub(crate) fn uninstall(UninstallArgs { target }: UninstallArgs) -> anyhow::Result<ExitCode> {
@@ -112,8 +123,19 @@ pub(crate) fn uninstall(UninstallArgs { target }: UninstallArgs) -> anyhow::Resu
     let files = target.files(false, hooks_file.as_deref())?;
     let changes = plan_each(&files, |file| Change::uninstall(file, target.host))?;
     target.show(&changes)?;
+    if changes.iter().all(Change::is_empty) {
+        return nothing_to_change();
+    }
     // An agent may read this, so it does not name the way around.
-    target.carry_out(&changes, None, "this takes the gate away, so a person must run it at a terminal")
+    match target.confirm("this takes the gate away, so a person must run it at a terminal")? {
+        Some(status) => Ok(status),
+        None => target.carry_out(&changes),
+    }
+}
+
+fn nothing_to_change() -> anyhow::Result<ExitCode> {
+    print("Nothing to change.\n")?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn plan_each(
@@ -175,30 +197,23 @@ impl Target {
         Ok(())
     }
 
-    fn carry_out(
-        &self,
-        changes: &[Change],
-        new_config: Option<&Path>,
-        unattended: &str,
-    ) -> anyhow::Result<ExitCode> {
-        if changes.iter().all(Change::is_empty) {
-            print("Nothing to change.\n")?;
-            return Ok(ExitCode::SUCCESS);
-        }
+    /// Returns the status to exit with, if the change is not to be made.
+    fn confirm(&self, unattended: &str) -> anyhow::Result<Option<ExitCode>> {
         if self.dry_run {
             print("This was a dry run. Nothing was changed.\n")?;
-            return Ok(ExitCode::SUCCESS);
+            return Ok(Some(ExitCode::SUCCESS));
         }
         if !self.yes {
             ensure!(is_attended(), "nothing was changed: {unattended}");
             if Confirm::new("Make this change?").with_default(false).prompt_skippable()? != Some(true) {
                 print("Nothing was changed.\n")?;
-                return Ok(ExitCode::FAILURE);
+                return Ok(Some(ExitCode::FAILURE));
             }
         }
-        if let Some(path) = new_config {
-            own_config::write(path).with_context(|| format!("cannot write {}", path.display()))?;
-        }
+        Ok(None)
+    }
+
+    fn carry_out(&self, changes: &[Change]) -> anyhow::Result<ExitCode> {
         for change in changes.iter().filter(|change| !change.is_empty()) {
             let backup = change.make().with_context(|| format!("cannot change {}", change.path.display()))?;
             if let Some(backup) = backup {

@@ -82,8 +82,8 @@ impl Recorder {
             let with_arguments =
                 |(call, text): (EndedCall, String)| EndedCall { arguments: Exact::parse(&text).ok(), ..call };
             let batch: Vec<_> = calls.by_ref().take(BATCH).map(with_arguments).collect();
-            // A commit whose reply was lost is made twice. That is better than a gap in the record.
-            if let Err(error) = persist(PATIENCE, || self.0.store.record_calls(&batch)).await {
+            let id = mayi_core::random_id::<16>();
+            if let Err(error) = persist(PATIENCE, || self.0.store.record_calls(&id, &batch)).await {
                 return tracing::warn!(
                     "could not record how {} calls ended: {error}",
                     batch.len() + calls.len()

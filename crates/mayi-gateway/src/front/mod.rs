@@ -14,6 +14,7 @@ use crate::serve::flow::Flows;
 /// What mayi is to the host.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
+#[expect(clippy::large_enum_variant, reason = "there is one for each process")]
 pub enum Role {
     /// This server, behind a gate.
     Wrap(Server),

@@ -63,7 +63,8 @@ impl Reading {
                 !value.is_object() && !value.as_array().is_some_and(|it| it.iter().any(Value::is_object));
             let is_off =
                 value.is_null() || (*value == false && tool.schema["properties"][name]["default"] != true);
-            if !(is_script && is_flat) && !is_off && !(names::is_inert(name) && is_flat) {
+            let is_understood = is_flat && (is_script || names::is_inert(name));
+            if !is_understood && !is_off {
                 reading.others.insert(name.clone(), value.clone());
             }
         }

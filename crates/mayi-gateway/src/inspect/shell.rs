@@ -86,9 +86,9 @@ fn word(node: Node<'_>, line: &str) -> Option<String> {
 
 /// Whether bash and zsh both pass an unquoted word on as it is.
 fn is_bare(word: &str) -> bool {
-    word.chars().all(|c| c.is_alphanumeric() || "_-./:=,+@%^~".contains(c))
-        && !word.starts_with(['~', '^'])
-        && !(word.starts_with('=') && word.len() > 1)
-        && !word.contains("=~")
-        && !word.contains(":~")
+    let is_expanded = word.starts_with(['~', '^'])
+        || (word.starts_with('=') && word.len() > 1)
+        || word.contains("=~")
+        || word.contains(":~");
+    !is_expanded && word.chars().all(|c| c.is_alphanumeric() || "_-./:=,+@%^~".contains(c))
 }

@@ -33,3 +33,10 @@ ALTER TABLE questions ADD COLUMN abridged TEXT;
 ALTER TABLE questions ADD COLUMN counted_as TEXT;
 DROP INDEX questions_open_by_caller;
 CREATE INDEX questions_open_counted ON questions (counted_as, live_until) WHERE status = 'open';
+
+-- The latest batches of ended calls, so that none is recorded twice.
+CREATE TABLE recorded_batches (
+    id TEXT PRIMARY KEY,
+    at INTEGER NOT NULL
+);
+CREATE INDEX recorded_batches_by_age ON recorded_batches (at);

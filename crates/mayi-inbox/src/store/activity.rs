@@ -15,6 +15,8 @@ use crate::Error;
 
 /// How many characters of a call's arguments a row has.
 const GLIMPSE: usize = 160;
+/// Longer than anybody tries to write one batch.
+const BATCH_MEMORY: Duration = Duration::from_secs(120);
 pub(super) const CALLS: &str =
     "calls (seq, at, question, caller, person, server, tool, path, why, outcome, arguments)";
 
@@ -90,10 +92,17 @@ pub(crate) struct Activity {
 }
 
 impl Store {
-    /// Records how calls ended, in one transaction.
+    /// Records how calls ended, in one transaction. A `batch` that is given again, because the reply to its commit
+    /// was lost, is recorded once.
     #[doc(hidden)]
-    pub async fn record_calls(&self, calls: &[EndedCall]) -> Result<(), Error> {
+    pub async fn record_calls(&self, batch: &str, calls: &[EndedCall]) -> Result<(), Error> {
         let mut tx = self.begin().await?;
+        let note = query("INSERT INTO recorded_batches (id, at) VALUES ($1, $2) ON CONFLICT DO NOTHING");
+        if note.bind(batch).bind(clock::now()).execute(&mut tx).await? == 0 {
+            return Ok(());
+        }
+        let forget = query("DELETE FROM recorded_batches WHERE at < $1");
+        forget.bind(clock::now() - clock::span(BATCH_MEMORY)).execute(&mut tx).await?;
         for call in calls {
             let (path, why) = match &call.cause {
                 Cause::Approval(_) => (CallPath::Approved, "approved"),

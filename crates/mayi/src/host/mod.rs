@@ -38,5 +38,6 @@ pub use self::registry::{Host, Saved};
 pub use self::server::{Era, Server};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../../docs/hosts.md")]
+#[doc = include_str!("../../../../docs/guides/rust-host.md")]
+#[doc = include_str!("../../../../docs/reference/host-library.md")]
 struct Manual;

@@ -11,8 +11,8 @@ const FILES: [&str; 4] = ["mayi.toml", ".mcp.json", ".claude.json", "managed-set
 /// The hosts' folders, in a home or a project. What lies deeper in them may be an ordinary project.
 const FOLDERS: [&str; 3] = [".claude", ".codex", ".gemini"];
 /// How another program would be told to run mayi.
-const MAYI_COMMANDS: [&str; 6] =
-    ["mayi inbox", "mayi grants", "mayi install", "mayi uninstall", "mayi store", "mayi notify"];
+const MAYI_COMMANDS: [&str; 7] =
+    ["mayi inbox", "mayi grants", "mayi install", "mayi uninstall", "mayi store", "mayi notify", "mayi-mcp"];
 /// The variables that move those folders.
 const VARIABLES: [&str; 3] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 

@@ -131,7 +131,8 @@ fn no_grant_covers_the_gates_own_files() {
 #[test]
 fn a_command_is_found_in_any_shape() {
     let shop = Shop::new();
-    let shapes: [(&str, fn(&str) -> Value); 6] = [
+    type Shape = fn(&str) -> Value;
+    let shapes: [(&str, Shape); 6] = [
         ("run", |line| json!({"command": line, "description": line})),
         ("run", |line| json!({"cmd": line.split(' ').collect::<Vec<_>>(), "cwd": "$P/src"})),
         ("run", |line| json!({"commands": ["ls", line]})),

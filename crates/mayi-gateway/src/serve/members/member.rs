@@ -244,6 +244,7 @@ impl Member {
             self.run(host, &personal.account.server(credentials), shutdown.clone()).await
         };
         tokio::select! {
+            biased;
             why = life => Some(why),
             () = personal.changes_from(id.as_deref()) => {
                 shutdown.hurry.cancel();

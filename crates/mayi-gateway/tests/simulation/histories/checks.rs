@@ -66,6 +66,7 @@ fn each_yes_is_used_once(ledger: &Ledger) -> Result<(), String> {
             life[..],
             [Asked]
                 | [Asked, Declined | Cancelled | Unanswered | Approved | Answered]
+                | [Asked, Approved, Forwarded, Ended]
                 | [Asked, Approved, Forwarded | NotForwarded | Declined | Cancelled]
                 | [Asked, Answered, Delivered | NotForwarded | Declined | Cancelled]
         );

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot, watch};
 use tokio::time::{Instant, timeout};
+use tokio_util::sync::CancellationToken;
 
 use super::{Engine, EngineTx, Output, Query, query};
 use crate::Error;
@@ -28,8 +29,8 @@ const LONGEST_IDLE: Duration = Duration::from_secs(30);
 const LOCKED_OUT: Duration = Duration::from_millis(500);
 
 type Reply<T> = oneshot::Sender<Result<T, Error>>;
-/// Closes when a group has been committed or has failed.
-type GroupEnd = watch::Receiver<()>;
+/// Cancelled when a group has been committed or has failed.
+type GroupEnd = CancellationToken;
 
 pub(super) struct Writer {
     pub(super) engine: Engine,
@@ -145,8 +146,8 @@ impl Writer {
 
     pub(super) async fn read(&self, query: Query) -> Result<Output, Error> {
         let seen_early = lock(&self.seen_early).clone();
-        if let Some(mut end) = seen_early.filter(|end| end.has_changed().is_ok()) {
-            let _ = end.changed().await;
+        if let Some(end) = seen_early {
+            end.cancelled().await;
         }
         self.engine.run(query).await
     }
@@ -184,7 +185,7 @@ impl Writer {
                 beginning.await
             }
         };
-        self.is_locked_out.send_replace(false);
+        self.is_locked_out.send_if_modified(std::mem::take);
         tx
     }
 
@@ -199,7 +200,8 @@ impl Writer {
                 return;
             }
         };
-        let (mut group, end) = (Group::default(), watch::Sender::new(()));
+        let (mut group, end) = (Group::default(), GroupEnd::new());
+        let _ends = end.clone().drop_guard();
         let mut result = self.gather(&mut tx, &mut group, &end).await;
         if result.is_ok() && !group.waiting.is_empty() {
             result = match chain::extend(&mut tx, group.records).await {
@@ -214,15 +216,10 @@ impl Writer {
 
     /// Gives each waiting transaction its turn. A statement that fails takes the whole group with it, as it does
     /// in the engines themselves.
-    async fn gather(
-        &self,
-        tx: &mut EngineTx,
-        group: &mut Group,
-        end: &watch::Sender<()>,
-    ) -> Result<(), Error> {
+    async fn gather(&self, tx: &mut EngineTx, group: &mut Group, end: &GroupEnd) -> Result<(), Error> {
         let began = Instant::now();
         while let Some(turn) = self.next_turn() {
-            let earlier_changes = (!group.waiting.is_empty()).then(|| end.subscribe());
+            let earlier_changes = (!group.waiting.is_empty()).then(|| end.clone());
             if turn.started.send(Ok(earlier_changes)).is_err() {
                 continue;
             }
