@@ -1,8 +1,16 @@
-// Each guide, followed to its end. scripts/test-install follows the two Rust guides, store.test.js has the commands
-// of service.md, and sign-in-recipes.test.js has sign-in.md.
+// Each guide, followed to its end. scripts/test-install follows the two Rust guides, and sign-in-recipes.test.js
+// follows the one on signing in.
 
 import assert from "node:assert/strict";
-import { appendFileSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  renameSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { card, newPage, open, press } from "./support/browser.js";
@@ -69,7 +77,7 @@ test("fewer prompts", async (t) => {
   const first = write("a.txt");
   const { id } = await cli.openQuestion(world);
   assert.match(await guide.run(), new RegExp(id));
-  assert.match(await guide.run(guide.next({ ID: id })), /project/);
+  assert.match(await guide.run(guide.next({ ID: id })), /--always: .* anything under/);
   await guide.run(guide.next({ ID: id }));
   assertRan(await first);
   for (const name of ["b.txt", "c.txt"]) assertRan(await write(name));
@@ -109,7 +117,7 @@ test("deciding from a phone", { skip: NO_NTFY }, async (t) => {
   bot.write(1001, (await pairing.shows(/\/start \w+/))[0]);
   await succeeds(pairing);
 
-  use(`${byNtfy}${bySlack}url = "$\{MAYI_SLACK_URL}"`);
+  use(`${byNtfy}${bySlack.replace("C0123456789", workspace.channel)}url = "$\{MAYI_SLACK_URL}"`);
   assert.match(await guide.run(), /is valid/);
   const asking = guide.type();
   const { actions } = await until("the message", async () => (await topic.messages())[0]);
@@ -194,6 +202,35 @@ test("a team", async (t) => {
   assert.ok(existsSync(world.path("plan")));
 
   assert.match(await guide.run(), /lead@example\.com.*sre/);
-  assert.match(await guide.run(), /key/);
+  assert.match(await guide.run(), /Keys revoked: laptop/);
+  guide.end();
+});
+
+test("a service, without systemd and as the tests' own user", async (t) => {
+  const guide = new Guide(t, "service");
+  const { world } = guide;
+  writeFileSync(world.path("mayi.toml"), "");
+  const unit = guide.blocks("ini")[0].match(/^ExecStart=\/usr\/local\/bin\/(.*)/m)[1];
+  const command = `exec ${unit.replace(":8080", ":0").replace("/etc/mayi/", "")}`;
+  const token = (await guide.run(guide.next({ "sudo -u mayi MAYI_HOME=/var/lib/mayi": "" }))).match(
+    /mayi_\S+/,
+  )[0];
+  async function start() {
+    const service = Object.assign(world.spawn(["sh", "-c", command]), { ignoresInput: true });
+    const [, url] = await service.warned(/listening at (http:\S+\/mcp)/);
+    return { service, host: await connect(world, { direct: true, server: { url }, token }) };
+  }
+
+  const first = await start();
+  const { elicitationId } = (await first.host.call("elicit_approval", { message: "Ship it?", context: {} }))
+    .structuredContent;
+  await guide.run();
+  await first.service.stop();
+  renameSync(world.home, world.path("aside"));
+  mkdirSync(world.home, { mode: 0o700 });
+  cpSync(world.path("mayi-backup.db"), join(world.home, "inbox.db"));
+  await guide.run("mayi audit verify");
+  const status = await (await start()).host.call("elicit_status", { elicitationId });
+  assert.equal(status.structuredContent.status, "pending");
   guide.end();
 });

@@ -21,6 +21,7 @@ function proxies(stage) {
     observability = { log_level = "warn" }
     backends = [{ name = "plain", transport = "stdio", command = "${command}", args = ${JSON.stringify(args)} }]`;
   const upstream = { transport: "stdio", command, args, upstream_safety: { allow_stdio: true } };
+  const governance = { minimum_trust: "unauthenticated" };
   const server = { access_log: false, anonymous_rate_limit_per_min: 0, unary_json_fast_path: true };
   const mcpgConfig = (/** @type {string} */ port) => ({
     gateway: { server: { bind_address: `127.0.0.1:${port}`, ...server } },
@@ -29,7 +30,7 @@ function proxies(stage) {
       policy: { tool_access: { default_minimum_trust: "unauthenticated" } },
     },
     observability: { enabled: false },
-    mcp: { federations: [{ name: "plain", upstream, naming: { tool_prefix: "plain_" } }] },
+    mcp: { federations: [{ name: "plain", upstream, governance, naming: { tool_prefix: "plain_" } }] },
   });
   return {
     mayi: { start: (port) => [MAYI, "wrap", "--listen", `127.0.0.1:${port}`, "--", ...PLAIN] },

@@ -82,10 +82,19 @@ export class World {
 
   async #end(t) {
     await Promise.all(this.#processes.map((child) => child.stop()));
-    for (const cleanup of this.#cleanups) await cleanup();
+    // A cleanup that fails must not leave the others' servers running, or the test's process would never end.
+    const failures = [];
+    for (const cleanup of this.#cleanups) {
+      try {
+        await cleanup();
+      } catch (error) {
+        failures.push(error);
+      }
+    }
     rmSync(this.dir, { recursive: true, force: true, maxRetries: 5 });
     const stderr = this.#processes.map((child) => child.stderr).join("");
     if (t.passed === false && stderr) t.diagnostic(`stderr:\n${stderr.slice(-4_000)}`);
     assert.doesNotMatch(stderr, /panicked at/);
+    if (failures.length > 0) throw failures[0];
   }
 }

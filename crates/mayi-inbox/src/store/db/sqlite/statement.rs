@@ -17,11 +17,10 @@ pub(in crate::store::db) fn run(connection: &Connection, query: &Query) -> Resul
 }
 
 fn execute(connection: &Connection, query: &Query) -> rusqlite::Result<Output> {
-    let mut statement = connection.prepare_cached(&query.sql)?;
+    // SQLite takes `$2` for a name, which it is slow to look up. Statements have `$` nowhere else.
+    let mut statement = connection.prepare_cached(&query.sql.replace('$', "?"))?;
     for index in 1..=statement.parameter_count() {
-        // SQLite takes `$2` for a name, and numbers the names in the order in which they first appear.
-        let number = statement.parameter_name(index).and_then(|name| name.get(1..)?.parse::<usize>().ok());
-        let param = number.and_then(|number| query.params.get(number.checked_sub(1)?));
+        let param = query.params.get(index - 1);
         statement.raw_bind_parameter(index, ToSqlOutput::Borrowed(param.map_or(ValueRef::Null, bound)))?;
     }
     let is_read_only = statement.readonly();
