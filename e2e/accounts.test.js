@@ -40,7 +40,9 @@ function assertSealed(world, secrets) {
 async function enterSecret(page, origin, secret) {
   await page.goto(`${origin}/accounts`);
   await page.getByLabel("Secret").fill(secret);
+  const reloaded = page.waitForEvent("load");
   await page.getByRole("button", { name: /^(Connect|Replace)$/ }).click();
+  await reloaded;
   await shows(page, "Connected");
 }
 
@@ -97,7 +99,8 @@ test("a secret from the page goes into its person's requests alone", async (t) =
 
   const page = await invitedPage(world, DEV);
   await enterSecret(page, node.origin, " first-secret-of-dev\t");
-  assertRan(await dev.call("tracker__read"));
+  // The call that waits notices within half a second, and is pending until then.
+  await until("the call to run", async () => !(await dev.call("tracker__read")).isError);
   assertOutcome(await ops.call("tracker__read"), "pending");
   const nobody = await node.connect({ token: await createKey(world, "ci") });
   await assert.rejects(nobody.call("tracker__read"), /person/);

@@ -125,6 +125,7 @@ test("a call too long for its boxes can still be edited and decided", async (t) 
   const content = "ü".repeat(400_000);
   const call = host.call("write_file", { path: server.path("old"), content });
   const shown = page.locator("article");
+  await shown.getByRole("link", { name: "Read it whole, and decide" }).click();
   await shown.getByText("Edit the arguments").click();
   await shown.getByText("Too long to edit here: content.").waitFor();
   await shown.getByLabel("path").fill(server.path("new"));

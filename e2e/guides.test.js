@@ -78,7 +78,9 @@ test("fewer prompts", async (t) => {
   const { id } = await cli.openQuestion(world);
   assert.match(await guide.run(), new RegExp(id));
   assert.match(await guide.run(guide.next({ ID: id })), /--always: .* anything under/);
-  await guide.run(guide.next({ ID: id }));
+  const approving = guide.type(guide.next({ ID: id }));
+  await choose(approving, `calls of write_file on anything under ${files.dir} that is not hidden`);
+  await succeeds(approving);
   assertRan(await first);
   for (const name of ["b.txt", "c.txt"]) assertRan(await write(name));
   const [grant] = JSON.parse(await cli.output(world, ["grants", "list", "--json"]));

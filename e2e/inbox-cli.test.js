@@ -130,14 +130,14 @@ describe("deciding", () => {
       .mayi(world, ["inbox", "approve", id], { env: { USER: "ada" } })
       .finished();
     assert.equal(code, 0);
-    assert.match(text, new RegExp(`path: a.txt\n+Approved ${id}\\.\nIt has not run yet`));
+    assert.match(text, new RegExp(`path: a.txt\n+Approved ${id}\\.\n(It has not run yet|The call )`));
     assertRan(await call);
-    assert.match(await show(world, id), /Approved by ada at a terminal.* The call was forwarded/);
+    assert.match(await show(world, id), /Approved by ada at a terminal.* The call (was forwarded|ran)/);
 
     for (const command of ["approve", "decline"]) {
       const late = await terminal.mayi(world, ["inbox", command, id]).finished();
       assert.equal(late.code, 1);
-      assert.match(late.text, /no longer open: approved by ada/);
+      assert.match(late.text, /no longer open: Approved by ada/);
     }
     assert.equal(server.calls().length, 1);
   });

@@ -46,7 +46,12 @@ function newcomer(t) {
     (it) => !["cargo", "mayi"].some((name) => fs.existsSync(join(it, name))),
   );
   for (const name of Object.keys(world.env)) if (/^(XDG|UV|npm)_/i.test(name)) delete world.env[name];
-  Object.assign(world.env, { HOME: home, PATH: [bin, ...others].join(":"), npm_config_prefix: dirname(bin) });
+  Object.assign(world.env, {
+    HOME: home,
+    PATH: [bin, ...others].join(":"),
+    npm_config_prefix: dirname(bin),
+    npm_config_update_notifier: "false",
+  });
   const sh = (line) =>
     execFileSync("sh", ["-c", line], { cwd: world.dir, env: world.env, encoding: "utf8", stdio: "pipe" });
   assert.throws(() => sh("command -v cargo || command -v mayi"));

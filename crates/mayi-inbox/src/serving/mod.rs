@@ -38,6 +38,7 @@ const NEXT_REQUEST: Duration = Duration::from_secs(65);
 const JUST_USED: Duration = Duration::from_millis(250);
 /// Idle connections are closed when fewer descriptors than this are free.
 const SPARE_DESCRIPTORS: usize = 12;
+const LINGER: Duration = Duration::from_secs(2);
 const AFTER_FAILURE: Duration = Duration::from_millis(50);
 
 /// Runs `work` so that it holds up no other task, however long it computes between two waits.
@@ -132,7 +133,7 @@ impl Server {
 
     async fn converse<F>(
         self: Arc<Self>,
-        socket: impl AsyncRead + AsyncWrite + Unpin,
+        mut socket: impl AsyncRead + AsyncWrite + Unpin,
         handle: impl Fn(Request) -> F,
         stop: CancellationToken,
     ) where
@@ -146,15 +147,22 @@ impl Server {
             let response = handle(request.map(|body| Body::new(Arriving::new(body, server.clone()))));
             async move { Ok::<_, Infallible>(response.await.map(|body| Leaving::new(body, busy))) }
         });
-        let mut connection = pin!(http1::Builder::new().serve_connection(TokioIo::new(socket), service));
-        tokio::select! {
-            biased;
-            _ = &mut connection => return,
-            () = self.until_unwanted(&activity) => return,
-            () = stop.cancelled() => {}
+        {
+            let io = TokioIo::new(&mut socket);
+            let mut connection = pin!(http1::Builder::new().serve_connection(io, service));
+            tokio::select! {
+                biased;
+                _ = &mut connection => {}
+                () = self.until_unwanted(&activity) => return,
+                () = stop.cancelled() => {
+                    connection.as_mut().graceful_shutdown();
+                    let _ = connection.await;
+                }
+            }
         }
-        connection.as_mut().graceful_shutdown();
-        let _ = connection.await;
+        // Closing on a body that is still arriving would reset the connection, and its sender could miss the refusal.
+        let mut nowhere = tokio::io::sink();
+        stop.run_until_cancelled(timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere))).await;
     }
 
     /// Completes when a connection has been idle for too long. Headers that are still arriving count as nothing.
