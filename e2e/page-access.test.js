@@ -155,7 +155,7 @@ test("a page on another port can neither frame the inbox nor submit to it", asyn
   const html = `<iframe src="${link}"></iframe><form method="post" action="${link}">
     <input name="csrf" value="${csrf}"><button name="decision" value="approve">Send</button></form>`;
   await page.goto(`http://${(await otherProgram(world, { html })).address}`);
-  assert.match(page.frames()[1].url(), /^chrome-error:/);
+  assert.match(page.frames()[1].url(), /^(chrome-error:|about:neterror\?e=cspBlocked)/);
   await press(page, "Send");
   await page.getByText("The Origin header").waitFor();
   assert.deepEqual(await cli.events(world), ["asked"]);

@@ -92,7 +92,7 @@ test("cards come and go in every tab, and a half-typed reason stays", async (t) 
   assert.match(await page.title(), /^\(2\)/);
   abort.abort();
   for (const tab of [page, second]) await gone(card(tab, "second"));
-  assert.equal(await page.locator(":focus").inputValue(), "Not ye");
+  assert.equal(await page.evaluate(() => document.activeElement.value), "Not ye");
 
   // The first tab held the stream for both.
   await page.close();

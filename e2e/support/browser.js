@@ -4,7 +4,7 @@ import { delimiter, join } from "node:path";
 import { after } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import axe from "axe-core";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 import { signInUrl } from "./sign-in.js";
 import { PATIENCE_MS } from "./wait.js";
 
@@ -30,13 +30,15 @@ function executable(variable, names) {
 }
 
 /** With `TEST_BROWSER=firefox`, the tests drive the system's Firefox over WebDriver BiDi. */
-export const IS_FIREFOX = process.env.TEST_BROWSER === "firefox";
+const IS_FIREFOX = process.env.TEST_BROWSER === "firefox";
 
-function launch() {
+async function launch() {
   if (!IS_FIREFOX) {
     const executablePath = executable("CHROMIUM", CHROMIUM_NAMES);
     return chromium.launch({ executablePath, args: ["--disable-gpu", ...OFFLINE] });
   }
+  // Later versions of Playwright begin with a command that Firefox ESR does not have.
+  const { firefox } = await import("playwright-for-firefox");
   return firefox.launch({ channel: "moz-firefox", executablePath: executable("FIREFOX", FIREFOX_NAMES) });
 }
 
@@ -47,6 +49,9 @@ export async function newPage(world, options) {
   // On a busy machine Chromium may never finish closing a context. It then goes with the browser.
   world.defer(() => Promise.race([context.close(), sleep(CLOSE_PATIENCE_MS, undefined, { ref: false })]));
   context.setDefaultTimeout(PATIENCE_MS);
+  // Firefox ESR ignores that option, so it is kept from loading the page's scripts.
+  if (IS_FIREFOX && options?.javaScriptEnabled === false)
+    await context.route(/\.js(\?|$)/, (it) => it.abort());
   return context.newPage();
 }
 
@@ -60,6 +65,11 @@ export async function open(world, options) {
 /** The card that holds `text`. */
 export function card(page, text) {
   return page.locator("article", { hasText: text });
+}
+
+/** Taps, or clicks in Firefox, whose touch cannot be driven. */
+export function tap(locator) {
+  return IS_FIREFOX ? locator.click() : locator.tap();
 }
 
 /** Presses a card's Approve, Decline or Cancel. */
@@ -77,8 +87,9 @@ export async function assertAccessible(page) {
   await page.evaluate(axe.source);
   for (const width of [320, 1280]) {
     await page.setViewportSize({ width, height: 720 });
-    for (const colorScheme of ["light", "dark"]) {
-      await page.emulateMedia({ colorScheme });
+    // Firefox ESR cannot be told to prefer a scheme.
+    for (const colorScheme of IS_FIREFOX ? ["light"] : ["light", "dark"]) {
+      if (!IS_FIREFOX) await page.emulateMedia({ colorScheme });
       const found = await page.evaluate(async () => {
         const { violations } = await window.axe.run();
         const { scrollWidth, clientWidth } = document.documentElement;

@@ -55,7 +55,6 @@ fn drafts_are_converted_or_refused() {
     for (field, text, sent) in [
         (&integer, " 4.0 ", Ok(json!(4))),
         (&integer, "18446744073709551615", Ok(json!(u64::MAX))),
-        (&integer, "18446744073709551617", Err("a whole number")),
         (&integer, "4.5", Err("a whole number")),
         (&json!({"type": "number"}), "NaN", Err("a number")),
         (&json!({"type": "number", "multipleOf": 0.1}), "0.3", Ok(json!(0.3))),
@@ -74,6 +73,8 @@ fn drafts_are_converted_or_refused() {
         let sent = sent.map(|sent| json!({"x": sent})).map_err(|wanted| format!("`x` must be {wanted}"));
         assert_eq!(drafted(&single(field.clone()), &[("x", text)]), sent, "{field} {text}");
     }
+    let too_long = drafted(&single(integer), &[("x", "18446744073709551617")]);
+    assert_eq!(too_long, Err("`x` has more digits than can be sent, and would be rounded".into()));
 }
 
 #[test]
