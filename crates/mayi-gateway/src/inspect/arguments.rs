@@ -3,15 +3,17 @@
 //! A name is one sign and the value is another, and either is enough. To take a text for a path that is none
 //! costs a question. To miss one would let a grant cover it.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Map, Value};
 
 use super::commands::{self, Line};
-use super::{names, sql};
+use super::{names, paths, sql};
 
 /// Each path takes a few calls to the system.
 const MOST_PATHS: usize = 256;
+pub(crate) const LIST_SEPARATORS: [char; 3] = [',', ';', ' '];
 const CODEX_PATCH: &str = "*** Begin Patch";
 
 /// What a tool's definition adds to the reading of its arguments.
@@ -35,6 +37,9 @@ pub(crate) struct Reading {
     pub(crate) sql: Vec<String>,
     /// What chooses among the things that the tool can do, such as `force = true`, and the sites of its URLs.
     pub(crate) switches: Vec<String>,
+    /// The values that mayi can make nothing of, by their names. Any may be a command, a target or an amount, so
+    /// they must stay the same, unless the tool is a mild one.
+    pub(crate) unknown: BTreeMap<String, Vec<String>>,
     /// The top-level arguments besides the folder, the commands and the SQL, without those that change nothing.
     pub(crate) others: Map<String, Value>,
     /// Whether it holds text to be stored or searched for.
@@ -73,6 +78,11 @@ impl Reading {
         }
         // Code or a patch beside the name of a file to edit is that file's text.
         reading.has_code &= reading.paths.is_empty() || !names::is_editor(tool.name);
+        let verbs = members.iter().filter(|(name, _)| names::is_switch(name) || names::is_command(name));
+        let is_mild = verbs.filter_map(|(_, verb)| verb.as_str()).chain([tool.name]).any(names::is_mild);
+        if is_mild && reading.commands.is_empty() && !reading.unknown.keys().any(|it| names::is_amount(it)) {
+            reading.unknown.clear();
+        }
         reading.switches.sort();
         reading.switches.dedup();
         reading.possible_paths.sort();
@@ -118,8 +128,12 @@ impl Reading {
             Value::Bool(is_on) if *is_on != schema["default"].as_bool().unwrap_or(false) => {
                 self.switches.push(format!("{name} = {is_on}"));
             }
-            Value::Number(number) if names::is_switch(name) || names::is_target(name) => {
+            Value::Number(number) if names::is_switch(name) || names::is_target(tool.name, name) => {
                 self.switches.push(format!("{name} = {number}"));
+            }
+            Value::Number(number) if names::is_amount(name) => self.take_unknown(name, number),
+            Value::Number(number) if !names::is_inert(name) && !names::is_position(name) => {
+                self.take_unknown(name, number);
             }
             Value::Array(items) => match texts(value) {
                 Some(words) if is_one_command(tool, name, &words) => self.commands.push(Line::Words(words)),
@@ -156,7 +170,7 @@ impl Reading {
             self.is_unclear |= tool.name.to_lowercase().contains("powershell") || cfg!(windows);
             self.commands.push(Line::Text(text.into()));
         } else if names::is_path(name) && !text.contains('\n') {
-            self.paths.push((name.into(), text.into()));
+            self.take_path(name, text);
         } else if is_sql(tool, name, text, schema) {
             self.sql.push(text.into());
         } else if names::is_switch(name) || names::is_command(name) || is_choice {
@@ -172,25 +186,43 @@ impl Reading {
         } else if names::is_prose(name) || names::is_inert(name) || text.contains('\n') {
             self.take_prose(tool, name, text);
         } else if starts_as_a_path(text) {
-            self.paths.push((name.into(), text.into()));
+            self.take_path(name, text);
         } else if let Some(site) = site_of(text).or_else(|| names::is_address(name).then(|| text.into())) {
             self.switches.push(format!("{name} on {site}"));
-        } else if names::is_target(name) {
+        } else if names::is_target(tool.name, name) || is_a_mailbox(text) || is_true_or_false(text) {
             self.switches.push(format!("{name} = {text}"));
         } else if !names::is_query(name) && text.contains(' ') && commands::looks_like_one(text) {
             self.commands.push(Line::Text(text.into()));
-        } else if text.len() <= 255 && (!text.contains(char::is_whitespace) || text.contains('/')) {
-            self.possible_paths.push(text.into());
+        } else {
+            self.take_unknown(name, text);
+            if text.len() <= 255 && (!text.contains(char::is_whitespace) || text.contains('/')) {
+                self.possible_paths.push(text.into());
+            }
         }
+    }
+
+    fn take_unknown(&mut self, name: &str, value: impl ToString) {
+        self.unknown.entry(name.into()).or_default().push(value.to_string());
+    }
+
+    /// A tool may read it as a list, such as `a.py,.env`.
+    fn take_path(&mut self, name: &str, text: &str) {
+        self.paths.push((name.into(), text.into()));
+        let later_items = text.split(LIST_SEPARATORS).skip(1);
+        self.possible_paths.extend(later_items.filter(|it| !paths::stays_below(it)).map(String::from));
     }
 
     /// A file's text may be anything. Elsewhere `new` may be a path, and a prompt may name the site to fetch.
     fn take_prose(&mut self, tool: &Tool<'_>, name: &str, text: &str) {
         self.has_prose = true;
+        if names::is_value(name) || !(names::is_prose(name) || names::is_inert(name)) {
+            self.take_unknown(name, text);
+        }
         if names::is_editor(tool.name) || ["content", "text", "body"].contains(&name) {
             return;
         }
-        if !text.contains(char::is_whitespace) && text.contains('/') && site_of(text).is_none() {
+        let may_be_a_path = text.contains('/') || names::is_renaming(name);
+        if may_be_a_path && !text.contains(char::is_whitespace) && site_of(text).is_none() {
             self.possible_paths.push(text.into());
         }
         if tool.name.to_lowercase().contains("fetch") {
@@ -256,6 +288,15 @@ fn starts_as_a_path(text: &str) -> bool {
         || has_variable
         || (Path::new(text).has_root() && !is_a_comment)
         || starts.iter().any(|start| text.starts_with(start))
+}
+
+fn is_a_mailbox(text: &str) -> bool {
+    let has_domain = |domain: &str| domain.starts_with(char::is_alphabetic) && domain.contains('.');
+    text.split_once('@').is_some_and(|(user, domain)| !user.is_empty() && has_domain(domain))
+}
+
+fn is_true_or_false(text: &str) -> bool {
+    ["true", "false"].iter().any(|word| text.eq_ignore_ascii_case(word))
 }
 
 fn site_of(text: &str) -> Option<String> {

@@ -19,7 +19,17 @@ const SWITCHES: &str = "action operation op method verb mode subcommand force re
 /// Whom or what a call is aimed at, where that is not a path.
 const TARGETS: &str = "
     owner org organization repo remote host hostname server cluster context environment env stage namespace
-    account channel recipient recipients database bucket";
+    account channel recipient recipients database bucket role permission permissions visibility";
+const BRANCHES: &str = "branch base";
+const AMOUNTS: &str = "amount amounts quantity qty price cents replicas";
+/// Numbers that say which part of something is meant.
+const POSITIONS: &str = "line lines column offset page index depth width height x y";
+/// What a tool may be called that only looks, adds or edits, so that it matters little what it is aimed at.
+const MILD: &str = "
+    get list read describe search find lookup look show view inspect check count status stat info open browse
+    navigate fetch download create add append insert store save remember record log note tag label annotate
+    write edit editor replace copy format lint test build compile render screenshot snapshot click scroll hover
+    type fill wait checkout switch commit";
 const INERT: &str = "description explanation justification reason timeout yield limit max";
 const LASTING: &str = "
     delete remove rm drop destroy purge wipe erase truncate reset revoke kill terminate force push merge deploy
@@ -74,8 +84,33 @@ pub(super) fn is_patch(name: &str) -> bool {
     mentions(PATCHES, name)
 }
 
-pub(super) fn is_target(name: &str) -> bool {
-    mentions(TARGETS, name) && !is_prose(name)
+pub(super) fn is_target(tool: &str, name: &str) -> bool {
+    // To make a branch or go to one changes nothing on it.
+    let is_a_branch = mentions(BRANCHES, name) && !mentions("branch checkout switch", tool);
+    (mentions(TARGETS, name) || is_a_branch) && !is_prose(name)
+}
+
+pub(super) fn is_amount(name: &str) -> bool {
+    ends_with(AMOUNTS, name)
+}
+
+pub(super) fn is_position(name: &str) -> bool {
+    mentions(POSITIONS, name)
+}
+
+/// Whether a tool's name, or the verb that picks what it does, says that it does little harm.
+pub(super) fn is_mild(name: &str) -> bool {
+    mentions(MILD, name)
+}
+
+/// Whether it may be a setting as well as a text.
+pub(super) fn is_value(name: &str) -> bool {
+    ends_with("value data", name)
+}
+
+/// Whether it may be a file's other name.
+pub(super) fn is_renaming(name: &str) -> bool {
+    ends_with("old new", name)
 }
 
 /// Whether it holds the values of a statement's placeholders.

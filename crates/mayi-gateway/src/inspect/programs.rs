@@ -20,7 +20,7 @@ const OPAQUE: &str = "
 /// Flags that write, run something or override a check in many programs. They apply to every program that
 /// is not in [`READERS`].
 const RISKY_FLAGS: &str = "
-    -o --output --out --outfile --out-file --out-dir --outdir --output-file --output-dir --log-file
+    --output --out --outfile --out-file --out-dir --outdir --output-file --output-dir --log-file
     --write --fix --in-place --inplace --delete --remove --force --exec --execute --eval --command --cmd
     --shell --require --plugin --config";
 
@@ -132,25 +132,23 @@ pub(super) fn knowledge(words: &[String]) -> Knowledge {
         "git" if rest.first().is_some_and(|word| word.starts_with('-')) => return Knowledge::Risky,
         _ => {}
     }
-    // For the searchers, `-o` prints only what matches.
-    let only_matching = |word: &&String| program == "rg" && !word.starts_with("--");
-    if rest
-        .iter()
-        .filter(|word| !only_matching(word))
-        .any(|word| is_one_of(word, RISKY_FLAGS, program == "go"))
-    {
+    if has_flag(RISKY_FLAGS) {
         return Knowledge::Risky;
     }
+    // It names the file to write for many programs, and a format for as many others.
+    let may_write = has_flag("-o");
     for (name, flags) in KNOWN {
         let length = name.split(' ').count();
         if words.iter().take(length).eq(name.split(' ')) {
-            return if has_flag(flags) { Knowledge::Risky } else { Knowledge::Known(length) };
+            let writes = may_write && !["git", "rg"].contains(&program.as_str());
+            return if writes || has_flag(flags) { Knowledge::Risky } else { Knowledge::Known(length) };
         }
     }
     let lower = program.to_lowercase();
     let name = lower.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
     let launches = |word: &String| has(LAUNCHERS, word) || (word == "run" && has(RUNNERS, name));
-    if name.is_empty() || has(OPAQUE, name) || program.contains(['/', '=']) || rest.iter().any(launches) {
+    let is_opaque = name.is_empty() || has(OPAQUE, name) || program.contains(['/', '=']);
+    if is_opaque || may_write || rest.iter().any(launches) {
         return Knowledge::Opaque;
     }
     Knowledge::Unknown

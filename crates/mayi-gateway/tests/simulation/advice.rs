@@ -67,6 +67,31 @@ async fn suggested_rules_load_are_safe_and_allow_nothing_that_was_declined() {
     assert_matches(&config.suggest(&history), "^# Nothing to suggest");
 }
 
+/// The rules that are suggested after these calls of one tool have been approved.
+async fn suggested_after(tool: &str, calls: Vec<Value>) -> String {
+    let setup = Setup::legacy().server_config(json!({"tools": [{"name": tool}]})).named("files");
+    let Rig { inbox, host, .. } = &rig(setup.no_wait()).await;
+    for arguments in calls {
+        inbox.approve(&asked(inbox, host, tool, arguments).await.0).await;
+    }
+    let mut history = History::default();
+    history.read_tools(&inbox.store).await.unwrap();
+    history.read_calls(&inbox.store).await.unwrap();
+    CheckedConfig::default().suggest(&history)
+}
+
+#[tokio::test(start_paused = true)]
+async fn no_rule_is_suggested_that_opens_a_hidden_folder_or_adds_a_prompt() {
+    for paths in [["/srv/.ssh/a", "/srv/.ssh/b", "/srv/.ssh/c"], ["/srv/shop/a", "/srv/shop/b", "c"]] {
+        let calls = paths.map(|path| json!({"path": path}));
+        assert_matches(&suggested_after("write_file", calls.into()).await, "^# Nothing to suggest");
+    }
+    let calls = vec![json!({"path": "/srv/a", "dryRun": false}), json!({"path": "/srv/b"})];
+    assert_matches(&suggested_after("edit", calls).await, "(?s)Covers 2 of 2.*args.dryRun is undefined or");
+    let calls = vec![json!({"input": "get pods"}), json!({"input": "get nodes"})];
+    assert_matches(&suggested_after("kubectl", calls).await, "args.input in .*get nodes.*get pods");
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_replay_shows_what_was_declined_and_would_now_run() {
     let config =
@@ -100,14 +125,21 @@ async fn rules_that_can_never_match_or_are_unsafe_are_warned_of() {
         (deny("when = \"args.path is endingwith('.env')\""), "unsafe: .*args.path is under"),
         (allow("args.query | lower is startingwith('select')"), "unsafe: .*args.query is read_only_sql"),
         (allow("args.command is matching_regex('ls.*')"), "unsafe: .*args.command is running"),
+        (deny("when = \"args.path is inside('/p')\""), "unsafe: .*args.path is under"),
+        (deny("when = \"args.command is running(['rm'])\""), "unsafe: .*args.command is not running"),
+        (allow("args.path is inside('~/p')"), "never match: `~/p` is not a full path"),
         ("{server = '@host', action = 'allow'}".into(), "unsafe: .*any command"),
     ] {
         let warnings = load(&format!("rules = [{rules}]")).unwrap().warnings(&history);
         let [(1, warning)] = &warnings[..] else { panic!("{rules} gave {warnings:?}") };
         assert_matches(warning, expected);
     }
-    let sound =
-        [allow("args.branch is matching('fix/*')"), deny("server = 'f*', tool = ['wipe', 'd?']")].join(",");
+    let sound = [
+        allow("args.branch is matching('fix/*')"),
+        deny("when = \"args.path is not inside('/p')\""),
+        deny("server = 'f*', tool = ['wipe', 'd?']"),
+    ]
+    .join(",");
     assert_eq!(load(&format!("rules = [{sound}]")).unwrap().warnings(&history), []);
 }
 

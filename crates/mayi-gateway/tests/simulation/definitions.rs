@@ -51,6 +51,24 @@ async fn a_change_is_noticed_across_a_restart() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_change_is_noticed_when_the_same_name_gets_another_command() {
+    let world = World::new();
+    let start = async |is_read_only| {
+        let server = world.scripted(tools(&note("A", is_read_only)));
+        let host = world.connect(&Setup::legacy().server(&server).named("notes").no_wait()).await;
+        assert_ran(&host.call("read", json!({})).await);
+        host
+    };
+    start(false).await;
+    let upgraded = start(true).await;
+    let (id, card) = asked(&world.inbox, &upgraded, "note", json!({})).await;
+    assert!(card["definition_diff"].is_string());
+    world.inbox.approve(&id).await;
+    assert_ran(&upgraded.call("note", json!({})).await);
+    assert_ran(&start(true).await.call("note", json!({})).await);
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_yes_accepts_only_the_definition_that_was_shown() {
     let Rig { inbox, host, .. } =
         &rig(Setup::legacy().server_config(tools(&note("A", true))).no_wait()).await;

@@ -30,6 +30,13 @@ pub struct Definition {
     pub text: String,
 }
 
+/// A definition that differs from the one that was seen last.
+struct Sighting<'a> {
+    tool: &'a str,
+    definition: &'a str,
+    accepted: String,
+}
+
 impl Lister {
     /// Stands for the server and the caller.
     pub fn owner(&self) -> String {
@@ -62,11 +69,14 @@ impl Store {
         }
         let (mut accepted, mut news) = (Vec::new(), Vec::new());
         for &(tool, definition) in listed {
-            let pinned = known.remove(&lister.id_of(tool));
-            if pinned.as_ref().is_none_or(|(_, latest)| *latest != digest(definition)) {
-                news.push((tool, definition));
+            let (pinned, latest) = match known.remove(&lister.id_of(tool)) {
+                Some((pinned, latest)) => (pinned, Some(latest)),
+                None => (self.first_pin(lister, tool, definition).await?, None),
+            };
+            if latest != Some(digest(definition)) {
+                news.push(Sighting { tool, definition, accepted: pinned.clone() });
             }
-            accepted.push(pinned.map_or_else(|| definition.into(), |(accepted, _)| accepted));
+            accepted.push(pinned);
         }
         // What was read still holds on a full disk.
         if !news.is_empty()
@@ -80,16 +90,33 @@ impl Store {
         Ok(accepted)
     }
 
-    async fn note_definitions(&self, lister: &Lister, news: &[(&str, &str)]) -> Result<(), Error> {
+    /// Another folder or a new version on its command line makes a server another, and that must not wipe its
+    /// slate. So it starts from what was accepted under its name. One remote caller is never shown another's.
+    async fn first_pin(&self, lister: &Lister, tool: &str, definition: &str) -> Result<String, Error> {
+        if lister.caller != "local" {
+            return Ok(definition.into());
+        }
+        let select = query(
+            "SELECT accepted FROM definitions WHERE server = $1 AND tool = $2
+             ORDER BY accepted = $3 DESC, accepted LIMIT 1",
+        );
+        let select = select.bind(&*visible_line(&lister.server)).bind(&*visible_line(tool)).bind(definition);
+        match select.optional(self.db().await?).await? {
+            Some(row) => row.get("accepted"),
+            None => Ok(definition.into()),
+        }
+    }
+
+    async fn note_definitions(&self, lister: &Lister, news: &[Sighting<'_>]) -> Result<(), Error> {
         let mut tx = self.begin().await?;
-        for &(tool, definition) in news {
+        for &Sighting { tool, definition, ref accepted } in news {
             let upsert = query(
                 "INSERT INTO definitions (id, owner, server, tool, accepted, latest) VALUES ($1, $2, $3, $4, $5, $6)
                  ON CONFLICT (id) DO UPDATE SET latest = $6 WHERE definitions.latest <> $6 RETURNING accepted",
             );
             let upsert = upsert.bind(lister.id_of(tool)).bind(lister.owner());
             let upsert = upsert.bind(&*visible_line(&lister.server)).bind(&*visible_line(tool));
-            let Some(row) = upsert.bind(definition).bind(digest(definition)).optional(&mut tx).await? else {
+            let Some(row) = upsert.bind(accepted).bind(digest(definition)).optional(&mut tx).await? else {
                 continue;
             };
             if row.get::<String>("accepted")? != definition {

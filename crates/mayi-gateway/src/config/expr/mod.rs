@@ -90,6 +90,10 @@ pub(crate) struct Expression {
 pub(crate) struct Test {
     pub(crate) name: String,
     pub(crate) subject: Reference,
+    /// Whether it stands under a `not`.
+    pub(crate) is_negated: bool,
+    /// Its last argument, if that is a fixed text.
+    pub(crate) last_text: Option<String>,
 }
 
 impl Expression {

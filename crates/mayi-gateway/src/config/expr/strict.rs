@@ -36,6 +36,7 @@ const OF_MISSING: &[&str] = &["default", "d", "defined", "undefined"];
 pub(super) struct Rewriter<'a> {
     source: &'a str,
     depth: usize,
+    is_negated: bool,
     loop_variables: Vec<&'a str>,
     pub(super) reads: Vec<Reference>,
     pub(super) tests: Vec<Test>,
@@ -50,7 +51,14 @@ impl<'a> Rewriter<'a> {
         if source.len() > LONGEST_SOURCE {
             return Err(Error(format!("it is longer than {} KiB", LONGEST_SOURCE >> 10)));
         }
-        Ok(Self { source, depth: 0, loop_variables: Vec::new(), reads: Vec::new(), tests: Vec::new() })
+        Ok(Self {
+            source,
+            depth: 0,
+            is_negated: false,
+            loop_variables: Vec::new(),
+            reads: Vec::new(),
+            tests: Vec::new(),
+        })
     }
 
     pub(super) fn statements(&mut self, statements: &[Stmt<'a>]) -> Result<String, Error> {
@@ -151,14 +159,19 @@ impl<'a> Rewriter<'a> {
             Expr::GetAttr(get) => format!("{}[{}]", self.value(&get.expr)?, quoted(get.name)),
             Expr::GetItem(get) => format!("{}[{}]", self.value(&get.expr)?, self.value(&get.subscript_expr)?),
             Expr::Slice(slice) => {
-                self.note_test("[:]", &slice.expr);
+                self.note_test("[:]", &slice.expr, &[]);
                 let bounds = [&slice.start, &slice.stop, &slice.step]
                     .map(|bound| bound.as_ref().map_or(Ok("none".into()), |bound| self.value(bound)));
                 let bounds = bounds.into_iter().collect::<Result<Vec<_>, _>>()?;
                 format!("{}[{}]", self.value(&slice.expr)?, bounds.join(":"))
             }
             Expr::UnaryOp(one) => match one.op {
-                UnaryOpKind::Not => format!("(not {})", self.boolean(&one.expr)?),
+                UnaryOpKind::Not => {
+                    self.is_negated = !self.is_negated;
+                    let operand = self.boolean(&one.expr)?;
+                    self.is_negated = !self.is_negated;
+                    format!("(not {operand})")
+                }
                 UnaryOpKind::Neg => format!("(-{})", self.value(&one.expr)?),
             },
             Expr::BinOp(two) => self.binary(&two.left, symbol(two.op), &two.right)?,
@@ -186,7 +199,7 @@ impl<'a> Rewriter<'a> {
                 {
                     inspecting::regex(pattern.value.as_str().unwrap_or_default()).map_err(Error)?;
                 }
-                self.note_test(test.name, &test.expr);
+                self.note_test(test.name, &test.expr, &test.args);
                 let input = self.input("test", test.name, &test.expr)?;
                 format!("({input} is {}({}))", test.name, self.arguments(&test.args)?)
             }
@@ -220,7 +233,7 @@ impl<'a> Rewriter<'a> {
             _ => false,
         };
         if symbol == "in" {
-            self.note_test("in", right);
+            self.note_test("in", right, &[]);
         }
         let mut print = |side| if is_null(side) { Ok("none".into()) } else { self.value(side) };
         let (a, b) = (print(left)?, print(right)?);
@@ -234,8 +247,13 @@ impl<'a> Rewriter<'a> {
         })
     }
 
-    fn note_test(&mut self, name: &str, subject: &Expr<'_>) {
-        self.tests.extend(source_of(subject).map(|subject| Test { name: name.into(), subject }));
+    fn note_test(&mut self, name: &str, subject: &Expr<'_>, arguments: &[CallArg<'_>]) {
+        let Some(subject) = source_of(subject) else { return };
+        let last_text = match arguments.last() {
+            Some(CallArg::Pos(Expr::Const(constant))) => constant.value.as_str().map(String::from),
+            _ => None,
+        };
+        self.tests.push(Test { name: name.into(), subject, is_negated: self.is_negated, last_text });
     }
 
     /// What a filter or a test is applied to.

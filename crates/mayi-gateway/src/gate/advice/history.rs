@@ -1,6 +1,7 @@
 //! What the store knows of past calls and of the servers' tools.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 
 use mayi_core::json::Object;
 use mayi_inbox::{Error, Event, Person, Record, Store};
@@ -14,6 +15,7 @@ const MOST_CALLS: usize = 50_000;
 const LARGEST_ARGUMENTS: usize = 64 << 10;
 
 pub(super) const NO_RULE: &str = "since no rule matches";
+pub(super) const IN_DOUBT: &str = "since a rule cannot be evaluated";
 
 /// The tools that mayi has seen, and the calls on record.
 #[derive(Debug, Default)]
@@ -27,6 +29,7 @@ pub struct History {
     /// Everyone who was invited or has signed in.
     pub(super) people: Vec<Person>,
     groups: People,
+    pub(super) data_folder: Option<PathBuf>,
 }
 
 #[derive(Debug)]
@@ -53,6 +56,7 @@ pub(super) enum Fate {
 impl History {
     /// Adds the tools that servers have listed, and the people.
     pub async fn read_tools(&mut self, store: &Store) -> Result<(), Error> {
+        self.data_folder = store.home().and_then(|home| std::path::absolute(home.path()).ok());
         self.people = store.people().await?;
         self.groups.set(self.people.clone());
         for definition in store.definitions().await? {
@@ -148,7 +152,7 @@ impl History {
         let cause = match (decision.flag, decision.rule()) {
             (None, None) if facts.is_hosts_own => return None,
             (None, None) => NO_RULE.into(),
-            _ if decision.doubt.is_some() => "since a rule cannot be evaluated".into(),
+            _ if decision.doubt.is_some() => IN_DOUBT.into(),
             _ => decision.why_allowed(),
         };
         Some((decision.action, cause))

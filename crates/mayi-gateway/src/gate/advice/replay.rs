@@ -6,7 +6,7 @@ use std::fmt::Write as _;
 use mayi_core::json::Exact;
 use mayi_core::text::visible_line;
 
-use super::history::{Fate, History, NO_RULE, PastCall};
+use super::history::{Fate, History, IN_DOUBT, NO_RULE, PastCall};
 use crate::config::{Action, Config, HOST_TOOLS, Policy};
 
 const EXAMPLES: usize = 3;
@@ -25,8 +25,9 @@ pub(crate) fn replay(config: &Config, policy: &Policy, history: &History) -> Str
             Some((action, cause)) => (Some(action), cause),
             None => (None, NO_RULE.into()),
         };
+        let stays_granted = call.fate == Fate::Granted && cause != IN_DOUBT;
         // Where no rule speaks of a host's own tool, the host asks as it did.
-        let asks = action.map_or(was_asked, |action| action == Action::Ask && call.fate != Fate::Granted);
+        let asks = action.map_or(was_asked, |action| action == Action::Ask && !stays_granted);
         asked += usize::from(was_asked);
         would_ask += usize::from(asks);
         let change = match (call.fate, action) {
@@ -42,7 +43,9 @@ pub(crate) fn replay(config: &Config, policy: &Policy, history: &History) -> Str
             (Fate::Approved | Fate::Undecided | Fate::Declined, Some(Action::Deny)) => {
                 "Asked about, and would now be denied"
             }
-            (Fate::Ran, Some(Action::Ask)) => "Ran unasked, and would now be asked about",
+            (Fate::Ran | Fate::Granted, Some(Action::Ask)) if asks => {
+                "Ran unasked, and would now be asked about"
+            }
             (Fate::Ran | Fate::Granted, Some(Action::Deny)) => "Ran unasked, and would now be denied",
             _ => continue,
         };
@@ -69,6 +72,9 @@ pub(crate) fn replay(config: &Config, policy: &Policy, history: &History) -> Str
     }
     if history.skipped > 0 {
         let _ = writeln!(text, "\nLeft out as too old or too large: {}.", history.skipped);
+    }
+    if history.calls.values().any(|call| call.fate == Fate::Granted) {
+        text += "\nGrants are taken to hold. In fact, one ends when its calls meet a new or changed rule.";
     }
     text + "\nRisk checks and limits are not replayed, and paths are followed as they lead today.\n"
 }

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use mayi_core::text::printable_json;
 use serde_json::{Value, json};
 
-use super::history::{Fate, History, NO_RULE, PastCall};
+use super::history::{Fate, History, IN_DOUBT, NO_RULE, PastCall};
 use crate::config::{Action, Config, LOCAL_CALLER, Policy, SCRIPTS, files};
+use crate::gate::scope::Protected;
 use crate::inspect::arguments::{self, Reading};
 use crate::inspect::commands::{Line, Place};
 use crate::inspect::paths::{self, Project};
@@ -26,7 +27,8 @@ pub(crate) fn suggest(config: &Config, history: &History) -> String {
             by_tool.entry((&call.server, &call.tool, &call.caller)).or_default().push(call);
         }
     }
-    let rules: Vec<_> = by_tool.values().filter_map(|calls| rule_for(calls, history)).collect();
+    let protected = Protected::new(config.file.iter().chain(&history.data_folder).cloned());
+    let rules: Vec<_> = by_tool.values().filter_map(|calls| rule_for(calls, history, &protected)).collect();
     if rules.is_empty() {
         return format!("# Nothing to suggest: a rule needs {FEWEST} like answers about one tool.\n");
     }
@@ -35,7 +37,7 @@ pub(crate) fn suggest(config: &Config, history: &History) -> String {
     format!("{lead}\n{}", rules.join("\n"))
 }
 
-fn rule_for(calls: &[&PastCall], history: &History) -> Option<String> {
+fn rule_for(calls: &[&PastCall], history: &History, protected: &Protected) -> Option<String> {
     let with =
         |fates: &[Fate]| calls.iter().copied().filter(|it| fates.contains(&it.fate)).collect::<Vec<_>>();
     let (approved, declined) = (with(&[Fate::Approved, Fate::Granted]), with(&[Fate::Declined]));
@@ -43,9 +45,9 @@ fn rule_for(calls: &[&PastCall], history: &History) -> Option<String> {
         let rule = written(declined[0], None, Action::Deny);
         return Some(format!("# Declined {} times, and never approved.\n{rule}", declined.len()));
     }
-    let tests = tests_for(&approved, history)?;
+    let tests = tests_for(&approved, history, protected)?;
     let reads_the_deed =
-        tests.iter().any(|test| test.contains(" is running(") || test.ends_with(" is read_only_sql"));
+        tests.iter().any(|test| test.contains(" is running(") || test.contains(" is read_only_sql"));
     if !reads_the_deed && names::is_weighty(&calls[0].tool) {
         return None;
     }
@@ -56,7 +58,13 @@ fn rule_for(calls: &[&PastCall], history: &History) -> Option<String> {
         matches!(history.action(&trial, &Policy::default(), call), Some((Action::Allow, _)))
     };
     let count = approved.iter().filter(is_allowed).count();
-    let is_sound = count >= FEWEST && !declined.iter().any(|call| is_allowed(&call));
+    // Such a call would be asked about in spite of a grant.
+    let is_in_doubt = |call: &&PastCall| {
+        history.action(&trial, &Policy::default(), call).is_some_and(|(_, cause)| cause == IN_DOUBT)
+    };
+    let is_sound = count >= FEWEST
+        && !approved.iter().any(is_in_doubt)
+        && !declined.iter().any(|call| is_allowed(&call));
     is_sound.then(|| {
         format!("# Covers {count} of {} approved calls, and no declined one.\n{rule}", approved.len())
     })
@@ -74,7 +82,7 @@ fn written(call: &PastCall, when: Option<String>, action: Action) -> String {
 }
 
 /// A test for each argument that says where or what. `None` if one of them has no safe test.
-fn tests_for(approved: &[&PastCall], history: &History) -> Option<Vec<String>> {
+fn tests_for(approved: &[&PastCall], history: &History, protected: &Protected) -> Option<Vec<String>> {
     let first = approved.first()?;
     if first.tool.contains(['*', '?']) || first.server.contains(['*', '?']) {
         return None;
@@ -96,27 +104,33 @@ fn tests_for(approved: &[&PastCall], history: &History) -> Option<Vec<String>> {
     }
     let all = || by_name.values().flatten().map(|(_, reading)| reading);
     let project = common_folder(all().flat_map(|it| it.paths.iter().map(|(_, path)| path).chain(&it.folder)));
+    let project = project.filter(|it| !protected.holds(it.path(), true));
     let mut tests = Vec::new();
     for (name, seen) in &by_name {
         let has = |kind: fn(&Reading) -> bool| seen.iter().any(|(_, reading)| kind(reading));
         let is_text = seen.iter().all(|(value, _)| value.is_string());
         let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let subject = if is_word { format!("args.{name}") } else { format!("args[{}]", literal(name)) };
-        if has(|it| it.has_code || it.is_unclear) {
+        let is_fixed = has(|it| !it.switches.is_empty() || !it.unknown.is_empty());
+        let test = if has(|it| it.has_code || it.is_unclear) {
             return None;
         } else if has(|it| !it.commands.is_empty()) {
             let lines = seen.iter().flat_map(|(_, reading)| &reading.commands);
-            tests.push(format!("{subject} is running({})", programs(lines, project.as_ref())?));
+            format!("{subject} is running({})", programs(lines, project.as_ref())?)
         } else if has(|it| it.sql.iter().any(|text| sql::is_read_only(text))) && is_text {
-            tests.push(format!("{subject} is read_only_sql"));
+            format!("{subject} is read_only_sql")
         } else if has(|it| !it.paths.is_empty() || it.folder.is_some()) && is_text {
-            tests.push(format!("{subject} is inside({})", literal(project.as_ref()?.path().to_str()?)));
+            format!("{subject} is inside({})", literal(project.as_ref()?.path().to_str()?))
         } else if has(|it| !it.sql.is_empty() || !it.paths.is_empty()) {
             return None;
-        } else if has(|it| !it.switches.is_empty()) || seen.iter().any(|(value, _)| value.is_boolean()) {
+        } else if is_fixed || seen.iter().any(|(value, _)| value.is_boolean()) {
             let values: BTreeSet<_> = seen.iter().map(|(value, _)| value.to_string()).collect();
-            tests.push(format!("{subject} in [{}]", Vec::from_iter(values).join(", ")));
-        }
+            format!("{subject} in [{}]", Vec::from_iter(values).join(", "))
+        } else {
+            continue;
+        };
+        let is_optional = seen.len() < approved.len();
+        tests.push(if is_optional { format!("({subject} is undefined or {test})") } else { test });
     }
     // An argument that no approved call had, such as `force` or `env`, could make it another call.
     let names: Vec<_> = by_name.keys().map(|name| literal(name)).collect();
@@ -140,7 +154,8 @@ fn programs<'a>(lines: impl Iterator<Item = &'a Line>, project: Option<&Project>
 /// The folder that holds all the visible paths, unless that is as wide as a home.
 fn common_folder<'a>(named: impl Iterator<Item = &'a String>) -> Option<Project> {
     let mut common: Option<PathBuf> = None;
-    for path in named.filter_map(|path| paths::destination(path.as_ref())) {
+    let real = named.filter_map(|path| paths::destination(path.as_ref()));
+    for path in real.filter(|path| !paths::has_hidden_part(path)) {
         let folder = if path.is_dir() { &path } else { path.parent()? };
         let common = common.get_or_insert_with(|| folder.into());
         while !folder.starts_with(&*common) && common.pop() {}

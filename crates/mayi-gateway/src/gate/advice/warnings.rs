@@ -1,6 +1,7 @@
 //! Rules that load, and still do not do what they seem to.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use wildmatch::WildMatch;
 
@@ -22,8 +23,13 @@ pub(crate) fn warnings(config: &Config, history: &History) -> Vec<(usize, String
     for (index, rule) in config.rules.iter().enumerate() {
         let shadow = config.rules[..index].iter().find(|earlier| shadows(earlier, rule));
         let never = shadow.map(|earlier| format!("{earlier} takes all its calls. Move it above that one"));
-        let never =
-            [never.into_iter().collect(), unknown_names(rule, config, history), odd_callers(rule)].concat();
+        let never = [
+            never.into_iter().collect(),
+            unknown_names(rule, config, history),
+            odd_callers(rule),
+            relative_folders(rule),
+        ]
+        .concat();
         let never = never.into_iter().map(|why| format!("{rule} can never match: {why}"));
         let risks = risks(rule).into_iter().map(|why| format!("{rule} is unsafe: {why}"));
         let stuck =
@@ -116,6 +122,17 @@ fn could_be_a_caller(glob: &str) -> bool {
     glob == LOCAL_CALLER || [LOCAL_CALLER, "key:", "jwt:"].into_iter().any(fits)
 }
 
+fn relative_folders(rule: &Rule) -> Vec<String> {
+    let tests = rule.when.iter().flat_map(Condition::tests);
+    let folders = tests.filter(|test| ["inside", "under"].contains(&test.name.as_str()));
+    folders
+        .filter_map(|test| test.last_text.as_deref().filter(|folder| !Path::new(folder).is_absolute()))
+        .map(|folder| {
+            format!("`{folder}` is not a full path, so each of its calls is asked about or refused")
+        })
+        .collect()
+}
+
 fn risks(rule: &Rule) -> Vec<String> {
     let tests = rule.when.iter().flat_map(Condition::tests);
     let mut risks: Vec<_> = tests.filter_map(|test| risk_of(test, rule.action)).collect();
@@ -132,6 +149,17 @@ fn risks(rule: &Rule) -> Vec<String> {
 fn risk_of(test: &Test, action: Action) -> Option<String> {
     let name = test.subject.keys.last().filter(|_| test.subject.name == "args")?;
     let subject = format!("args.{}", test.subject.keys.join("."));
+    // These two are false in doubt, which is safe only where true allows.
+    let restricts = action != Action::Allow && !test.is_negated;
+    if restricts && test.name == "inside" {
+        return Some(format!("`inside` lets hidden files past it. Write `{subject} is under(FOLDER)`"));
+    }
+    if restricts && test.name == "running" {
+        return Some(format!(
+            "`running` lets whatever is not plain past it, such as `ls; rm x`. Write `{subject} is not running([…])` \
+             with the commands that are harmless"
+        ));
+    }
     if !TEXT_TESTS.contains(&test.name.as_str()) {
         return None;
     }

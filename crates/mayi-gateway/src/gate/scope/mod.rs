@@ -14,7 +14,7 @@ use mayi_core::extras::Scope;
 use mayi_core::json::Exact;
 use serde_json::{Value, json};
 
-use self::protected::Protected;
+pub(super) use self::protected::Protected;
 use super::approval::Case;
 use crate::inspect::arguments::{self, Reading};
 use crate::inspect::commands::{Command, Place};
@@ -128,11 +128,16 @@ impl<'a> Subject<'a> {
         self.reading.possible_paths.iter().all(is_harmless)
     }
 
-    fn switches(&self) -> String {
-        match self.reading.switches.join(", ") {
-            none if none.is_empty() => none,
-            switches => format!(", with {switches}"),
-        }
+    /// What a scope keeps as it is in this call, for its key.
+    fn fixed(&self) -> Value {
+        json!([self.reading.switches, self.reading.unknown])
+    }
+
+    /// The same, for its sentence.
+    fn fixed_in_words(&self) -> String {
+        let same = self.reading.unknown.keys().map(|name| format!("the same {name}"));
+        let all: Vec<_> = self.reading.switches.iter().cloned().chain(same).collect();
+        if all.is_empty() { String::new() } else { format!(", with {}", all.join(", ")) }
     }
 
     fn exact(&self) -> Scope {
@@ -162,7 +167,9 @@ impl<'a> Subject<'a> {
         for line in &self.reading.commands {
             commands.extend(line.commands(place)?);
         }
-        if !self.reading.sql.is_empty() || commands.iter().any(|command| command.name.is_none()) {
+        // It runs in a home or in `/`, where a relative path may lead anywhere.
+        let is_anywhere = self.is_local && self.project.is_none();
+        if is_anywhere || !self.reading.sql.is_empty() || commands.iter().any(|it| it.name.is_none()) {
             return Some(Vec::new());
         }
         let (root, within) = match &self.project {
@@ -201,7 +208,7 @@ impl<'a> Subject<'a> {
     }
 
     fn for_paths(&self) -> Option<Vec<Scope>> {
-        let Reading { paths, has_prose, has_code, switches, folder, .. } = &self.reading;
+        let Reading { paths, has_prose, has_code, folder, .. } = &self.reading;
         if let Some(scopes) = self.project.as_ref().and_then(|project| self.for_paths_in(project)) {
             return Some(scopes);
         }
@@ -219,9 +226,12 @@ impl<'a> Subject<'a> {
             return Some(Vec::new());
         }
         if !self.is_local && folder.is_none() && paths.iter().all(|(_, path)| paths::stays_below(path)) {
-            let words =
-                format!("calls of {} on any relative path that is not hidden{}", self.tool, self.switches());
-            let scope = Scope::new("project", key(json!(["relative", switches])), words);
+            let words = format!(
+                "calls of {} on any relative path that is not hidden{}",
+                self.tool,
+                self.fixed_in_words()
+            );
+            let scope = Scope::new("project", key(json!(["relative", self.fixed()])), words);
             return Some(vec![Scope { is_default: !names::is_weighty(self.tool), ..scope }]);
         }
         // Outside any project, a person can widen the grant to the folder.
@@ -235,7 +245,7 @@ impl<'a> Subject<'a> {
     /// One scope for each folder from the call's own up to the project. `None` unless all its paths are plainly
     /// inside.
     fn for_paths_in(&self, project: &Project) -> Option<Vec<Scope>> {
-        let Reading { paths, has_code, switches, folder, .. } = &self.reading;
+        let Reading { paths, has_code, folder, .. } = &self.reading;
         let base = match folder {
             Some(_) => self.folder_in(project)?,
             None => self.base.clone(),
@@ -262,7 +272,7 @@ impl<'a> Subject<'a> {
             let names_it = located.iter().any(|path| path == folder);
             scopes.push(Scope {
                 name: name.into(),
-                key: key(json!(["under", folder.display().to_string(), switches])).to_string(),
+                key: key(json!(["under", folder.display().to_string(), self.fixed()])).to_string(),
                 parts: if names_it { vec![" and on that folder itself".into()] } else { Vec::new() },
                 words: [
                     format!(
@@ -270,7 +280,7 @@ impl<'a> Subject<'a> {
                         self.tool,
                         folder.display()
                     ),
-                    self.switches(),
+                    self.fixed_in_words(),
                 ],
                 is_default: is_project && !names::is_weighty(self.tool),
             });
@@ -282,15 +292,15 @@ impl<'a> Subject<'a> {
         if !self.has_no_stray_path() {
             return Vec::new();
         }
-        let words = match self.switches() {
+        let words = match self.fixed_in_words() {
             none if none.is_empty() => {
                 format!("calls of {} with other values, but no option switched on", self.tool)
             }
-            switches => format!("calls of {} with other values{switches}", self.tool),
+            fixed => format!("calls of {}{fixed}, and any other values", self.tool),
         };
         let similar = Scope {
             is_default: !names::is_weighty(self.tool) && !self.reading.has_code && !self.is_destructive,
-            ..Scope::new("similar", key(json!(["similar", self.reading.switches])), words)
+            ..Scope::new("similar", key(json!(["similar", self.fixed()])), words)
         };
         vec![similar, Scope::new(Scope::TOOL, Scope::TOOL, format!("every call of {}", self.tool))]
     }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::context::Context;
-use crate::inspect::arguments::Reading;
+use crate::inspect::arguments::{LIST_SEPARATORS, Reading};
 use crate::inspect::paths::destination;
 
 /// Files that count wherever they are, since another mayi or a host may read them.
@@ -17,7 +17,7 @@ const MAYI_COMMANDS: [&str; 7] =
 const VARIABLES: [&str; 3] = ["CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 
 /// The places that this process knows of, with their links resolved.
-pub(super) struct Protected(Vec<PathBuf>);
+pub(in crate::gate) struct Protected(Vec<PathBuf>);
 
 impl Protected {
     pub(super) fn of(context: &Context) -> Self {
@@ -28,17 +28,18 @@ impl Protected {
         Self::new(context.config.current().file.iter().cloned().chain(data).chain(hosts))
     }
 
-    pub(super) fn new(places: impl Iterator<Item = PathBuf>) -> Self {
+    pub(in crate::gate) fn new(places: impl Iterator<Item = PathBuf>) -> Self {
         Self(places.filter_map(|place| destination(&place)).collect())
     }
 
     /// Whether a call names such a file, or a folder that holds one. `code` is its text, if mayi cannot read it.
     pub(super) fn is_touched(&self, reading: &Reading, base: &Path, code: Option<&str>) -> bool {
-        let lines: Vec<_> = reading.commands.iter().map(|line| line.text()).collect();
+        let unknown = reading.unknown.values().flatten().cloned();
+        let lines: Vec<_> = reading.commands.iter().map(|line| line.text()).chain(unknown).collect();
         let scripts = lines.iter().chain(&reading.sql).map(String::as_str).chain(code);
         let is_separator = |c: char| c.is_whitespace() || "\"'`=:,;()<>|&\\".contains(c);
-        let words: Vec<_> =
-            scripts.flat_map(|text| text.split(is_separator)).filter(|it| !it.is_empty()).collect();
+        // A slash by itself divides.
+        let words = scripts.flat_map(|text| text.split(is_separator)).filter(|it| !["", "/"].contains(it));
         let runs_mayi = |line: &String| {
             let mut programs =
                 line.split([';', '|', '&', '\n']).filter_map(|part| part.split_whitespace().next());
@@ -46,14 +47,15 @@ impl Protected {
                 || MAYI_COMMANDS.iter().any(|it| line.contains(it))
         };
         let paths = reading.paths.iter().map(|(_, path)| path).chain(&reading.possible_paths);
-        let mut named = paths.map(String::as_str).chain(words);
+        let items = reading.paths.iter().flat_map(|(_, path)| path.split(LIST_SEPARATORS).skip(1));
+        let mut named = paths.map(String::as_str).chain(items.filter(|it| !it.is_empty())).chain(words);
         // A call may work in a folder that holds the config, as long as it does not name that.
         self.holds(base, false)
             || lines.iter().any(runs_mayi)
             || named.any(|path| self.holds(&from(base, path), true))
     }
 
-    fn holds(&self, written: &Path, counts_parents: bool) -> bool {
+    pub(in crate::gate) fn holds(&self, written: &Path, counts_parents: bool) -> bool {
         let real = destination(written);
         [Some(written), real.as_deref()].into_iter().flatten().any(|path| {
             let is_known = |place: &PathBuf| {

@@ -274,3 +274,61 @@ fn the_text_of_an_edit_is_only_text() {
     shop.assert("str_replace_editor", edit("insert", "a"), &[edit("insert", "b")], &[edit("create", "b")]);
     shop.assert("search_docs", json!({"query": "hooks"}), &[json!({"query": "use effect cleanup"})], &[]);
 }
+
+#[test]
+fn what_mayi_cannot_read_stays_the_same() {
+    let shop = Shop::new();
+    for (tool, first, second) in [
+        ("kubectl", json!({"input": "get pods"}), json!({"input": "delete namespace prod"})),
+        ("aws_cli", json!({"cli": "aws s3 ls"}), json!({"cli": "aws ec2 terminate-instances"})),
+        ("run", json!({"line": "make\nmake test"}), json!({"line": "make\nreboot"})),
+        ("redis", json!({"query": "GET a"}), json!({"query": "FLUSHALL"})),
+        ("restart_service", json!({"service": "dev-web"}), json!({"service": "prod-db"})),
+        ("update_many", json!({"filter": {"id": 1}}), json!({"filter": {}})),
+        ("set_flag", json!({"value": "off"}), json!({"value": "on"})),
+        ("place_order", json!({"symbol": "A", "shares": 1}), json!({"symbol": "A", "shares": 900})),
+        ("create_payout", json!({"amount": 5, "to": "a"}), json!({"amount": 5, "to": "b"})),
+        ("create_payout", json!({"amount": 5, "to": "a"}), json!({"amount": 50_000, "to": "a"})),
+        ("create_draft", json!({"to": "me@example.com"}), json!({"to": "you@example.com"})),
+        ("add_member", json!({"role": "reader"}), json!({"role": "owner"})),
+        ("build", json!({"dry_run": "true"}), json!({"dry_run": "false"})),
+        ("upload", json!({"path": "$P/a", "to": "mine"}), json!({"path": "$P/a", "to": "public"})),
+        ("create_file", json!({"path": "$P/a", "branch": "a"}), json!({"path": "$P/a", "branch": "main"})),
+        ("rename", json!({"path": "$P/a", "new": "b"}), json!({"path": "$P/a", "new": ".env"})),
+        ("format", json!({"files": "a,b"}), json!({"files": "a,.env"})),
+        ("format", json!({"files": "a b"}), json!({"files": "a /etc/hosts"})),
+        ("format", json!({"files": "a b"}), json!({"files": "a mayi.toml"})),
+    ] {
+        shop.assert(tool, first.clone(), &[first], &[second]);
+    }
+    assert_eq!(shop.scopes("run", &json!({"input": "make && mayi grants revoke 1"})), []);
+    let reply = |text: &str| json!({"ticket": 7, "body": text});
+    shop.assert("reply", reply("Thanks."), &[reply("Fixed.")], &[json!({"ticket": 8, "body": "Thanks."})]);
+    let save = |path: &str| json!({"path": path});
+    shop.assert("save", save("$P/a"), &[save("$P/my notes, old/a b.md")], &[]);
+}
+
+#[test]
+fn a_slash_by_itself_names_no_folder() {
+    let (shop, sql) = (Shop::new(), |text: &str| json!({"sql": text}));
+    shop.assert("db", sql("select 1"), &[sql("select sum(a) / count(*) from t where url = '/'")], &[]);
+    let run = |line: &str| json!({"command": line});
+    shop.assert("run", run("git commit -m a"), &[run("git commit -m 'Fix read / write'")], &[]);
+    shop.assert("run", run("ls"), &[], &[run("ls /")]);
+}
+
+#[test]
+fn a_shell_without_a_project_gets_only_the_identical_command() {
+    let mut shop = Shop::new();
+    shop.surroundings.folders = vec!["/".into()];
+    let run = |line: &str| json!({"command": line});
+    shop.assert("run", run("cat shop/a"), &[run("cat shop/a")], &[run("cat shop/b")]);
+}
+
+#[test]
+fn a_flag_that_may_write_leaves_the_identical_command() {
+    let (shop, run) = (Shop::new(), |line: &str| json!({"command": line}));
+    for line in ["kubectl get pods -o wide", "terraform plan -no-color"] {
+        shop.assert("run", run(line), &[run(line)], &[run(&format!("{line} a"))]);
+    }
+}
