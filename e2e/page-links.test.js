@@ -94,7 +94,7 @@ test("an unfinished step can be opened again, retried and cancelled", async (t) 
   await assertAccessible(page);
   const [calls, id] = [server.calls().length, await shown.getAttribute("data-id")];
   await press(shown, "Retry");
-  await page.locator(`[data-id="${id}"]`).waitFor({ state: "detached" });
+  await page.locator(`article[data-id="${id}"]`).waitFor({ state: "detached" });
   await press(shown, "Cancel");
   assert.equal((await call)._meta["mayi/outcome"].status, "cancelled");
   assert.equal(server.calls().length, calls + 1);

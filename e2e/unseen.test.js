@@ -32,7 +32,7 @@ async function cards(t, numbers = [1, 2, 3]) {
     const { x, y, width, height } = await button.boundingBox();
     return [x + width / 2, y + height / 2];
   };
-  const firstIsGone = () => page.locator(`[data-id="${ids[0]}"]`).waitFor({ state: "detached" });
+  const firstIsGone = () => page.locator(`article[data-id="${ids[0]}"]`).waitFor({ state: "detached" });
   return { world, page, ids, centreOf, firstIsGone };
 }
 
