@@ -87,6 +87,43 @@ test("two people reach one OAuth server, each as themselves", async (t) => {
   assert.match(await cli.output(world, ["people", "revoke", OPS]), /Accounts at servers removed: 1/);
 });
 
+test("a person connects again when the server wants more scopes, or has forgotten mayi", async (t) => {
+  const world = new World(t);
+  // It names its scopes only when it refuses a POST.
+  const before = (request, response, next) =>
+    request.path === "/mcp" && request.method === "GET" ? response.sendStatus(405) : next();
+  const server = await protectedServer(world, { before });
+  const { node, tokens } = await teamWith(world, `url = "${server.url}"\npersonal.oauth = true`);
+  const [page, host] = [await invitedPage(world, DEV), await node.connect({ token: tokens[DEV] })];
+  const connectAndCall = async () => {
+    await page.goto(`${node.origin}/accounts`);
+    await button(page, "Connect").click();
+    await shows(page, "Connected");
+    return textOf(await host.call("tracker__scopes"));
+  };
+  assert.equal(await connectAndCall(), "read");
+
+  server.requiredScopes = ["write"];
+  await assert.rejects(host.call("tracker__scopes"), /wants more access/);
+  assert.equal(await connectAndCall(), "read write");
+
+  server.provider.access.clear();
+  server.provider.clients.clear();
+  await assert.rejects(host.call("tracker__scopes"), /no longer connected/);
+  assert.equal(await connectAndCall(), "read write");
+});
+
+test("nobody is asked to connect to a server that is hidden from them", async (t) => {
+  const world = new World(t);
+  const server = await mock(world);
+  const rule = `[[rules]]\nserver = "tracker"\nperson = "${OPS}"\naction = "hide"`;
+  const { node, tokens } = await teamWith(world, `url = "${server.url}"\npersonal.header = "Key"\n${rule}`);
+  assert.deepEqual(await names(await node.connect({ token: tokens[DEV] })), ["tracker__connect_account"]);
+  const ops = await node.connect({ token: tokens[OPS] });
+  assert.deepEqual(await names(ops), []);
+  await assert.rejects(ops.call("tracker__read"), /Unknown tool: tracker__read/);
+});
+
 test("a secret from the page goes into its person's requests alone", async (t) => {
   const world = new World(t);
   const server = await mock(world);
@@ -126,4 +163,8 @@ test("a program is started with its person's secret, and the host is told of its
   await enterSecret(await invitedPage(world, DEV), node.origin, "secret-of-dev");
   await until("the server's tools", async () => (await names(host)).includes("tracker__read"));
   assert.equal(server.env().TRACKER_TOKEN, "secret-of-dev");
+
+  const config = `[settings]\ntools = []\n[servers.tracker]\n${entry.replace('"]', '", "another"]')}`;
+  const changed = await listen(world, { config });
+  assert.deepEqual(await names(await changed.connect({ token: tokens[DEV] })), ["tracker__connect_account"]);
 });

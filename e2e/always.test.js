@@ -120,8 +120,13 @@ test("check knows the tools that were listed, and status knows what runs and wai
   fs.mkdirSync(`${world.env.HOME}/.cursor`);
   const servers = { mcpServers: { notes: { command: "true" } } };
   fs.writeFileSync(`${world.env.HOME}/.cursor/mcp.json`, JSON.stringify(servers));
-  assert.match(await cli.output(world, ["status"]), /NOT wrapped: notes[\s\S]*wrap files: process/);
-  await cli.output(world, ["install", "cursor", "--yes"]);
+  assert.match(
+    await cli.output(world, ["status"]),
+    /NOT wrapped: notes\n *`mayi install cursor`[\s\S]*wrap files: process/,
+  );
+  fs.mkdirSync(world.path(".cursor"));
+  fs.writeFileSync(world.path(".cursor/mcp.json"), JSON.stringify(servers));
+  assert.match(await cli.output(world, ["install", "cursor", "--yes"]), /install cursor --scope project/);
   const status = async () => JSON.parse(await cli.output(world, ["status", "--json"]));
   const { installed, running, waiting } = await status();
   assert.deepEqual([installed[0].wrapped, waiting[0].id], [["notes"], id]);

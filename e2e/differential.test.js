@@ -5,7 +5,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { QUIRKS, quirky, TEXT } from "./servers/quirky.js";
+import { QUIRKS, quirky, quirkySse, TEXT } from "./servers/quirky.js";
 import { configFile } from "./support/config.js";
 import { connect } from "./support/hosts.js";
 import { textOf } from "./support/protocol.js";
@@ -17,6 +17,7 @@ const expected = (prefix) => ({ names: [`${prefix}first`, `${prefix}read`], text
 async function ways(world, client) {
   const all = [];
   for (const [name, quirk] of Object.entries(QUIRKS)) {
+    if (quirk.onlyFor && quirk.onlyFor !== client) continue;
     const { url } = await quirky(world, quirk);
     const { options } = configFile(world, { settings: { tools: [] }, servers: { q: { url } } });
     if (quirk.worksWith?.includes(client) ?? true) all.push({ name: `${name}: directly`, url, prefix: "" });
@@ -62,4 +63,18 @@ test("the Python client", async (t) => {
     assert.deepEqual(seen, expected(all[index].prefix), all[index].name);
   }
   assert.equal(JSON.parse(stdout).length, all.length);
+});
+
+test("an HTTP+SSE server is found, whatever it does with a POST", async (t) => {
+  const world = new World(t);
+  for (const status of [undefined, 403, 501]) {
+    const { url } = await quirkySse(world, status);
+    const { options } = configFile(world, { settings: { tools: [] }, servers: { q: { url } } });
+    for (const way of [
+      { command: [MAYI, "wrap", url], prefix: "" },
+      { command: [MAYI, "serve", ...options], prefix: "q__" },
+    ]) {
+      assert.deepEqual(await meet(world, way, "legacy"), expected(way.prefix), `${status} ${way.command}`);
+    }
+  }
 });

@@ -192,16 +192,17 @@ test("a team", async (t) => {
   await press(card(own, "Is this thing on?"), "OK");
   assert.equal((await confirming).structuredContent.confirmed, true);
 
+  await guide.run();
   appendFileSync(world.path("examples/team/mayi.toml"), guide.blocks("toml")[0]);
   await until("the server's tools", async () =>
     (await host.client.listTools()).tools.some(({ name }) => name === "files__write_file"),
   );
   const colleague = await signedIn(world, await guide.run());
-  const call = host.call("files__write_file", { path: world.path("plan"), content: "on Monday" });
+  const call = host.call("files__write_file", { path: world.path("shared/plan"), content: "on Monday" });
   await own.getByText("For others to decide").waitFor();
   await press(card(colleague, "on Monday"), "Approve");
   assertRan(await call);
-  assert.ok(existsSync(world.path("plan")));
+  assert.ok(existsSync(world.path("shared/plan")));
 
   assert.match(await guide.run(), /lead@example\.com.*sre/);
   assert.match(await guide.run(), /Keys revoked: laptop/);

@@ -46,6 +46,17 @@ test("no glob and no rule without a server reaches a host's own tools", async (t
   assert.equal((await before("Bash", touch("deny")).says()).permissionDecision, "deny");
 });
 
+test("a hook works without the secrets of the config's receivers", async (t) => {
+  const config = `${SHELL_RULES}\n[notify.phone]\ntype = "ntfy"\nurl = "$\{MAYI_NTFY_URL}"`;
+  const { world, before } = hookHost(t, "claude-code", { config, env: HEADLESS, flags: ["--no-open"] });
+  const allowing = before("Bash", touch("allow"));
+  assert.equal((await allowing.says()).permissionDecision, "allow");
+  assert.match(allowing.stderr, /MAYI_NTFY_URL is not set.*notifies nobody/);
+  const asking = before("Bash", touch("ask"));
+  await cli.output(world, ["inbox", "approve", (await cli.openQuestion(world)).id]);
+  assert.equal((await asking.says()).permissionDecision, "allow");
+});
+
 test("bad input is refused, with its cause and none of its values", async (t) => {
   const host = hookHost(t, "claude-code");
   const call = { hook_event_name: "PreToolUse", tool_name: "Bash", tool_input: {} };

@@ -128,3 +128,28 @@ for (const era of ERAS) {
     });
   });
 }
+
+test("a legacy server that complains of the probe and exits is started again without it", async (t) => {
+  const world = new World(t);
+  const complaints = {
+    log: '{ method: "notifications/message", params: { level: "error", data: "No." } }',
+    error: '{ id: message.id, error: { code: -32600, message: "No." } }',
+  };
+  const servers = {};
+  for (const [name, complaint] of Object.entries(complaints)) {
+    const program = `
+      const say = (it) => console.log(JSON.stringify({ jsonrpc: "2.0", ...it }));
+      const info = { protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: "s", version: "1" } };
+      require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+        const message = JSON.parse(line);
+        if (message.method === "server/discover") process.exit(say(${complaint}));
+        if (message.method === "initialize") say({ id: message.id, result: info });
+        if (message.method === "tools/list") say({ id: message.id, result: { tools: [{ name: "t", inputSchema: { type: "object" } }] } });
+      });`;
+    servers[name] = { command: process.execPath, args: ["-e", program] };
+  }
+  const { options } = configFile(world, { settings: { tools: [] }, servers });
+  const host = await connect(world, { options });
+  const listed = (await host.client.listTools()).tools.map((tool) => tool.name);
+  assert.deepEqual(listed.toSorted(), ["error__t", "log__t"]);
+});

@@ -210,6 +210,24 @@ test("a server that forgets every session gets a call twice at most", async (t) 
   );
 });
 
+test("a tool's own 404 is not taken for the end of the session", async (t) => {
+  const refusals = [
+    (res, id) => json(res, { id, error: { code: 7, message: "Paid, but no such checkout session" } }, 404),
+    (res) => res.writeHead(404).end('{"detail": "No such order"}'),
+  ];
+  let hasExpired = false;
+  const expired = (res) => hasExpired && res.writeHead(404).end("Not Found");
+  const { host, server } = await rig(t, {
+    ping: ({ res }) => expired(res),
+    "tools/call": ({ res, body: { id, params }, headers }) =>
+      headers["mcp-session-id"] === "session-1" && (expired(res) || refusals[params.arguments.n](res, id)),
+  });
+  for (const n of refusals.keys()) await failed(host.call("read", { n }));
+  assert.equal(server.all("tools/call").length, refusals.length);
+  hasExpired = true;
+  assert.equal(await said(host.call("read")), "done");
+});
+
 test("redirects and endpoints are followed within the origin only", async (t) => {
   const redirect = ({ req, res, body }) =>
     req.url === "/mcp" && res.writeHead(307, { location: body.params.arguments.to }).end();

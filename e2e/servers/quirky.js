@@ -1,7 +1,7 @@
 // Remote servers that bend the rules as real ones have. Each lists the tools `first` and `read`, and `read` says TEXT.
 
 import { gzipSync } from "node:zlib";
-import { listen, tool } from "./http-mock.js";
+import { event, listen, stream, tool } from "./http-mock.js";
 
 export const TEXT = "Tromsø 東京";
 
@@ -17,6 +17,7 @@ const asEvents = (format) => (res, text) => send(res, "text/event-stream", forma
  * - `pages`: the result of `tools/list` for each cursor
  * - `change(message)`: alters each response
  * - `write(res, text)`: sends it
+ * - `answersLater`: a call gets 202, and its response goes on the stream that a GET has opened
  * - `path`: what follows `/mcp` in its URL
  */
 export const QUIRKS = {
@@ -32,12 +33,15 @@ export const QUIRKS = {
   "names a charset, in capitals": {
     write: (res, text) => send(res, "application/json; charset=UTF-8", text),
   },
-  "compresses for a client that allows it": {
-    write(res, text) {
-      if (!res.req.headers["accept-encoding"]?.includes("gzip")) return asJson(res, text);
-      send(res, "application/json", gzipSync(text), { "content-encoding": "gzip" });
-    },
+  "compresses, whatever the client allows": {
+    write: (res, text) => send(res, "application/json", gzipSync(text), { "content-encoding": "gzip" }),
   },
+  "writes out the members that a response lacks": {
+    // The TypeScript client refuses such a response from anyone.
+    onlyFor: "Python",
+    change: (message) => ({ ...message, method: null, params: null }),
+  },
+  "accepts a call, and answers it on the stream of a GET": { answersLater: true },
   "ends its events' lines with CRLF, after a comment and an empty event": {
     write: asEvents((text) => `: hello\r\n\r\nid: 1\r\ndata:\r\n\r\nevent: message\r\ndata:${text}\r\n\r\n`),
   },
@@ -99,14 +103,36 @@ function answer({ method, params }, pages = { start: { tools: [tool("first"), to
   return { error: { code: -32601, message: "Method not found" } };
 }
 
-export async function quirky(world, { refuses, pages, change = (it) => it, write = asJson, path = "" }) {
+export async function quirky(world, quirk) {
+  const { refuses, pages, change = (it) => it, write = asJson, path = "", answersLater } = quirk;
+  const streams = [];
   const { url } = await listen(world, (exchange) => {
     const { req, res, body } = exchange;
     if (refuses?.(exchange)) return;
+    if (req.method === "GET" && answersLater) return streams.push(stream(res));
     if (req.method !== "POST") return res.writeHead(405).end();
     if (body.id === undefined) return res.writeHead(202).end();
     if (body.method === "initialize") res.setHeader("mcp-session-id", "one");
-    write(res, JSON.stringify(change({ jsonrpc: "2.0", id: body.id, ...answer(body, pages) })));
+    const response = change({ jsonrpc: "2.0", id: body.id, ...answer(body, pages) });
+    if (!answersLater || body.method !== "tools/call") return write(res, JSON.stringify(response));
+    res.writeHead(202).end();
+    setTimeout(() => streams.at(-1).write(event(response)), 300);
   });
   return { url: url + path };
+}
+
+/** An HTTP+SSE server. A POST to its stream's URL gets `status`, or without one a stream too. */
+export async function quirkySse(world, status) {
+  let events;
+  return listen(world, ({ req, res, body }) => {
+    if (req.url !== "/mcp") {
+      res.writeHead(202).end();
+      if (body.id !== undefined) events.write(event({ id: body.id, ...answer(body) }));
+    } else if (req.method === "POST" && status) {
+      res.writeHead(status).end();
+    } else {
+      events = stream(res);
+      events.write("event: endpoint\ndata: /messages\n\n");
+    }
+  });
 }

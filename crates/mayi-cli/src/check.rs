@@ -4,7 +4,7 @@ use std::io::Write as _;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::anyhow;
+use anyhow::{anyhow, bail};
 use mayi_core::text::visible_line;
 use mayi_gateway::{CheckedConfig, Trial};
 
@@ -60,7 +60,11 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let usual = if here.exists() { Some(here.clone()) } else { settings::default_config() };
     let named = args.config.or(args.file);
     let is_stray = named.is_none() && here.exists() && !is_default(&here);
-    let file = named.or(usual).or((args.flows.is_none() && !args.replay).then_some(here));
+    let file = named.or(usual);
+    if file.is_none() && args.flows.is_none() && !args.replay {
+        let own = settings::default_config_path().unwrap_or_default();
+        bail!("there is no mayi.toml in this folder, and none at {}; mayi runs without one", own.display());
+    }
     let config = file.as_deref().map(CheckedConfig::load).transpose()?.unwrap_or_default();
     let history = rules::history(args.replay).await?;
     let mut out = std::io::stdout().lock();

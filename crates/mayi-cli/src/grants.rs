@@ -59,7 +59,7 @@ fn list(grants: Vec<Grant>) -> String {
         let end = grant.expires_at.and_then(|end| jiff::Timestamp::try_from(end).ok());
         let end = match end {
             Some(end) => format!("{end:.0}"),
-            None if grant.span == Span::Always => "revoked".into(),
+            None if grant.span == Span::Always => "you revoke it".into(),
             None => format!("{} disconnects", grant.host),
         };
         [

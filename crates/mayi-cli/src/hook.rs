@@ -100,7 +100,7 @@ async fn answer(args: &Args) -> anyhow::Result<ExitCode> {
 async fn output_for(args: &Args, event: &Event, input: &str) -> anyhow::Result<String> {
     let mut options = settings::options()?;
     if let Some(path) = args.config().filter(|_| event.asks_for_a_decision()) {
-        commands::read_config(&mut options, &path)?;
+        commands::read_hook_config(&mut options, &path)?;
     }
     let surroundings = args.surroundings()?;
     let host_pid = surroundings.host_pid;
@@ -154,7 +154,7 @@ async fn work(args: &Args) -> anyhow::Result<ExitCode> {
     let event = Event::read(args.host(), &input).map_err(|why| anyhow!(why))?;
     let mut options = settings::options()?;
     if let Some(path) = args.config() {
-        options.load_config(&path)?;
+        commands::load_hook_config(&mut options, &path)?;
     }
     // A host may send its signal to all that its hook has started.
     let interruption = async {

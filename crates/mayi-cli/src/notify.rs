@@ -58,7 +58,7 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
             let mut options = settings::options()?;
             let file =
                 config.or_else(settings::default_config).context("there is no config: give --config")?;
-            commands::read_config(&mut options, &file)?;
+            options.load_config(&file)?;
             let show =
                 |code: &str| note(&format!("Send this to your bot within ten minutes:\n\n  /start {code}\n"));
             commands::pair(options, &receiver, person.as_deref(), show).await.map_err(|why| anyhow!(why))?;

@@ -126,6 +126,9 @@ fn describe(
                 writeln!(text, "    {label}: {}", names.join(", "))?;
             }
         }
+        if let Some(command) = it.remedy() {
+            writeln!(text, "      `{command}` wraps them, or says why it cannot")?;
+        }
         if it.hooks {
             writeln!(text, "    hooks")?;
         }

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use mayi_inbox::Store;
 
-use crate::config::LiveConfig;
 pub use crate::config::time_span;
+use crate::config::{Config, LiveConfig};
 pub use crate::context::health::{Fault, Faults};
 use crate::context::notify;
 pub use crate::context::notify::Pairing;
@@ -19,9 +19,15 @@ pub use crate::gate::advice::History;
 pub use crate::serve::scripts::{Ask, Standing, Status};
 use crate::{Options, Problem, Remote, Role};
 
-/// Like [`Options::load_config`], for a process that ends before the file could change.
-pub fn read_config(options: &mut Options, path: &Path) -> Result<(), Problem> {
-    options.use_config(LiveConfig::read(path)?);
+/// Like [`Options::load_config`], for a hook, which ends before the file could change.
+pub fn read_hook_config(options: &mut Options, path: &Path) -> Result<(), Problem> {
+    options.use_config(LiveConfig::read(path, Config::read_for_hook)?);
+    Ok(())
+}
+
+/// The same for a hook's worker, which follows the file.
+pub fn load_hook_config(options: &mut Options, path: &Path) -> Result<(), Problem> {
+    options.use_config(LiveConfig::load(path, Config::read_for_hook)?);
     Ok(())
 }
 

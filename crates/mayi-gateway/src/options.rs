@@ -10,7 +10,7 @@ use mayi_inbox::{Page, Store};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::config::files::Problem;
-use crate::config::{Listed, LiveConfig, Policy, Settings, Via};
+use crate::config::{Config, Listed, LiveConfig, Policy, Settings, Via};
 use crate::context::{Context, TerminalSize};
 use crate::error::Error;
 use crate::front::http::Listen;
@@ -90,7 +90,7 @@ impl Options {
 
     /// Takes the settings, servers and rules in a config file, and follows its changes on the current runtime.
     pub fn load_config(&mut self, path: &Path) -> Result<(), Problem> {
-        self.use_config(LiveConfig::load(path)?);
+        self.use_config(LiveConfig::load(path, Config::read)?);
         Ok(())
     }
 

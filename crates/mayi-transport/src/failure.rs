@@ -25,6 +25,8 @@ pub enum Failure {
     Status(StatusCode),
     /// The reply ended, in this way, before its response.
     Cut(String),
+    /// The server opened an HTTP+SSE stream in place of a response, as some do for any method.
+    HttpSse,
     /// The response came, and is not a message.
     Unreadable(Box<Unreadable>),
     /// Anything else, in words.
@@ -60,6 +62,7 @@ impl fmt::Display for Failure {
                 };
                 write!(f, "the server answered HTTP {status}{hint}")
             }
+            Self::HttpSse => f.write_str("the server opened an HTTP+SSE stream in place of a response"),
             Self::Cut(how) => write!(f, "{how}; {MAY_HAVE_RUN}"),
             Self::Unreadable(bad) => write!(f, "mayi could not read the server's message: {}", bad.reason),
         }

@@ -92,6 +92,16 @@ pub(crate) fn install(args: InstallArgs) -> anyhow::Result<ExitCode> {
         print("The entries will name this machine's mayi. Mind that before you commit them.\n")?;
     }
     target.show(&changes)?;
+    if target.scope == Scope::User && target.file.is_none() {
+        for project in survey().iter().filter(|it| it.place == (target.host, Scope::Project)) {
+            if let Some(command) = project.remedy() {
+                print(&format!(
+                    "{} has servers too. To wrap those, run `{command}`.\n",
+                    project.file.display()
+                ))?;
+            }
+        }
+    }
     if changes.iter().any(Change::has_hooks) {
         print(&hooks::consequences(target.host))?;
     }

@@ -21,6 +21,18 @@ pub(crate) struct Installation {
     pub(crate) hooks: bool,
     /// Why it cannot be read.
     pub(crate) error: Option<String>,
+    #[serde(skip)]
+    pub(super) place: (Host, Scope),
+}
+
+impl Installation {
+    /// The command that deals with its servers that are not wrapped, if it has any.
+    pub(crate) fn remedy(&self) -> Option<String> {
+        let (host, scope) = self.place;
+        let scope = if scope == Scope::Project { " --scope project" } else { "" };
+        let host = host.to_possible_value().filter(|_| !self.unwrapped.is_empty())?;
+        Some(format!("mayi install {}{scope}", host.get_name()))
+    }
 }
 
 /// The user's configs and those in the current folder, if they have servers or mayi's hooks.
@@ -41,6 +53,7 @@ pub(crate) fn survey() -> Vec<Installation> {
                 unwrapped: Vec::new(),
                 hooks: false,
                 error: None,
+                place: (host, scope),
             };
             installation.error = read(host, &file, &mut installation).err().map(|error| format!("{error:#}"));
             found.push(installation);

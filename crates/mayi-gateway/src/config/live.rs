@@ -6,7 +6,9 @@ use std::sync::Arc;
 use tokio::sync::watch;
 
 use super::Config;
-use crate::config::files::{self, Changes, Problem};
+use crate::config::files::{self, Changes, Node, Problem};
+
+type Reader = fn(&Node) -> Result<Config, Problem>;
 
 /// The last good config.
 #[derive(Clone, Debug)]
@@ -20,17 +22,17 @@ impl Default for LiveConfig {
 
 impl LiveConfig {
     /// Reads a file, and follows its changes on the current runtime.
-    pub(crate) fn load(path: &Path) -> Result<Self, Problem> {
+    pub(crate) fn load(path: &Path, read: Reader) -> Result<Self, Problem> {
         let changes = Changes::of(path);
         let text = files::text(path)?;
-        let (sender, live) = Self::channel(Config::read(&files::parse(path, &text)?)?);
-        tokio::spawn(follow(path.into(), text, changes, sender));
+        let (sender, live) = Self::channel(read(&files::parse(path, &text)?)?);
+        tokio::spawn(follow(path.into(), read, text, changes, sender));
         Ok(live)
     }
 
     /// Reads a file once, for a process that ends in a moment.
-    pub(crate) fn read(path: &Path) -> Result<Self, Problem> {
-        Ok(Self::channel(Config::read(&files::load(path)?)?).1)
+    pub(crate) fn read(path: &Path, read: Reader) -> Result<Self, Problem> {
+        Ok(Self::channel(read(&files::load(path)?)?).1)
     }
 
     /// Starts as `first`, and becomes whatever is sent.
@@ -54,7 +56,13 @@ impl LiveConfig {
     }
 }
 
-async fn follow(path: PathBuf, text: String, mut changes: Changes, live: watch::Sender<Arc<Config>>) {
+async fn follow(
+    path: PathBuf,
+    read: Reader,
+    text: String,
+    mut changes: Changes,
+    live: watch::Sender<Arc<Config>>,
+) {
     let (first, mut seen) = (live.borrow().clone(), Ok(text));
     loop {
         tokio::select! {
@@ -66,7 +74,7 @@ async fn follow(path: PathBuf, text: String, mut changes: Changes, live: watch::
             continue;
         }
         seen = text.clone();
-        match text.and_then(|text| reread(&path, &text)) {
+        match text.and_then(|text| reread(&path, read, &text)) {
             Ok(config) => {
                 if config.settings != first.settings {
                     tracing::warn!("{}: the new `settings` take effect at the next start", path.display());
@@ -85,10 +93,10 @@ async fn follow(path: PathBuf, text: String, mut changes: Changes, live: watch::
     }
 }
 
-fn reread(path: &Path, text: &str) -> Result<Config, Problem> {
+fn reread(path: &Path, read: Reader, text: &str) -> Result<Config, Problem> {
     // A save that stalls leaves an empty file, which would be a valid config that denies nothing.
     if text.trim().is_empty() {
         return Err(Problem::in_file(path, "it is empty"));
     }
-    Config::read(&files::parse(path, text)?)
+    read(&files::parse(path, text)?)
 }

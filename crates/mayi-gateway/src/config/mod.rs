@@ -144,6 +144,16 @@ impl Config {
         Ok(config)
     }
 
+    /// A hook has the host's environment, and so the agent's, which should lack the receivers' secrets. That
+    /// must not stop the host's tools.
+    pub(crate) fn read_for_hook(node: &Node) -> Result<Self, Problem> {
+        Self::read(node).or_else(|problem| {
+            let config = Self::read(&node.without("notify"))?;
+            tracing::warn!("{problem}; this hook notifies nobody");
+            Ok(config)
+        })
+    }
+
     pub(crate) fn name(&self) -> Option<&str> {
         self.settings.name.as_deref()
     }

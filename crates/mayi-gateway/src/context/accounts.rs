@@ -16,24 +16,38 @@ use crate::config::{LiveConfig, Named, Personal, Server};
 const REFRESHES: &str = "account refresh";
 /// Outlasts a refresh.
 const REFRESH_LEASE: Duration = Duration::from_secs(120);
+/// The scopes to ask for when a person next connects, by the person and the server's destination.
+const WANTED_SCOPES: &str = "account scopes";
+const WANTED_FOR: Duration = Duration::from_secs(7 * 86_400);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 /// Credentials that were given for one address must not follow the server's name to another.
 fn destination(named: &Named) -> String {
     let place = match &named.server {
         Server::Remote(remote) => remote.url.to_string(),
-        Server::Command { program, .. } => program.to_string_lossy().into(),
+        // With `npx` or `docker`, the arguments are the program, and a variable may name the host.
+        Server::Command { program, args, env } => {
+            let words: Vec<_> = [program].into_iter().chain(args).map(|it| it.to_string_lossy()).collect();
+            serde_json::json!([words, env]).to_string()
+        }
     };
     Digest::of(&[&place, if named.personal == Some(Personal::OAuth) { "oauth" } else { "secret" }])
         .to_string()
 }
 
+fn scopes_key(person: &str, destination: &str) -> String {
+    Digest::of(&[person, destination]).to_string()
+}
+
 /// The config's servers that take them, for the team's page.
-pub(crate) struct PersonalServers(pub(crate) LiveConfig);
+pub(crate) struct PersonalServers {
+    pub(crate) config: LiveConfig,
+    pub(crate) store: Store,
+}
 
 impl PersonalServers {
     fn remote(&self, server: &PersonalServer) -> Result<Remote, String> {
-        let config = self.0.current();
+        let config = self.config.current();
         match config.servers.iter().find(|it| it.name == server.name && destination(it) == server.destination)
         {
             Some(Named { server: Server::Remote(remote), .. }) => Ok(remote.clone()),
@@ -44,7 +58,7 @@ impl PersonalServers {
 
 impl Connector for PersonalServers {
     fn servers(&self) -> Vec<PersonalServer> {
-        let config = self.0.current();
+        let config = self.config.current();
         let personal = config.servers.iter().filter(|named| named.personal.is_some());
         personal
             .map(|named| PersonalServer {
@@ -58,10 +72,13 @@ impl Connector for PersonalServers {
     fn begin<'a>(
         &'a self,
         server: &'a PersonalServer,
+        person: &'a str,
         redirect_uri: &'a str,
     ) -> BoxFuture<'a, Result<SignInLink, String>> {
         Box::pin(async move {
-            let begun = personal::begin(&self.remote(server)?, redirect_uri).await?;
+            let wanted = self.store.shelf(WANTED_SCOPES).get(&scopes_key(person, &server.destination)).await;
+            let scopes = wanted.map_err(|error| error.to_string())?.map(|it| it.value).unwrap_or_default();
+            let begun = personal::begin(&self.remote(server)?, &scopes, redirect_uri).await?;
             Ok(SignInLink { url: begun.link, state: begun.state, kept: begun.kept })
         })
     }
@@ -207,6 +224,21 @@ impl http::Credentials for Header {
                 }
                 _ => Ok(("authorization".into(), format!("Bearer {}", self.token(rejected).await?))),
             }
+        })
+    }
+
+    /// Only a new sign-in gives more, so the account is disconnected, and the next call asks for one.
+    fn lack<'a>(&'a self, scopes: &'a str) -> BoxFuture<'a, Result<(), String>> {
+        Box::pin(async move {
+            let Account { store, person, named } = &*self.account;
+            if named.personal != Some(Personal::OAuth) {
+                return Ok(());
+            }
+            let Some(wanted) = tokens_in(&self.current().await?)?.widened(scopes) else { return Ok(()) };
+            let (key, failed) = (scopes_key(person, &destination(named)), |error: Error| error.to_string());
+            store.shelf(WANTED_SCOPES).put(&key, &wanted, WANTED_FOR).await.map_err(failed)?;
+            store.disconnect(person, &named.name).await.map_err(failed)?;
+            Err(format!("{} wants more access to your account; repeat the call to give it", named.name))
         })
     }
 }

@@ -13,7 +13,7 @@ use super::cleared::{Cleared, Reason};
 use super::decide::{Decision, Facts, KnownHints};
 use super::risk::Level;
 use super::{Gate, edited, scoring, vetting};
-use crate::call::{Block, Call, Target};
+use crate::call::{Block, Call, Host, Target};
 use crate::config::{Action, Config, Hints, Via};
 use crate::upstream::{Tool, is_tool_call};
 use crate::wire::Message;
@@ -54,6 +54,14 @@ impl Gate {
         self.facts(&config, &name, "{}")
             .is_hidden(KnownHints::Found(Hints::read(&entry.child("annotations"))))
     }
+}
+
+/// Whether the rules hide a tool from a caller, where its server has not started and so has no gate.
+pub(crate) fn hides(host: &Host, server: &str, tool: &str) -> bool {
+    let config = host.context.config.current();
+    let mut facts = Facts::new(&config, Some(server), [tool, &host.caller.name, "{}"]);
+    (facts.person, facts.people) = (host.caller.person.as_deref(), Some(&*host.context.people));
+    facts.is_hidden(KnownHints::Missing)
 }
 
 async fn check_tool(

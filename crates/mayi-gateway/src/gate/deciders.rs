@@ -50,6 +50,11 @@ pub(super) fn shortage(
     knows_everyone: bool,
 ) -> Option<String> {
     let able = approvers.most_votes(people, requester, knows_everyone);
-    (able < approvers.required())
-        .then(|| format!("it needs {approvers}, and the number of people who could approve is {able}"))
+    let who = approvers.who().join(", ").replace('*', "anyone");
+    let but = if approvers.excludes_requester() { " other than the requester" } else { "" };
+    let needed = approvers.required();
+    (able < needed).then(|| {
+        let approvals = if needed == 1 { "1 approval".into() } else { format!("{needed} approvals") };
+        format!("it needs {approvals} from {who}{but}, and the number of people who could approve is {able}")
+    })
 }

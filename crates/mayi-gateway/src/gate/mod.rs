@@ -27,6 +27,7 @@ use std::sync::{Arc, Weak};
 
 use futures_util::future::BoxFuture;
 
+pub(crate) use self::check::hides;
 pub(crate) use self::cleared::Cleared;
 pub(crate) use self::deciders::check_deciders;
 pub use self::explain::Trial;

@@ -141,7 +141,35 @@ async fn a_server_that_never_lists_its_tools_slows_one_list() {
 
     let told = host.all("notifications/tools/list_changed").len();
     host.next("notifications/tools/list_changed", told).await;
-    assert_eq!(each(&tools(&host).await, "name"), json!(["late__t", "sound__t"]));
+    for _ in 0..3 {
+        assert_eq!(each(&tools(&host).await, "name"), json!(["late__t", "sound__t"]));
+        pass(20.0).await;
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_declares_nothing_or_ignores_the_probe_loses_nothing() {
+    let world = World::new();
+    let info = json!({"name": "s", "version": "1"});
+    let result =
+        json!({"protocolVersion": LEGACY, "capabilities": {}, "serverInfo": info, "instructions": "Read."});
+    let scripts = json!({"initialize": {"result": result}, "server/discover": {"hold": true}});
+    let server = world.scripted(json!({"tools": [{"name": "t"}], "scripts": scripts}));
+    let config = json!({"settings": {"tools": []}, "servers": {"a": server.entry()}});
+    let host = world.start(&Setup::legacy().config(config)).unwrap();
+    assert_matches(&string(&host.open().await["result"]["instructions"]), "Read.");
+    assert_eq!(each(&tools(&host).await, "name"), json!(["a__t"]));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_server_that_never_answers_is_shown_as_down() {
+    let world = World::new();
+    let scripts = json!({"initialize": {"hold": true}, "server/discover": {"hold": true}});
+    let server = world.scripted(json!({"scripts": scripts}));
+    let _host = hub(&world, Setup::legacy(), json!({"stuck": server.entry()})).await;
+    pass(900.0).await;
+    let down = mayi_gateway::commands::Faults::read(&world.inbox.store).await.unwrap().servers_down;
+    assert_eq!((&*down[0].name, &*down[0].why), ("stuck", "it has not answered `initialize`"));
 }
 
 fn with_events(world: &World, era: Era, name: &str) -> Scripted {

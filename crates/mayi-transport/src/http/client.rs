@@ -4,6 +4,7 @@ use mayi_core::http::{CONNECTING, IDLE, follows_redirect, is_loopback};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, WWW_AUTHENTICATE};
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Method, Response, StatusCode, Url};
+use rmcp::transport::auth::WWWAuthenticateParams;
 
 use super::remote::secret_header;
 use super::{Credentials, Remote};
@@ -79,6 +80,12 @@ impl Client {
                 secret_header(&name, &value).map_err(|why| Failure::SignIn(why.to_string()))?;
             headers.insert(name, sensitive);
             let response = self.send_once(method.clone(), url, headers.clone(), body, None).await?;
+            if response.status() == StatusCode::FORBIDDEN && method == Method::POST {
+                let said = WWWAuthenticateParams::parse(&challenge(&response).unwrap_or_default(), url);
+                if let Some(scopes) = said.scope.as_deref().filter(|_| said.is_insufficient_scope()) {
+                    credentials.lack(scopes).await.map_err(Failure::SignIn)?;
+                }
+            }
             if response.status() != StatusCode::UNAUTHORIZED || rejected.is_some() || method == Method::DELETE
             {
                 return Ok(response);
@@ -136,7 +143,7 @@ fn builder(url: &Url) -> ClientBuilder {
 }
 
 /// Every `WWW-Authenticate` header, as one list.
-fn challenge(response: &Response) -> Option<String> {
+pub(crate) fn challenge(response: &Response) -> Option<String> {
     let values = response.headers().get_all(WWW_AUTHENTICATE);
     let values: Vec<_> = values.iter().filter_map(|value| value.to_str().ok()).collect();
     (!values.is_empty()).then(|| values.join(", "))

@@ -2,7 +2,6 @@
 
 use std::sync::{Arc, Mutex};
 
-use reqwest::StatusCode;
 use tokio::time::timeout;
 
 use super::failed::Failed;
@@ -115,12 +114,13 @@ impl Legacy {
     async fn open(&self, id: &Id, request: &Message, is_renewal: bool) -> Result<Message, Failed> {
         let session = Session::new(&self.connection, None, is_renewal);
         *lock(&self.session) = session.clone();
-        let refusal = match session.greet(id, request).await {
-            Err(Failed::Refused(refusal)) if may_be_http_sse(&refusal) => refusal,
+        let failed = match session.greet(id, request).await {
+            Err(Failed::Refused(refusal)) if may_be_http_sse(&refusal) => Failed::Refused(refusal),
+            Err(failed @ Failed::Lost(Failure::HttpSse)) => failed,
             response => return response,
         };
         let session = streams::open_http_sse(&self.connection, is_renewal).await.map_err(Failure::Other)?;
-        let session = session.ok_or(Failed::Refused(refusal))?;
+        let session = session.ok_or(failed)?;
         *lock(&self.session) = session.clone();
         session.greet(id, request).await
     }
@@ -138,6 +138,7 @@ impl Drop for Unfinished<'_> {
 
 /// A modern server refuses `initialize` with the same statuses, but with an error of its own era.
 fn may_be_http_sse(refusal: &Refusal) -> bool {
-    matches!(refusal.status, StatusCode::BAD_REQUEST | StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED)
+    // The specification names 400, 404 and 405. The others come from proxies and frameworks with no such route.
+    matches!(refusal.status.as_u16(), 400 | 403..=406 | 415 | 501)
         && !matches!(refusal.code(), Some(-32022..=-32020 | METHOD_NOT_FOUND))
 }

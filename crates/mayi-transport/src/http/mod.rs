@@ -22,6 +22,7 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use self::client::Client;
+pub(crate) use self::client::challenge;
 use self::legacy::Legacy;
 use self::modern::Modern;
 pub use self::remote::{Credentials, InvalidRemote, Remote};

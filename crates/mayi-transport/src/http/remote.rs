@@ -29,6 +29,9 @@ pub struct Remote {
 pub trait Credentials: Send + Sync + RefUnwindSafe {
     /// The name and the value of the header to send. `rejected` is a value that the server has just refused.
     fn header<'a>(&'a self, rejected: Option<&'a str>) -> BoxFuture<'a, Result<(String, String), String>>;
+
+    /// The server has refused a request for want of these scopes. An error says what the person can do about it.
+    fn lack<'a>(&'a self, scopes: &'a str) -> BoxFuture<'a, Result<(), String>>;
 }
 
 pub(super) fn secret_header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), InvalidRemote> {

@@ -26,6 +26,7 @@ pub(super) struct Refusal {
     pub(super) status: StatusCode,
     /// The JSON-RPC error in its body.
     pub(super) error: Option<Message>,
+    pub(super) is_empty: bool,
 }
 
 impl Refusal {
@@ -33,8 +34,9 @@ impl Refusal {
         let status = response.status();
         let reading = body::read(response.bytes_stream(), limits.message_bytes);
         let body = timeout(LINGERING, reading).await.ok().and_then(Result::ok);
+        let is_empty = body.as_ref().is_some_and(|body| body.trim_ascii().is_empty());
         let error = body.and_then(|body| Frame::parse(body, limits).into_members().pop()?.ok());
-        Self { status, error: error.filter(|error| code(error).is_some()) }
+        Self { status, error: error.filter(|error| code(error).is_some()), is_empty }
     }
 
     pub(super) fn code(&self) -> Option<i64> {
@@ -132,7 +134,13 @@ impl ResponseReader {
                 let why = format!("the server's message is larger than {most} bytes (limit message-bytes)");
                 return Ok(Step::Response(Err(Failure::Other(why))));
             }
-            self.read_more().await?;
+            if self.endpoint.is_none() {
+                self.read_more().await?;
+            } else if let Ok(read) = timeout(GRACE, self.read_more()).await {
+                read?;
+            } else {
+                return Ok(Step::Response(Err(Failure::HttpSse)));
+            }
         };
         Ok(match message {
             Ok(message) if self.is_response_to(id, &message) => self.finish(Ok(message.addressed(id))),

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use reqwest::header::{HeaderMap, HeaderValue};
 use reqwest::{Method, Response, StatusCode, Url};
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -23,6 +23,8 @@ pub(super) struct Session {
     /// Where messages go, if the transport is HTTP+SSE.
     pub(super) endpoint: Option<Url>,
     pub(super) over: CancellationToken,
+    /// Whether the stream for messages that belong to no request is open, or is being opened.
+    pub(super) is_listening: watch::Sender<bool>,
     is_renewal: bool,
     id: OnceLock<HeaderValue>,
     version: OnceLock<HeaderValue>,
@@ -43,6 +45,7 @@ impl Session {
             connection: connection.clone(),
             endpoint,
             over: connection.closed.child_token(),
+            is_listening: watch::Sender::default(),
             is_renewal,
             id: OnceLock::new(),
             version: OnceLock::new(),
@@ -95,9 +98,7 @@ impl Session {
     }
 
     pub(super) async fn post(&self, message: &Message) -> Result<Response, Failed> {
-        let Connection { client, settings, .. } = &*self.connection;
-        let url = self.endpoint.as_ref().unwrap_or(&client.remote.url);
-        let response = client.send(Method::POST, url, self.headers(), Some(message)).await?;
+        let response = self.send(message).await?;
         if response.status().is_success() {
             if message.method() == Some("initialize")
                 && let Some(mut id) = response.headers().get(SESSION_HEADER).cloned()
@@ -107,12 +108,37 @@ impl Session {
             }
             return Ok(response);
         }
-        let refusal = Refusal::read(response, &settings.limits).await;
-        if (self.id.get().is_some() || self.endpoint.is_some()) && says_expired(&refusal) {
+        let refusal = Refusal::read(response, &self.connection.settings.limits).await;
+        if self.has_expired(message, &refusal).await {
             self.end().await;
             return Err(Failed::Expired(refusal));
         }
         Err(Failed::Refused(refusal))
+    }
+
+    async fn send(&self, message: &Message) -> Result<Response, Failure> {
+        let client = &self.connection.client;
+        let url = self.endpoint.as_ref().unwrap_or(&client.remote.url);
+        client.send(Method::POST, url, self.headers(), Some(message)).await
+    }
+
+    /// A tool that has run may end in a 404 of its own, and must not run again. So where the refusal may be the
+    /// tool's, a ping has to be refused too.
+    async fn has_expired(&self, message: &Message, refusal: &Refusal) -> bool {
+        if (self.id.get().is_none() && self.endpoint.is_none()) || !says_expired(refusal) {
+            return false;
+        }
+        let is_the_transports = match &refusal.error {
+            Some(error) => error.id() != message.id(),
+            None => refusal.is_empty,
+        };
+        if is_the_transports || message.method() != Some("tools/call") {
+            return true;
+        }
+        let ping = Message::request(&self.connection.ids.next(), "ping", "{}");
+        let Ok(Ok(response)) = timeout(PATIENCE, self.send(&ping)).await else { return false };
+        !response.status().is_success()
+            && says_expired(&Refusal::read(response, &self.connection.settings.limits).await)
     }
 
     /// Takes a message from one of the session's streams.

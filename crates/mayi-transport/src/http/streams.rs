@@ -63,12 +63,17 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
             drop(response);
             return std::future::pending().await;
         }
+        let is_only_accepted = response.status() == StatusCode::ACCEPTED;
         let mut reply = ResponseReader::new(response, Cursor::default(), session.connection.settings);
         let mut failures = 0;
         loop {
             match reply.next_for(id).await {
                 Ok(Step::Response(response)) => return response,
                 Ok(Step::Other(message)) => session.receive(message, Some(id)).await,
+                Err(why) if is_only_accepted && reply.cursor().last_id.is_none() => {
+                    while_listening(session).await;
+                    return Err(Failure::Cut(why));
+                }
                 Err(why) => {
                     failures = if reply.was_futile() { failures + 1 } else { 0 };
                     reply = resume(session, &reply.cursor(), failures).await.ok_or(Failure::Cut(why))?;
@@ -84,6 +89,15 @@ pub(super) async fn follow(session: &Session, id: &Id, response: Response) -> Re
     tokio::select! {
         response = reading => response,
         () = ended => Err(Failure::Cut("the server's session ended before its response".into())),
+    }
+}
+
+/// Some servers accept a request, and respond on the stream that belongs to none.
+async fn while_listening(session: &Session) {
+    let mut is_listening = session.is_listening.subscribe();
+    if timeout(PATIENCE, is_listening.wait_for(|it| !it)).await.is_err() {
+        tracing::warn!("the server has accepted a request and not answered it; mayi goes on waiting");
+        let _ = is_listening.wait_for(|it| !it).await;
     }
 }
 
@@ -105,6 +119,7 @@ pub(super) async fn listen(session: &Arc<Session>) {
     if session.endpoint.is_some() {
         return;
     }
+    session.is_listening.send_replace(true);
     let (session, tried) = (session.clone(), CancellationToken::new());
     let first_try = tried.clone().drop_guard();
     tokio::spawn(async move { session.over.run_until_cancelled(keep_listening(&session, first_try)).await });
@@ -117,6 +132,7 @@ async fn keep_listening(session: &Session, first_try: DropGuard) {
     let (mut cursor, mut failures, mut first_try) = (Cursor::default(), 0_u32, Some(first_try));
     loop {
         let opened = get(&session.connection, session.headers(), &cursor).await;
+        session.is_listening.send_replace(opened.is_ok());
         drop(first_try.take());
         match opened {
             Ok(mut reply) => {

@@ -109,6 +109,10 @@ impl Authority {
             Err(AuthError::TokenRefreshRejected(_) | AuthError::AuthorizationRequired) => {
                 Ok(Refresh::Refused("the refresh token has expired or was revoked"))
             }
+            // rmcp keeps only the text of the reply, which has the error's code.
+            Err(AuthError::TokenRefreshFailed(reply)) if reply.contains("invalid_client") => {
+                Ok(Refresh::Refused("the authorization server no longer knows this client"))
+            }
             Err(_) => Err(format!("the request to {} failed", quoted(&self.metadata.token_endpoint))),
         }
     }

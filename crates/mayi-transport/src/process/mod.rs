@@ -50,8 +50,10 @@ struct Supervisor {
     incoming: mpsc::Sender<Incoming>,
     hurry: CancellationToken,
     limits: Limits,
-    /// A `server/discover` that opened the connection, and what followed it, until the server speaks.
+    /// A `server/discover` that opened the connection, and what followed it, until the server takes part.
     unheard: Vec<Message>,
+    /// Fires if the server's first response is an error. It may be its last words.
+    refused: CancellationToken,
 }
 
 /// Starts `program`. It ends together with all that it has started.
@@ -82,6 +84,7 @@ pub fn start(
         hurry,
         limits,
         unheard: Vec::new(),
+        refused: CancellationToken::new(),
     };
     Ok(Transport { incoming, ending: tokio::spawn(supervisor.run(started)) })
 }
@@ -111,8 +114,10 @@ impl Supervisor {
         let Some(probe) = unheard.next().filter(|_| !self.hurry.is_cancelled()) else { return ending };
         let Ok(started) = Tree::spawn(&mut self.command) else { return ending };
         tracing::info!("{ending} on server/discover; starting it again as a legacy server");
-        let message = Ok(Message::error(probe.id(), METHOD_NOT_FOUND, &ending));
-        let _ = self.incoming.send(Incoming::new(message, None)).await;
+        if !self.refused.is_cancelled() {
+            let message = Ok(Message::error(probe.id(), METHOD_NOT_FOUND, &ending));
+            let _ = self.incoming.send(Incoming::new(message, None)).await;
+        }
         self.supervise(started, Some(unheard.collect())).await
     }
 
@@ -123,7 +128,13 @@ impl Supervisor {
         resend: Option<Vec<Message>>,
     ) -> String {
         let spoke = CancellationToken::new();
-        let mut reader = tokio::spawn(read(stdout, self.incoming.clone(), self.limits, spoke.clone()));
+        let mut reader = tokio::spawn(read(
+            stdout,
+            self.incoming.clone(),
+            self.limits,
+            spoke.clone(),
+            self.refused.clone(),
+        ));
         let feed = async {
             let is_first = resend.is_none();
             for message in resend.unwrap_or_default() {
@@ -186,11 +197,22 @@ async fn read(
     incoming: mpsc::Sender<Incoming>,
     limits: Limits,
     spoke: CancellationToken,
+    refused: CancellationToken,
 ) {
     let (mut lines, mut silent) = (Lines::new(stdout, limits), Some(spoke));
     while let Some(frame) = lines.next().await {
         for message in frame.into_members() {
-            silent.take_if(|_| message.is_ok()).inspect(CancellationToken::cancel);
+            // A notification or an error without an id may be a complaint before it exits.
+            if let (Some(spoke), Ok(message)) = (&silent, &message)
+                && message.id().is_some()
+            {
+                if message.is_error() && !refused.is_cancelled() {
+                    refused.cancel();
+                } else {
+                    spoke.cancel();
+                    silent = None;
+                }
+            }
             if incoming.send(Incoming::new(message, None)).await.is_err() {
                 return;
             }

@@ -111,7 +111,8 @@ impl Message {
         let id = id
             .map(|id| Id::parse(id).ok_or_else(|| invalid("its id is not a string or a number")))
             .transpose()?;
-        let method = envelope.get("method").map(serde_json::from_str::<String>).transpose();
+        let method =
+            envelope.get("method").filter(|it| *it != "null").map(serde_json::from_str::<String>).transpose();
         let method = method.map_err(|_| invalid("its method is not a string"))?;
         let error = envelope.get("error").filter(|error| method.is_none() && *error != "null");
         let body = if method.is_some() { envelope.get("params") } else { error.or(envelope.get("result")) };

@@ -41,6 +41,15 @@ impl Node {
         exact.or_else(|| members.iter().find(|(name, _)| plain(name) == plain(key))).map(|(_, value)| value)
     }
 
+    /// The same table without one member.
+    pub(crate) fn without(&self, key: &str) -> Self {
+        let mut rest = self.clone();
+        if let Content::Table(members) = &mut rest.content {
+            members.retain(|(name, _)| plain(name) != plain(key));
+        }
+        rest
+    }
+
     /// Like [`Self::get`], for finding a line: without such a member it stays here.
     pub(crate) fn at(&self, key: &str) -> &Self {
         self.get(key).unwrap_or(self)

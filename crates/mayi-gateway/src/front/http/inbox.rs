@@ -30,8 +30,8 @@ pub(super) async fn mount(
     {
         return Ok(mount_local(context, site, ended));
     }
-    let mut team =
-        Team::new(context.store.clone(), &site.origin()).connector(PersonalServers(context.config.clone()));
+    let mut team = Team::new(context.store.clone(), &site.origin())
+        .connector(PersonalServers { config: context.config.clone(), store: context.store.clone() });
     if let Some(settings) = &config.sign_in {
         team = team.provider(OpenId::new(settings.clone())?);
     }

@@ -20,6 +20,8 @@ use crate::wire::protocol::{
 
 /// A legacy server may never answer `server/discover`.
 const SILENCE: Duration = Duration::from_secs(5);
+/// The same behind the hub, whose own greeting waits four seconds for those of its servers.
+const SILENCE_OF_A_MEMBER: Duration = Duration::from_secs(3);
 const SUSPICIOUS: Duration = Duration::from_secs(10);
 
 /// Greets the server if this call needs that. Returns the response if the call is the greeting itself.
@@ -108,7 +110,13 @@ async fn warning_of_silence(relay: &Relay, response: impl Future<Output = Messag
     }
     let (server, seconds) = (relay.upstream.server_name(), SUSPICIOUS.as_secs());
     tracing::warn!("{server} has not answered `initialize` in {seconds} s; mayi goes on waiting");
-    response.await
+    loop {
+        // A fault that is not reported again is forgotten.
+        relay.note_failure("it has not answered `initialize`");
+        if let Ok(response) = timeout(SUSPICIOUS, &mut response).await {
+            return response;
+        }
+    }
 }
 
 async fn discover(relay: &Relay, call: &Call) -> Message {
@@ -138,7 +146,8 @@ enum Met {
 async fn meet(relay: &Relay, host: &Profile, probe: Message, may_stand_in: bool) -> Met {
     let mut probe = pin!(relay.upstream.exchange(probe, None));
     let answer = if may_stand_in {
-        timeout(SILENCE, &mut probe).await.ok()
+        let silence = if relay.upstream.is_member { SILENCE_OF_A_MEMBER } else { SILENCE };
+        timeout(silence, &mut probe).await.ok()
     } else {
         // The server may only be slow. The host decides when to fall back, as it would without mayi.
         relay.host.initializing.run_until_cancelled(&mut probe).await

@@ -6,12 +6,13 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use mayi_core::json::Object;
 use serde_json::{Value, json};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 
 use super::{CONNECT, Hub, apps};
 use crate::call::{Call, Profile};
+use crate::gate::hides;
 use crate::relay::Relay;
-use crate::serve::members::{self, Member};
+use crate::serve::members::{self, LateList, Member};
 use crate::serve::tools;
 use crate::sync::lock;
 use crate::upstream::ListError;
@@ -91,7 +92,10 @@ impl Hub {
                 apps::point_to_own(&members, member, &mut entry);
                 entries.push(entry.to_string());
             }
-            if kind == Kind::Tools && member.is_unconnected() {
+            if kind == Kind::Tools
+                && member.is_unconnected()
+                && !hides(&self.host, &member.named.name, CONNECT)
+            {
                 entries.push(connecting_tool(member).to_string());
             }
         }
@@ -110,8 +114,8 @@ fn connecting_tool(member: &Member) -> Value {
     })
 }
 
-/// Waits a while for a list. One that takes longer is read on, and the host is told when it has come. Until
-/// then nobody waits for it again.
+/// Waits a while for a list. Once one has taken longer, nobody waits for it again: the host gets what was last
+/// read, and is told if the next reading differs.
 async fn patiently(
     hub: &Hub,
     member: &Arc<Member>,
@@ -120,37 +124,52 @@ async fn patiently(
     kind: Kind,
 ) -> Result<Vec<String>, ListError> {
     let (method, key, _) = kind.names();
-    {
-        let mut late = lock(&member.late);
-        match late.get(method) {
-            Some(None) => return Ok(Vec::new()),
-            Some(Some(_)) => return Ok(late.remove(method).flatten().unwrap_or_default()),
-            None => {}
+    let earlier = match lock(&member.late).get_mut(method) {
+        Some(late) if late.is_being_read => return Ok(late.entries.clone()),
+        Some(late) => {
+            late.is_being_read = true;
+            Some(late.entries.clone())
         }
-    }
-    let (upstream, profile) = (server.upstream.clone(), host.clone());
+        None => None,
+    };
+    let (upstream, profile, began) = (server.upstream.clone(), host.clone(), Instant::now());
     let mut reading =
         Box::pin(async move { upstream.list(&profile, method, key).await.map(|list| list.entries) });
-    if let Ok(entries) = timeout(PATIENCE, &mut reading).await {
-        return entries;
+    if earlier.is_none() {
+        if let Ok(entries) = timeout(PATIENCE, &mut reading).await {
+            return entries;
+        }
+        lock(&member.late).insert(method, LateList { entries: Vec::new(), is_being_read: true });
     }
-    lock(&member.late).insert(method, None);
     let (member, host) = (member.clone(), hub.host.clone());
     tokio::spawn(server.upstream.gone.clone().run_until_cancelled_owned(async move {
         let Ok(Ok(entries)) = timeout(LATE_PATIENCE, reading).await else {
             lock(&member.late).remove(method);
             return;
         };
-        lock(&member.late).insert(method, Some(entries));
-        members::announce(&host);
+        let mut late = lock(&member.late);
+        let has_changed = late.remove(method).is_none_or(|told| told.entries != entries);
+        if began.elapsed() >= PATIENCE {
+            late.insert(method, LateList { entries, is_being_read: false });
+        }
+        drop(late);
+        if has_changed {
+            members::announce(&host);
+        }
     }));
-    Err(ListError::TooSlow)
+    earlier.ok_or(ListError::TooSlow)
+}
+
+/// Some servers declare nothing, and list their tools all the same.
+fn may_list(server: &Relay, kind: Kind) -> bool {
+    let offers = |kind: Kind| server.upstream.offers(kind.names().2);
+    offers(kind) || (kind == Kind::Tools && !offers(Kind::Prompts) && !offers(Kind::Resources))
 }
 
 /// One server's entries; none if it is down.
 pub(super) async fn read(hub: &Hub, member: &Arc<Member>, host: &Arc<Profile>, kind: Kind) -> Vec<String> {
-    let (_, key, feature) = kind.names();
-    let Some(server) = member.soon().await.filter(|server| server.upstream.offers(feature)) else {
+    let (_, key, _) = kind.names();
+    let Some(server) = member.soon().await.filter(|server| may_list(server, kind)) else {
         return Vec::new();
     };
     let entries = match patiently(hub, member, &server, host, kind).await {

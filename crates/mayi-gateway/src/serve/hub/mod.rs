@@ -18,6 +18,7 @@ use super::members::{self, Member, Members};
 use super::{greeting, tools};
 use crate::call::{Call, Handler, Host};
 use crate::context::Expiring;
+use crate::gate::hides;
 use crate::relay::Relay;
 use crate::sync::lock;
 use crate::upstream::{Shutdown, plain_name};
@@ -181,7 +182,12 @@ impl Hub {
             Some(member) => (member, name),
             None => self.owner(call, &name)?,
         };
-        if is_a_tool && name == CONNECT && member.named.personal.is_some() {
+        let is_personal = is_a_tool && member.named.personal.is_some();
+        // Nobody is asked to connect an account for a tool that is not theirs to use.
+        if is_personal && member.now().is_none() && hides(&self.host, &member.named.name, &name) {
+            return Err(call.error(INVALID_PARAMS, format!("Unknown tool: {}", name_in(call)?)));
+        }
+        if is_personal && name == CONNECT {
             member.reach(call).await?;
             return Ok(call.tool_result(
                 format!("The user's account at {} is connected. List the tools again.", member.named.name)

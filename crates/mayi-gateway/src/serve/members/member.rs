@@ -30,8 +30,8 @@ const CALLS_WAIT: Duration = Duration::from_secs(45);
 pub(crate) struct Member {
     pub(crate) named: Named,
     pub(crate) claims: Mutex<Claims>,
-    /// Its lists that took longer than a host would wait, by their method. `None` while one is still being read.
-    pub(crate) late: Mutex<HashMap<&'static str, Option<Vec<String>>>>,
+    /// Its lists that took longer than a host would wait, by their method.
+    pub(crate) late: Mutex<HashMap<&'static str, LateList>>,
     pub(super) personal: Option<PersonalAccess>,
     profile: Arc<Profile>,
     state: Mutex<State>,
@@ -42,6 +42,12 @@ pub(crate) struct Member {
     added: Instant,
     others: Weak<dyn Gates>,
     shutdown: Shutdown,
+}
+
+pub(crate) struct LateList {
+    /// As it was last read.
+    pub(crate) entries: Vec<String>,
+    pub(crate) is_being_read: bool,
 }
 
 enum State {

@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use futures_util::future::BoxFuture;
 
 pub(super) use self::claims::{Fit, app_of};
-pub(super) use self::member::{Member, announce};
+pub(super) use self::member::{LateList, Member, announce};
 use crate::call::{Call, Host, Profile};
 use crate::config::{Config, LiveConfig, Named, Server};
 use crate::gate::{Gate, Gates};

@@ -58,6 +58,7 @@ pub trait Connector: Send + Sync + 'static {
     fn begin<'a>(
         &'a self,
         server: &'a PersonalServer,
+        person: &'a str,
         redirect_uri: &'a str,
     ) -> BoxFuture<'a, Result<SignInLink, String>>;
 
@@ -119,7 +120,7 @@ async fn change(
     if change.action == "remove" {
         store.disconnect(person, &name).await.map_err(failed)?;
     } else if server.signs_in {
-        let link = match connector.begin(&server, &format!("{}{CALLBACK}", team.origin)).await {
+        let link = match connector.begin(&server, person, &format!("{}{CALLBACK}", team.origin)).await {
             Ok(link) => link,
             Err(why) => return refuse(StatusCode::BAD_GATEWAY, &not_connected(&name, &why)).await,
         };

@@ -16,6 +16,7 @@ on_both_engines!(
     each_question_has_its_audience,
     the_list_of_open_questions_passes_over_those_of_others,
     a_vote_goes_with_its_voters_right,
+    so_does_a_yes_that_is_not_yet_used,
     a_question_that_its_rule_cannot_hold_is_refused,
     no_grant_or_edit_gets_round_the_approvers,
     an_invitation_works_once,
@@ -162,6 +163,17 @@ async fn a_vote_goes_with_its_voters_right(site: Site) {
     assert!(entry.settlement.is_none());
     assert_eq!(entry.votes.iter().map(Vote::by).collect::<Vec<_>>(), ["sre3"]);
     assert_eq!(events(&store).await.iter().filter(|event| **event == Event::VoteDropped).count(), 2);
+}
+
+async fn so_does_a_yes_that_is_not_yet_used(site: Site) {
+    let (store, new) = (team(&site).await, ruled("{}", 1));
+    let id = store.ask(&new).await.unwrap().id;
+    yes(&store, &id, "sre1").await.unwrap();
+    store.invite("sre1", &["sre".into()]).await.unwrap();
+    assert!(store.is_asked(&new.fingerprint).await.unwrap());
+    store.invite("sre1", &[]).await.unwrap();
+    assert!(!store.is_asked(&new.fingerprint).await.unwrap());
+    assert!(events(&store).await.contains(&Event::NotForwarded));
 }
 
 async fn a_question_that_its_rule_cannot_hold_is_refused(site: Site) {

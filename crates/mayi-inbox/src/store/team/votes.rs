@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{Reader, people};
 use crate::store::audit::{Event, Record};
 use crate::store::db::query;
-use crate::store::{Tx, clock};
+use crate::store::{Tx, clock, decide};
 use crate::{Approvers, Channel, Decider, Entry, Error, NewQuestion};
 
 /// One approver's yes.
@@ -110,12 +110,19 @@ pub(in crate::store) async fn cast(tx: &mut Tx, entry: &Entry, by: &Decider) -> 
 }
 
 /// After any change to a person: drops their votes on the open questions that are no longer theirs, and
-/// counts those.
+/// counts those. A yes that rests on such a vote is void if it has not been used.
 pub(super) async fn recount(tx: &mut Tx, name: &str) -> Result<u64, Error> {
     let mut dropped = 0;
-    for row in query("SELECT * FROM questions WHERE status = 'open' AND votes <> '[]'").all(&mut *tx).await? {
-        let entry = Entry::from_row(&row)?;
-        if entry.has_vote_of(name) && !may_act(tx, name, &entry).await? {
+    let select =
+        query("SELECT id FROM questions WHERE live_until IS NOT NULL AND NOT delivered AND votes <> '[]'");
+    for row in select.all(&mut *tx).await? {
+        let entry = decide::load(&mut *tx, &row.get::<String>("id")?).await?;
+        if !entry.has_vote_of(name) || may_act(tx, name, &entry).await? {
+            continue;
+        }
+        if entry.is_accepted() {
+            decide::discard(tx, &entry, "an approver has left its group").await?;
+        } else if entry.settlement.is_none() {
             save(tx, &entry, &entry.votes.iter().filter(|vote| vote.by != name).collect::<Vec<_>>()).await?;
             let record = Record { by: Some(name.into()), ..Record::about(&entry, Event::VoteDropped) };
             tx.record(record);

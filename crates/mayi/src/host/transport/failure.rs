@@ -52,6 +52,8 @@ fn describe(failure: &Failure) -> String {
         Failure::Unreadable(reply) if reply.code == PARSE_ERROR => {
             "the server's reply is not an MCP response to the request".into()
         }
-        Failure::Unreadable(_) | Failure::SignIn(_) | Failure::Other(_) => failure.to_string(),
+        Failure::HttpSse | Failure::Unreadable(_) | Failure::SignIn(_) | Failure::Other(_) => {
+            failure.to_string()
+        }
     }
 }

@@ -66,12 +66,45 @@ impl FromStr for DatabaseUrl {
     }
 }
 
-/// `postgres://a:1,b:2/db` is no URL, and stands for two.
+/// Writes what libpq takes as URLs, one for each host. `postgres://a:1,b:2/db` stands for two, and so does
+/// `postgres:///db?host=a,b`. To libpq, a host may be empty beside a user or a port, and `+` is no space.
 fn for_each_host(text: &str) -> Vec<String> {
     let Some((scheme, rest)) = text.split_once("://") else { return vec![text.into()] };
     let (authority, tail) = rest.split_at(rest.find(['/', '?', '#']).unwrap_or(rest.len()));
     let (user, hosts) = authority.split_at(authority.rfind('@').map_or(0, |at| at + 1));
-    hosts.split(',').map(|host| format!("{scheme}://{user}{host}{tail}")).collect()
+    let (path, query) = tail.split_at(tail.find('?').unwrap_or(tail.len()));
+    let query = query.replace('+', "%2B");
+    // The driver would prefer a socket in this place to the host that a parameter names.
+    let default_host =
+        match query.split(['?', '&']).any(|it| it.starts_with("host=") || it.starts_with("hostaddr=")) {
+            true => "localhost".into(),
+            false => PgConnectOptions::new_without_pgpass().get_host().replace('/', "%2F"),
+        };
+    let mut urls = Vec::new();
+    for host in hosts.split(',') {
+        let lacks_host = host.starts_with(':') || (host.is_empty() && !user.is_empty());
+        let stand_in = if lacks_host { default_host.as_str() } else { "" };
+        let start = format!("{scheme}://{user}{stand_in}{host}{path}");
+        urls.extend(for_each_listed_host(&query).iter().map(|query| format!("{start}{query}")));
+    }
+    urls
+}
+
+/// `?host=a,b&port=1,2` is `?host=a&port=1` and `?host=b&port=2`. One port serves every host.
+fn for_each_listed_host(query: &str) -> Vec<String> {
+    let Some(parameters) = query.strip_prefix('?') else { return vec![String::new()] };
+    let list_in = |parameter: &str| {
+        let (name, list) =
+            parameter.split_once('=').filter(|(name, _)| is_among("host hostaddr port", name))?;
+        Some(list.split(',').map(|item| format!("{name}={item}")).collect::<Vec<_>>())
+    };
+    let lists: Vec<_> =
+        parameters.split('&').map(|it| list_in(it).unwrap_or_else(|| vec![it.into()])).collect();
+    let nth = |n: usize| {
+        let chosen: Vec<_> = lists.iter().filter_map(|list| list.get(n).or(list.first())).cloned().collect();
+        format!("?{}", chosen.join("&"))
+    };
+    (0..lists.iter().map(Vec::len).max().unwrap_or(1)).map(nth).collect()
 }
 
 fn parse(text: &str) -> Result<Url, Error> {
@@ -189,5 +222,23 @@ impl fmt::Display for DatabaseUrl {
 impl fmt::Debug for DatabaseUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn forms_that_only_libpq_takes_lead_to_the_same_places() {
+        for (text, places) in [
+            ("postgresql://me:pw@/db?host=/run/pg&port=1", "postgres:///run/pg:1/db"),
+            ("postgresql://:5999/db?host=/run/pg", "postgres:///run/pg:5999/db"),
+            ("postgresql://me@/db?host=a,b&port=1,2", "postgres://a:1,b:2/db"),
+            ("postgresql:///db?host=a,b&port=1", "postgres://a:1,b:1/db"),
+            ("postgresql://a:1/?dbname=c++", "postgres://a:1/c++"),
+        ] {
+            assert_eq!(text.parse::<DatabaseUrl>().unwrap().to_string(), places, "{text}");
+        }
     }
 }
