@@ -63,7 +63,10 @@ pub(crate) async fn run(args: Args) -> anyhow::Result<ExitCode> {
     let file = named.or(usual);
     if file.is_none() && args.flows.is_none() && !args.replay {
         let own = settings::default_config_path().unwrap_or_default();
-        bail!("there is no mayi.toml in this folder, and none at {}; mayi runs without one", own.display());
+        bail!(
+            "{}: cannot read it, since there is none, nor a mayi.toml in this folder; mayi runs without one",
+            own.display()
+        );
     }
     let config = file.as_deref().map(CheckedConfig::load).transpose()?.unwrap_or_default();
     let history = rules::history(args.replay).await?;
