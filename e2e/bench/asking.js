@@ -79,11 +79,14 @@ async function hold(stage, { command, tool, args, content, result }, count) {
     };
   };
   for (let n = 1; n <= 50; n++) await (await open(-n))();
-  const [before, waiting] = [resident(pid), []];
-  for (let n = 0; n < count; n++) waiting.push(await open(n));
+  // In tens, since a server that leaves Nagle's algorithm on takes 40 ms for each step.
+  const [before, tens] = [resident(pid), []];
+  for (let n = 0; n < count; n += 10) {
+    tens.push(await Promise.all(Array.from({ length: 10 }, (_, more) => open(n + more))));
+  }
   await sleep(1_000);
   const each = (resident(pid) - before) / count;
-  for (const answer of waiting) await answer();
+  for (const ten of tens) await Promise.all(ten.map((answer) => answer()));
   await stop();
   return each;
 }
