@@ -71,6 +71,7 @@ export class Connection {
       this.#waiting?.resolve(reply);
     });
     socket.on("error", (error) => this.#waiting?.reject(error));
+    socket.on("end", () => this.#waiting?.reject(new Error(`${this.url.origin} closed the connection`)));
     await once(socket, "connect");
     this.#socket = socket;
     return socket;

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { setTimeout as sleep } from "node:timers/promises";
 import { desk } from "./desk.js";
 import { medians, timed } from "./meter.js";
 import { row } from "./table.js";
@@ -60,6 +61,8 @@ async function withHistory(at, rows = ROWS) {
     SELECT n, 'copy' || n, '', 1735689600000 + n * 30000, 0, 1735689600000 + n * 30000 + n % 90000, terms || ' wcopy' || n, ${KEPT}
     FROM numbers CROSS JOIN questions WHERE seq = n % ${SEEDS} + 1 ORDER BY n`,
   );
+  // That has blocked this process, which must first notice the connections that were closed as idle.
+  await sleep(100);
   return at;
 }
 

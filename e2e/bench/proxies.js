@@ -107,7 +107,9 @@ export async function http(stage) {
 }
 
 /** Each caller makes one call after another, for half a second. @param {Running} proxy */
-async function rush({ clients, tool }) {
+async function rush({ clients, tool, isSlow }) {
+  // The Node and Python proxies close a connection after 5 idle seconds, which may be just now.
+  if (isSlow) await Promise.allSettled(clients.map((client) => client.echo(0, tool)));
   const [times, end] = [/** @type {number[]} */ ([]), performance.now() + 500];
   const caller = async (/** @type {Client} */ client) => {
     while (performance.now() < end) times.push(await timed(() => client.echo(times.length, tool)));
