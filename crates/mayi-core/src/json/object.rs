@@ -77,11 +77,10 @@ impl<'a> Object<'a> {
 
     /// Puts `json`, which must print as JSON text, under `key`. An existing member keeps its place.
     pub fn set(&mut self, key: &str, json: impl fmt::Display) {
-        let json = Cow::Owned(json.to_string());
-        match self.0.iter_mut().find(|(name, _)| name == key) {
-            Some((_, value)) => *value = json,
-            None => self.0.push((key.to_owned().into(), json)),
-        }
+        let place = self.0.iter().position(|(name, _)| name == key).unwrap_or(self.0.len());
+        // The key may be there twice, and most readers take the last.
+        self.remove(key);
+        self.0.insert(place, (key.to_owned().into(), json.to_string().into()));
     }
 
     /// Changes the object under `key`, which is made if it is missing.

@@ -278,6 +278,12 @@ mod tests {
     }
 
     #[test]
+    fn an_edit_leaves_no_second_member_of_its_name() {
+        let message = parse(r#"{"id":0,"result":{"a":1,"b":2,"a":3}}"#).unwrap();
+        assert_eq!(message.edited(|result| result.set("a", 4)).raw_body(), r#"{"a":4,"b":2}"#);
+    }
+
+    #[test]
     fn line_breaks_are_taken_out() {
         let message = parse("{\"method\":\"ping\",\"params\":\r{\"method\":\"tools/call\"}\n}").unwrap();
         assert_eq!(message.text(), r#"{"method":"ping","params": {"method":"tools/call"} }"#);
