@@ -103,7 +103,7 @@ export async function large(stage) {
     );
     await sleep(1_000);
     assert.ok(
-      peak(pids[0]) - before < 45 * 1024 && resident(pids[0]) - before < 5 * 1024,
+      peak(pids[0]) < 60 * 1024 && resident(pids[0]) - before < 5 * 1024,
       "its memory was not given back",
     );
     return [row("A tool result of 20 MiB: CPU", "ms", cpu, { of: "5 MiB", most: 5 })];
