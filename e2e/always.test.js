@@ -136,6 +136,16 @@ test("check knows the tools that were listed, and status knows what runs and wai
   assert.deepEqual((await status()).running, []);
 });
 
+test("status knows mayi by its package's name too", async (t) => {
+  const world = new World(t);
+  world.env.HOME = world.folder("me");
+  fs.mkdirSync(`${world.env.HOME}/.cursor`);
+  const notes = { command: "npx", args: ["mayi-mcp@latest", "wrap", "--", "true"] };
+  fs.writeFileSync(`${world.env.HOME}/.cursor/mcp.json`, JSON.stringify({ mcpServers: { notes } }));
+  const { installed } = JSON.parse(await cli.output(world, ["status", "--json"]));
+  assert.deepEqual([installed[0].wrapped, installed[0].unwrapped], [["notes"], []]);
+});
+
 test("install writes a default config that loads and records every call", async (t) => {
   const world = new World(t);
   const file = world.path("mcp.json");

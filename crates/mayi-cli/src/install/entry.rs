@@ -81,7 +81,7 @@ impl Wrapper {
 }
 
 /// By its own name, or by its package's, as in `npx mayi-mcp@latest`.
-fn is_mayi(command: &Path, entry: &Object) -> bool {
+pub(super) fn is_mayi(command: &Path, entry: &Object) -> bool {
     let is_package = |word: &String| word.split(['@', '=']).next() == Some("mayi-mcp");
     command.file_stem().is_some_and(|stem| stem == "mayi" || stem == "mayi-mcp")
         || words(entry).is_some_and(|args| args.iter().any(is_package))

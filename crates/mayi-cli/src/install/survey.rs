@@ -70,8 +70,9 @@ fn read(host: Host, path: &Path, installation: &mut Installation) -> anyhow::Res
         [&config].into_iter().chain(of_projects).filter_map(|it| it[host.table(path, &config)].as_object());
     for (name, entry) in tables.flatten() {
         let words = entry.as_object().and_then(entry::words).unwrap_or_default();
-        let program = entry["command"].as_str().map(Path::new).and_then(Path::file_stem);
-        let runs_mayi = program.is_some_and(|it| it == "mayi") || entry::mark(&words).is_some();
+        let command = Path::new(entry["command"].as_str().unwrap_or_default());
+        let runs_mayi =
+            entry.as_object().is_some_and(|it| entry::is_mayi(command, it)) || entry::mark(&words).is_some();
         let list = if runs_mayi { &mut installation.wrapped } else { &mut installation.unwrapped };
         if !list.contains(name) {
             list.push(name.clone());
