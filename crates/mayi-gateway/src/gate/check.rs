@@ -37,9 +37,8 @@ impl Gate {
     }
 
     pub(super) fn facts<'a>(&'a self, config: &'a Config, tool: &'a str, arguments: &'a str) -> Facts<'a> {
-        let mut facts = Facts::new(config, self.guarded.name(), [tool, &self.host.caller.name, arguments]);
+        let mut facts = facts_of(&self.host, config, self.guarded.name(), tool, arguments);
         facts.is_hosts_own = self.guarded.host_tool().is_some();
-        (facts.person, facts.people) = (self.host.caller.person.as_deref(), Some(&*self.context.people));
         facts
     }
 
@@ -59,9 +58,19 @@ impl Gate {
 /// Whether the rules hide a tool from a caller, where its server has not started and so has no gate.
 pub(crate) fn hides(host: &Host, server: &str, tool: &str) -> bool {
     let config = host.context.config.current();
-    let mut facts = Facts::new(&config, Some(server), [tool, &host.caller.name, "{}"]);
+    facts_of(host, &config, Some(server), tool, "{}").is_hidden(KnownHints::Missing)
+}
+
+fn facts_of<'a>(
+    host: &'a Host,
+    config: &'a Config,
+    server: Option<&'a str>,
+    tool: &'a str,
+    arguments: &'a str,
+) -> Facts<'a> {
+    let mut facts = Facts::new(config, server, [tool, &host.caller.name, arguments]);
     (facts.person, facts.people) = (host.caller.person.as_deref(), Some(&*host.context.people));
-    facts.is_hidden(KnownHints::Missing)
+    facts
 }
 
 async fn check_tool(

@@ -131,8 +131,9 @@ impl Reading {
             Value::Number(number) if names::is_switch(name) || names::is_target(tool.name, name) => {
                 self.switches.push(format!("{name} = {number}"));
             }
-            Value::Number(number) if names::is_amount(name) => self.take_unknown(name, number),
-            Value::Number(number) if !names::is_inert(name) && !names::is_position(name) => {
+            Value::Number(number)
+                if names::is_amount(name) || !(names::is_inert(name) || names::is_position(name)) =>
+            {
                 self.take_unknown(name, number);
             }
             Value::Array(items) => match texts(value) {

@@ -52,6 +52,12 @@ fn digest(definition: &str) -> String {
     Digest::of(&[definition]).to_string()
 }
 
+/// A tool's definition is accepted as it is, unless its server's name has had only other ones.
+fn first_pin<'a>(earlier: Option<&'a Vec<String>>, definition: &'a str) -> &'a str {
+    let others = earlier.filter(|all| all.iter().all(|it| it != definition));
+    others.and_then(|all| all.first()).map_or(definition, String::as_str)
+}
+
 impl Store {
     /// The accepted definition of each of the `listed` tools, which are names with their definitions.
     /// A new tool's is accepted as it is, and a change is recorded once.
@@ -67,11 +73,13 @@ impl Store {
         for row in select.all(self.db().await?).await? {
             known.insert(row.get("id")?, (row.get("accepted")?, row.get("latest")?));
         }
+        let has_new_tools = listed.iter().any(|(tool, _)| !known.contains_key(&lister.id_of(tool)));
+        let earlier = if has_new_tools { self.accepted_under_name(lister).await? } else { HashMap::new() };
         let (mut accepted, mut news) = (Vec::new(), Vec::new());
         for &(tool, definition) in listed {
             let (pinned, latest) = match known.remove(&lister.id_of(tool)) {
                 Some((pinned, latest)) => (pinned, Some(latest)),
-                None => (self.first_pin(lister, tool, definition).await?, None),
+                None => (first_pin(earlier.get(&*visible_line(tool)), definition).into(), None),
             };
             if latest != Some(digest(definition)) {
                 news.push(Sighting { tool, definition, accepted: pinned.clone() });
@@ -92,19 +100,17 @@ impl Store {
 
     /// Another folder or a new version on its command line makes a server another, and that must not wipe its
     /// slate. So it starts from what was accepted under its name. One remote caller is never shown another's.
-    async fn first_pin(&self, lister: &Lister, tool: &str, definition: &str) -> Result<String, Error> {
+    async fn accepted_under_name(&self, lister: &Lister) -> Result<HashMap<String, Vec<String>>, Error> {
+        let mut by_tool = HashMap::<String, Vec<String>>::new();
         if lister.caller != "local" {
-            return Ok(definition.into());
+            return Ok(by_tool);
         }
-        let select = query(
-            "SELECT accepted FROM definitions WHERE server = $1 AND tool = $2
-             ORDER BY accepted = $3 DESC, accepted LIMIT 1",
-        );
-        let select = select.bind(&*visible_line(&lister.server)).bind(&*visible_line(tool)).bind(definition);
-        match select.optional(self.db().await?).await? {
-            Some(row) => row.get("accepted"),
-            None => Ok(definition.into()),
+        let select =
+            query("SELECT DISTINCT tool, accepted FROM definitions WHERE server = $1 ORDER BY accepted");
+        for row in select.bind(&*visible_line(&lister.server)).all(self.db().await?).await? {
+            by_tool.entry(row.get("tool")?).or_default().push(row.get("accepted")?);
         }
+        Ok(by_tool)
     }
 
     async fn note_definitions(&self, lister: &Lister, news: &[Sighting<'_>]) -> Result<(), Error> {
